@@ -13,7 +13,7 @@ import hetens
 
 PACKAGE = Path(hetens.__file__).parent
 SUBPACKAGES = {path.parent.name for path in PACKAGE.glob("[!_]*/__init__.py")}
-NAMES = SUBPACKAGES | {"HeterogeneousEnsembleClassifier"}
+NAMES = SUBPACKAGES | {"HeterogeneousEnsembleClassifier", "exceptions"}
 
 
 def run(code):

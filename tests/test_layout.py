@@ -7,7 +7,8 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "hetens"
 ROWS = [
-    {"_utils"},
+    {"exceptions", "_utils"},
+    {"_members"},
     {"metrics"},
     {"calibration", "preprocessing", "datasets"},
     {"selectors", "classifiers"},
@@ -34,7 +35,7 @@ def test_a_package_imports_only_from_rows_above_it(package):
     row = next(number for number, names in enumerate(ROWS) if package in names)
     paths = [name.split(".") for name in imports(package)]
     own = {path[1] for path in paths if path[0] == "hetens" and len(path) > 1}
-    assert own <= {package}.union(*ROWS[:row])
+    assert own <= {package, "exceptions"}.union(*ROWS[:row])
     assert not {path[0] for path in paths} & ORACLES
     private = {".".join(path) for path in paths if path[0] == "sklearn" and "._" in ".".join(path)}
     assert private <= {"sklearn.utils._safe_indexing"}  # public, despite its name

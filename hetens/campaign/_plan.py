@@ -16,6 +16,7 @@ from hetens._utils.seeds import draw_generator
 from hetens.campaign._offer import Offer, check_offer
 from hetens.campaign._policy import Limits, choose
 from hetens.campaign._propensity import refuse_propensity
+from hetens.exceptions import UnreliableResultWarning
 from hetens.metrics._inputs import check_probabilities
 
 
@@ -169,6 +170,7 @@ def plan_campaign(
         warnings.warn(
             "The blend includes a CSBoostClassifier, whose output rises with a customer's value. "
             "The more weight it has, the more the plan overstates its profit. Drop that member.",
+            UnreliableResultWarning,
             stacklevel=2,
         )
     proba = check_probabilities(churn_column(model, X, churn), "The model's predict_proba")

@@ -16,6 +16,7 @@ from hetens._utils.rows import check_clv, check_sample_weight
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens.classifiers._base import Floats, LogOddsClassifier
 from hetens.classifiers._sampling import Seed
+from hetens.exceptions import SettingWarning
 from hetens.metrics import contact_gain, default_params, expected_cost_loss_churn
 
 _ECONOMICS = ("accept_rate", "incentive_cost", "incentive_fraction", "contact_cost")
@@ -183,6 +184,7 @@ class CSBoostClassifier(LogOddsClassifier):
             warnings.warn(
                 f"CSBoostClassifier has no costs, and cannot tell which of {classes.tolist()} "
                 "means churn, so it counts both kinds of mistake alike. Set pos_label.",
+                SettingWarning,
                 stacklevel=3,
             )
             return None, 2.0 * codes - 1

@@ -20,6 +20,7 @@ from hetens.comparison._plan import Plan
 from hetens.comparison._result import ComparisonResult, collect, find
 from hetens.comparison._scoring import name_scorers
 from hetens.comparison._store import Record, Store
+from hetens.exceptions import FitFailedWarning
 from hetens.metrics._any_scorer import own_pos_label
 from hetens.pool._workers import Workers
 
@@ -176,5 +177,6 @@ def _warn_of_failures(result: ComparisonResult) -> None:
         warnings.warn(
             f"{len(failed)} model(s) failed, and lack some scores. The result's `failures` lists "
             "them all.\n" + "\n".join(lines),
+            FitFailedWarning,
             stacklevel=3,
         )

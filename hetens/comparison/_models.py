@@ -8,6 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from hetens._utils.seeds import seed_for, shuffles_unseeded
 from hetens.ensemble import HeterogeneousEnsembleClassifier
+from hetens.exceptions import LeakageWarning, SettingWarning
 from hetens.metrics._any_scorer import own_pos_label
 from hetens.pool._members import clone_member, comes_from, is_fitted, parts
 from hetens.pool._rows import Rows
@@ -21,11 +22,13 @@ def check_model(name: str, model: Any) -> None:
             f"Model {name!r} is frozen or prefit, wholly or in part, so it does not learn inside "
             "the folds. Its scores are too good if it was trained on any of these rows. Compare "
             "it on fresh rows only, or pass it unfitted.",
+            LeakageWarning,
             stacklevel=3,
         )
     elif is_fitted(model):
         warnings.warn(
             f"Model {name!r} is already fitted. A copy of it will be refitted in each fold.",
+            SettingWarning,
             stacklevel=3,
         )
 

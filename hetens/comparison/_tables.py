@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetens.exceptions import DataWarning
+
 _ON_MISSING = ("raise", "drop_models", "drop_datasets")
 _KEYS = ["dataset", "fold", "model", "metric"]
 
@@ -143,7 +145,7 @@ def close_gaps(tables: list[Table], on_missing: str) -> tuple[list[Table], list[
     if kept[0].empty:
         raise ValueError(f"Nothing is left after on_missing={on_missing!r}. Missing: {lacks}.")
     note = f"Left out {dropped.tolist()}, since scores are missing: {lacks}."
-    warnings.warn(note, stacklevel=4)
+    warnings.warn(note, DataWarning, stacklevel=4)
     return [replace(table, folds=folds) for table, folds in zip(tables, kept, strict=True)], [note]
 
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 from hetens._utils.labels import resolve_pos_label
 from hetens._utils.seeds import fill_unset, seed_for
 from hetens.calibration import get_calibrator
+from hetens.exceptions import SettingWarning
 from hetens.metrics import get_scorer, score_blends
 from hetens.pool import make_pool, make_preprocessor
 from hetens.pool._members import Members, check_members, gives_probabilities
@@ -73,6 +74,7 @@ def resolve_selector(selector: Any, scoring: Any, rows: Rows, seed: int) -> Any:
         warnings.warn(
             f"{type(selector).__name__} has no objective to choose, and ignores "
             f"scoring={scoring!r}. To maximise that, use a search, such as selector='auto'.",
+            SettingWarning,
             stacklevel=3,
         )
     return selector

@@ -16,6 +16,7 @@ from hetens._utils.labels import (
     require_pos_label,
     resolve_pos_label,
 )
+from hetens.exceptions import SettingWarning
 from hetens.metrics._decisions import read_decisions
 
 _RESPONSES = ("predict", "predict_proba", "decision_function")
@@ -185,7 +186,11 @@ class Scorer:
         if clv is None or not self._takes("clv"):
             return dict(self.params)
         if self.params.get("clv") is not None:
-            warnings.warn(f"The clv that was passed replaces the one in {self!r}.", stacklevel=3)
+            warnings.warn(
+                f"The clv that was passed replaces the one in {self!r}.",
+                SettingWarning,
+                stacklevel=3,
+            )
         return self.params | {"clv": clv}
 
     def _class_order(self, classes: NDArray[Any], pos_label: Any) -> NDArray[np.intp]:

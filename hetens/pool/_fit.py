@@ -13,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_memory
 
 from hetens._utils.seeds import fill_unset, seed_for
+from hetens.exceptions import FitFailedWarning, SettingWarning
 from hetens.pool._fitted import FittedPool
 from hetens.pool._folds import Split, make_folds
 from hetens.pool._jobs import Recipe, data_key, fit_member, prepare_fold
@@ -88,7 +89,9 @@ class PoolFitter:
         if not outcomes:
             raise ValueError("Every member failed.\n" + "\n".join(self.failures.values()))
         for cause in self.failures.values():
-            warnings.warn(f"{cause}\nIt is dropped from the ensemble.", stacklevel=3)
+            warnings.warn(
+                f"{cause}\nIt is dropped from the ensemble.", FitFailedWarning, stacklevel=3
+            )
         pool = self._collect(outcomes, preprocessors, times_held_out > 0)
         taken_as_fitted = [n for n, m in members if n in fitted or keeps_a_fit(m)]
         warn_of_seen_rows(pool.report["roc_auc"], taken_as_fitted)
@@ -160,6 +163,7 @@ class PoolFitter:
                 warnings.warn(
                     f"Member {name!r} is already fitted, and a copy of it will be refitted. To use "
                     "it as it is, set cv='prefit' or wrap it in FrozenEstimator.",
+                    SettingWarning,
                     stacklevel=5,
                 )
             if "sample_weight" in rows.metadata and not takes_weights(member):

@@ -12,6 +12,7 @@ from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, Strat
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from hetens._utils.seeds import shuffles_unseeded
+from hetens.exceptions import DataWarning
 from hetens.pool._rows import Rows
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -84,7 +85,7 @@ def _stratified(n_folds: int, rows: Rows, seed: int) -> Any:
         shortage = f"The class {label!r} has only {sizes.min()} {unit}(s), for cv={n_folds} folds."
         if sizes.min() < 2:
             raise ValueError(f"{shortage} Each class needs at least 2: add some, or remove it.")
-        warnings.warn(f"{shortage} Using {sizes.min()} folds.", stacklevel=2)
+        warnings.warn(f"{shortage} Using {sizes.min()} folds.", DataWarning, stacklevel=2)
         n_folds = int(sizes.min())
     # Shuffled, since tables often come sorted, and a fold should look like the whole.
     kind = StratifiedKFold if groups is None else StratifiedGroupKFold

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from hetens.exceptions import LeakageWarning
 from hetens.pool._rows import Rows, column_names
 
 # Honest models reach an AUC of 0.994 on easy churn data, and lead a linear one there by 0.07.
@@ -38,6 +39,7 @@ def warn_of_seen_rows(auc: pd.Series, fitted: list[str]) -> None:
             f"Member {name!r} has an AUC of {auc[name]:.3f} on the rows given to fit, which "
             "suggests that it was trained on them. It would then get too much weight. "
             "Select on fresh rows that no member has seen.",
+            LeakageWarning,
             stacklevel=2,
         )
 
@@ -57,6 +59,7 @@ def warn_of_telling_columns(auc: pd.Series, X: Any, rows: Rows) -> None:
             f"Member {auc.idxmax()!r} has a held-out AUC of {auc.max():.3f}, and each of the "
             f"columns {names} separates the classes on its own. If they were made from the label, "
             "or filled in after the customer left, drop them: new customers will not have them.",
+            LeakageWarning,
             stacklevel=2,
         )
 

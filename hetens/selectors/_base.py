@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hetens._utils.labels import encode_labels, positive_index, resolve_pos_label
 from hetens._utils.rows import check_clv, check_sample_weight
+from hetens.exceptions import UnreliableResultWarning
 from hetens.selectors._inputs import (
     Codes,
     Floats,
@@ -173,6 +174,7 @@ class BaseSelector(ClassifierMixin, BaseEstimator):
                 f"{name} gave every member a weight of zero, so it uses the plain average. "
                 "Check that the members predict these labels, and that pos_label names the "
                 "class whose probabilities they give.",
+                UnreliableResultWarning,
                 stacklevel=4,
             )
             weights = np.ones(n_members)

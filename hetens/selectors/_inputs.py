@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetens.exceptions import SettingWarning
+
 Floats = NDArray[Any]  # float64; a user's P may also be float32
 Codes = NDArray[np.intp]
 
@@ -74,5 +76,6 @@ def warn_if_inverted(P: Floats, y: Codes, classes: NDArray[Any]) -> None:
         warnings.warn(
             f"P is read as the probability of {second!r}, but it is higher for {first!r}. "
             f"If it is that class's, pass pos_label={first!r}.",
+            SettingWarning,
             stacklevel=3,
         )

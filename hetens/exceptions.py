@@ -1,0 +1,42 @@
+"""The classes of hetens's warnings, by which to silence one kind or turn it into an error.
+
+Examples
+--------
+>>> import warnings
+>>> from hetens.exceptions import LeakageWarning
+>>> with warnings.catch_warnings():
+...     warnings.simplefilter("error", LeakageWarning)
+"""
+
+__all__ = [
+    "DataWarning",
+    "FitFailedWarning",
+    "HetensWarning",
+    "LeakageWarning",
+    "SettingWarning",
+    "UnreliableResultWarning",
+]
+
+
+class HetensWarning(UserWarning):
+    """The base of every warning of hetens's own."""
+
+
+class DataWarning(HetensWarning):
+    """Some of the data cannot be used as given: unreadable cells, or too few rows of a class."""
+
+
+class FitFailedWarning(HetensWarning):
+    """A member of an ensemble, or a model in a comparison, failed, and the rest went on."""
+
+
+class LeakageWarning(HetensWarning):
+    """A score is probably too good, since a model has seen its rows or their labels."""
+
+
+class SettingWarning(HetensWarning):
+    """A setting has no effect, or another effect than it seems to have."""
+
+
+class UnreliableResultWarning(HetensWarning):
+    """A result was computed, but may not mean what it usually does."""
