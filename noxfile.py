@@ -13,6 +13,7 @@ nox.options.download_python = "never"
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 LOWEST = [requirement.replace(">=", "==") for requirement in PROJECT["project"]["dependencies"]]
+RELEASE = "07f9be6"
 # Tests run one to a core, and start many interpreters, which compiled byte code makes quick.
 ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "UV_COMPILE_BYTECODE": "1"}
 # The data files are shipped, and each selector finds its libraries without any extra.
@@ -58,6 +59,20 @@ def oldest(session: nox.Session) -> None:
 def newest(session: nox.Session) -> None:
     """Test on the newest supported Python and dependencies."""
     run_tests(session)
+
+
+@nox.session(python=find_python("3.13", "3.12"))
+def released(session: nox.Session) -> None:
+    """Open what the release stores, and run its manual, with today's code."""
+    if subprocess.run(["git", "cat-file", "-e", RELEASE], capture_output=True).returncode:
+        session.skip(f"This checkout's history lacks {RELEASE}. Run: git fetch --unshallow")
+    session.install("-e", ".", "--group", "test", env=ENV)
+    with TemporaryDirectory() as folder:
+        session.run("git", "archive", "-o", f"{folder}/release.zip", RELEASE, external=True)
+        shutil.unpack_archive(f"{folder}/release.zip", folder)
+        session.run("python", "tests/release/store.py", folder, env=ENV | {"PYTHONPATH": folder})
+        options = ["-q", "-n", "auto", "tests/release", *session.posargs]
+        session.run("pytest", *options, env=ENV | {"HETENS_RELEASE": folder})
 
 
 @nox.session(python=find_python("3.13", "3.12"))

@@ -1,0 +1,30 @@
+"""Find and run the ``python`` snippets of a manual."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import matplotlib.pyplot as plt
+from sklearn import config_context
+
+ROOT = Path(__file__).parents[1]
+SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def pages(root):
+    found = [root / "README.md", *sorted(root.glob("docs/*.md"))]
+    return [page for page in found if SNIPPET.search(page.read_text())]
+
+
+def run_snippets(page, folder, monkeypatch, without=()):
+    monkeypatch.chdir(folder)
+    plt.switch_backend("agg")
+    # As in a notebook, pickle must find the page's classes in __main__.
+    main = ModuleType("__main__")
+    monkeypatch.setitem(sys.modules, "__main__", main)
+    with config_context():
+        for snippet in SNIPPET.findall(page.read_text()):
+            if not any(words in snippet for words in without):
+                exec(compile(snippet, str(page), "exec"), vars(main))
+    plt.close("all")
