@@ -11,8 +11,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hetens.classifiers import BayesianNetworkClassifier
 from hetens.classifiers._bayesian_network._structure import learn_structure
-from hetens.preprocessing._independence import IndependenceTests
-from hetens.preprocessing._ipc_mb import ipc_mb
+from hetens.preprocessing._blanket._independence import IndependenceTests
+from hetens.preprocessing._blanket._ipc_mb import ipc_mb
 
 
 @parametrize_with_checks([BayesianNetworkClassifier()])

@@ -5,8 +5,8 @@ from scipy.stats import chi2, chi2_contingency
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hetens.preprocessing import MarkovBlanketSelector
-from hetens.preprocessing._discretise import learn_states, state_codes
-from hetens.preprocessing._independence import IndependenceTests
+from hetens.preprocessing._blanket._discretise import learn_states, state_codes
+from hetens.preprocessing._blanket._independence import IndependenceTests
 
 
 @parametrize_with_checks([MarkovBlanketSelector()])

@@ -12,10 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from hetens._utils.parameters import check_count, check_number
 from hetens.classifiers._bayesian_network._inference import Factor, posterior
 from hetens.classifiers._bayesian_network._structure import learn_structure
-from hetens.preprocessing._discretise import state_codes
-from hetens.preprocessing._independence import IndependenceTests
-from hetens.preprocessing._ipc_mb import ipc_mb
-from hetens.preprocessing._markov_blanket import BlanketEstimator
+from hetens.preprocessing import BlanketEstimator, IndependenceTests, ipc_mb, state_codes
 
 
 class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):

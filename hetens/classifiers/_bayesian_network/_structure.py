@@ -4,8 +4,7 @@ from functools import partial
 from itertools import combinations, permutations
 from math import prod
 
-from hetens.preprocessing._independence import MAX_PARAMETERS, IndependenceTests
-from hetens.preprocessing._ipc_mb import Blanket, is_collider
+from hetens.preprocessing import MAX_PARAMETERS, Blanket, IndependenceTests, is_collider
 
 # The paper's prior is so weak that a thinly filled table gives wild probabilities.
 ROWS_PER_ENTRY = 20

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hetens.preprocessing._columns import quote, split_table
-from hetens.preprocessing._kinds import learn_column, read_column
+from hetens.preprocessing._reading._columns import quote, split_table
+from hetens.preprocessing._reading._kinds import learn_column, read_column
 
 READ_KINDS = ("number", "date", "category")
 

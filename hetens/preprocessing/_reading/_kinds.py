@@ -11,10 +11,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._columns import Value, distinct_values, native_values, quote
-from hetens.preprocessing._dates import find_dayfirst, looks_like_date, read_dates
-from hetens.preprocessing._identifiers import is_identifier, is_numeric_identifier
-from hetens.preprocessing._numbers import common_unit, learn_notation, parse_number, read_numbers
+from hetens.preprocessing._reading._columns import Value, distinct_values, native_values, quote
+from hetens.preprocessing._reading._dates import find_dayfirst, looks_like_date, read_dates
+from hetens.preprocessing._reading._identifiers import is_identifier, is_numeric_identifier
+from hetens.preprocessing._reading._numbers import (
+    common_unit,
+    learn_notation,
+    parse_number,
+    read_numbers,
+)
 
 # Among numbers or dates these mean "no value". Among categories they are categories.
 _PLACEHOLDERS = frozenset(

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_sample_weight
-from hetens.preprocessing._encodings import weighted_quantiles
+from hetens.preprocessing._encoding._encodings import weighted_quantiles
 
 
 class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):

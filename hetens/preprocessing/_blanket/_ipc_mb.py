@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hetens.preprocessing._independence import IndependenceTests
+from hetens.preprocessing._blanket._independence import IndependenceTests
 
 Separators = dict[int, frozenset[int]]
 

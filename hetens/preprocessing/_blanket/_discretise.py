@@ -4,7 +4,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._literal import as_numbers, categories_of, category_codes, holds_numbers
+from hetens.preprocessing._reading._literal import (
+    as_numbers,
+    categories_of,
+    category_codes,
+    holds_numbers,
+)
 
 
 def learn_states(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._target import category_effects, category_rows
+from hetens.preprocessing._encoding._target import category_effects, category_rows
 
 _LINEAR_RANGE = 3.0  # in spreads from the median; the scale turns logarithmic beyond it
 

@@ -10,10 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_sample_weight
-from hetens.preprocessing._calendar import choose_features, derive, feature_names
-from hetens.preprocessing._cleaner import READ_KINDS, TableCleaner, accept_raw_tables
-from hetens.preprocessing._encodings import encode, encoded_names, learn_encoding
-from hetens.preprocessing._target import assign_folds, class_indicators, cross_fitted_effects
+from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
+from hetens.preprocessing._encoding._encodings import encode, encoded_names, learn_encoding
+from hetens.preprocessing._encoding._target import (
+    assign_folds,
+    class_indicators,
+    cross_fitted_effects,
+)
+from hetens.preprocessing._reading._cleaner import READ_KINDS, TableCleaner, accept_raw_tables
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):

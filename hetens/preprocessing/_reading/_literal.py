@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from hetens.preprocessing._columns import native_values, split_table
+from hetens.preprocessing._reading._columns import native_values, split_table
 
 
 class LiteralTableEstimator(BaseEstimator):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from hetens._utils.labels import encode_labels
 from hetens._utils.rows import check_sample_weight
 from hetens._utils.versions import logistic_penalty
-from hetens.preprocessing._target import class_indicators
+from hetens.preprocessing._encoding._target import class_indicators
 
 
 class LinearScoreAdder(TransformerMixin, BaseEstimator):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._columns import Value
+from hetens.preprocessing._reading._columns import Value
 
 _TIME = r"(?P<time>(?:t|,? )\d\d?:\d\d.*)?"
 _YEAR_LAST = re.compile(

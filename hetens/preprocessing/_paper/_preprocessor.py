@@ -12,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._utils.parameters import check_count
-from hetens.preprocessing._cleaner import READ_KINDS, TableCleaner, accept_raw_tables
-from hetens.preprocessing._dummies import DummyEncoder
-from hetens.preprocessing._fisher import fisher_score
-from hetens.preprocessing._imputer import MedianModeImputer
+from hetens.preprocessing._paper._dummies import DummyEncoder
+from hetens.preprocessing._paper._fisher import fisher_score
+from hetens.preprocessing._paper._imputer import MedianModeImputer
+from hetens.preprocessing._reading._cleaner import READ_KINDS, TableCleaner, accept_raw_tables
 
 
 class PaperPreprocessor(TransformerMixin, BaseEstimator):

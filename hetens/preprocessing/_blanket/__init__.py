@@ -1,0 +1,1 @@
+"""Find the columns that make the label independent of all others."""

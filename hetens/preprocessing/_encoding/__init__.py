@@ -1,0 +1,1 @@
+"""Turn a table that has been read into features."""

@@ -1,0 +1,1 @@
+"""The preprocessing of Bogaert and Delaere (2023)."""

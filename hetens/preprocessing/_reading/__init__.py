@@ -1,0 +1,1 @@
+"""Read a raw table as numbers, dates and categories."""
