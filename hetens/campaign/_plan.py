@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.parameters import check_number
 from hetens._utils.rows import check_clv
@@ -205,9 +206,10 @@ def _index_of(X: Any, clv: Any) -> pd.Index | None:
     """Return the customers' index, unless that of ``clv`` shows that it is in another order."""
     if not isinstance(X, pd.DataFrame | pd.Series):
         return clv.index if isinstance(clv, pd.Series) else None
+    check_same_order(X=X, clv=clv)
     if isinstance(clv, pd.Series) and not clv.index.equals(X.index):
         is_unlabelled = clv.index.equals(pd.RangeIndex(len(clv)))
-        if not is_unlabelled or clv.index.isin(X.index).all():
+        if not is_unlabelled:
             raise ValueError(
                 "clv and X have different indexes. Pass clv.loc[X.index] to match them by label, "
                 "or clv.to_numpy() to match them by position."

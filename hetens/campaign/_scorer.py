@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.parameters import check_number
 from hetens._utils.rows import as_counts, check_sample_weight
 from hetens.campaign._offer import Offer
@@ -15,6 +16,7 @@ from hetens.metrics._inputs import check_scores
 from hetens.metrics._max_profit import read_ranking
 
 
+@in_same_order
 def campaign_profit(
     y_true: ArrayLike,
     y_proba: ArrayLike,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import encode_labels, require_pos_label
 from hetens.metrics._gain import contact_gain
 from hetens.metrics._inputs import Floats, Rows, check_probabilities, check_scores
@@ -39,6 +40,7 @@ def read_decisions(
     return (classes == churn_label)[codes], contact[picks]
 
 
+@in_same_order
 def profit_score(
     y_true: ArrayLike,
     y_pred: ArrayLike,
@@ -103,6 +105,7 @@ def _break_even(
 
 
 @with_optimum(_break_even)
+@in_same_order
 def expected_cost_loss_churn(
     y_true: ArrayLike,
     y_proba: ArrayLike,

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
+from hetens._utils.alignment import in_same_order
 from hetens.metrics._cutoffs import Keys, RankingKernel, roc_hulls, upper_hull
 from hetens.metrics._inputs import Floats, Rows, check_beta
 
@@ -35,6 +36,7 @@ class HMeasure(RankingKernel):
         return 1 - np.bincount(candidate, losses) / self._blind_loss
 
 
+@in_same_order
 def h_measure(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import encode_labels
 from hetens._utils.parameters import check_number
 from hetens.metrics._cutoffs import Keys, RankingKernel, cutoffs, nearest_cutoff
@@ -40,6 +41,7 @@ class Lift(RankingKernel):
         return found * churner[1] / self.fraction
 
 
+@in_same_order
 def lift_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -79,6 +81,7 @@ def lift_score(
     return Lift(Rows.read(y_true, pos_label, sample_weight, "lift_score"), fraction).score(y_score)
 
 
+@in_same_order
 def top_decile_lift(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -106,6 +109,7 @@ def top_decile_lift(
     return Lift(Rows.read(y_true, pos_label, sample_weight, "top_decile_lift")).score(y_score)
 
 
+@in_same_order
 def gains_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -171,6 +175,7 @@ def lift_curve(
     return fractions, gains / fractions, thresholds
 
 
+@in_same_order
 def classification_threshold(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -7,6 +7,7 @@ from typing import Any, ParamSpec, Protocol, cast
 
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import check_same_order, in_same_order
 from hetens.metrics._inputs import Rows, refuse_hard_labels
 from hetens.metrics._profit_kernels import ExpectedMaxProfit, MaxProfit, ProfitKernel
 
@@ -34,6 +35,7 @@ def with_optimum(
             @wraps(metric, assigned=(), updated=())
             def method(*args: P.args, **kwargs: P.kwargs) -> Any:
                 bound = signature(metric).bind(*args, **kwargs)
+                check_same_order(**bound.arguments)
                 bound.apply_defaults()
                 return find(**bound.arguments)[position]
 
@@ -69,6 +71,7 @@ def read_ranking(
 
 
 @with_optimum(_optimum_of(MaxProfit))
+@in_same_order
 def mpc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -129,6 +132,7 @@ def mpc_score(
 
 
 @with_optimum(_optimum_of(ExpectedMaxProfit))
+@in_same_order
 def empc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -169,6 +173,7 @@ def empc_score(
 
 
 @with_optimum(_optimum_of(MaxProfit.at_mean_rate))
+@in_same_order
 def empb_score(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import metrics
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
 from hetens._utils.rows import check_sample_weight
 from hetens.metrics import _pointwise
@@ -105,6 +106,7 @@ def make_objective(
     return lambda W: np.mean([objective(W) for objective in against_rest], axis=0)
 
 
+@in_same_order
 def score_blends(
     P: ArrayLike,
     y: ArrayLike,

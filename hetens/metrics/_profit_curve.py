@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.rows import check_sample_weight
 from hetens.metrics._cutoffs import cutoffs
 from hetens.metrics._inputs import Floats
@@ -14,6 +15,7 @@ from hetens.metrics._profit_kernels import MaxProfit
 _MAX_STEPS = 5_000_000
 
 
+@in_same_order
 def profit_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -53,6 +55,7 @@ def profit_curve(
     return fractions, sums[0], thresholds
 
 
+@in_same_order
 def auepc_score(
     y_true: ArrayLike,
     y_score: ArrayLike,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.labels import (
     encode_labels,
     model_attribute,
@@ -121,6 +122,7 @@ class Scorer:
         -------
         float
         """
+        check_same_order(X=X, y_true=y_true, sample_weight=sample_weight, clv=clv)
         params = self._params_with(clv)
         lacks_clv = self._takes("clv") and params.get("clv") is None
         if lacks_clv and model_attribute(estimator, "fitted_with_clv_"):

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.churn_column import churn_column, churn_label
 from hetens.metrics import gains_curve, lift_curve
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, add_line, as_percent
@@ -20,6 +21,7 @@ class CurveDisplay(Display):
         self.name = name
 
     @classmethod
+    @in_same_order
     def from_estimator(
         cls,
         estimator: Any,
@@ -54,6 +56,7 @@ class CurveDisplay(Display):
         return cls.from_predictions(y, scores, pos_label=churn, name=name, **options)
 
     @classmethod
+    @in_same_order
     def from_predictions(
         cls,
         y_true: ArrayLike,

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import model_attribute
 from hetens.campaign import Offer
 from hetens.campaign._offer import check_offer
@@ -49,6 +50,7 @@ class ProfitCurveDisplay(CurveDisplay):
         return float(self.fractions[first_maximum(self.values)])
 
     @classmethod
+    @in_same_order
     def from_estimator(cls, estimator: Any, X: Any, y: ArrayLike, **options: Any) -> Self:
         """Draw the curve of a fitted classifier, on rows that it has not seen.
 
@@ -60,6 +62,7 @@ class ProfitCurveDisplay(CurveDisplay):
         return super().from_estimator(estimator, X, y, **options)
 
     @classmethod
+    @in_same_order
     def from_predictions(
         cls,
         y_true: ArrayLike,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from hetens._utils.alignment import in_same_order
 from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.labels import positive_index
 from hetens._utils.parameters import check_count
@@ -56,6 +57,7 @@ class ReliabilityDisplay(Display):
         self.blend = blend
 
     @classmethod
+    @in_same_order
     def from_estimator(
         cls,
         estimator: Any,
@@ -109,6 +111,7 @@ class ReliabilityDisplay(Display):
         )
 
     @classmethod
+    @in_same_order
     def from_predictions(
         cls,
         y_true: ArrayLike,

@@ -17,17 +17,25 @@ from hetens.preprocessing._paper._dummies import DummyEncoder
 from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
 from hetens.preprocessing._paper._preprocessor import PaperPreprocessor
+from hetens.preprocessing._period_split import PeriodSplit
+from hetens.preprocessing._profile._profile import TableProfile
+from hetens.preprocessing._profile._shifts import Shift as Shift
 from hetens.preprocessing._reading._cleaner import TableCleaner
+from hetens.preprocessing._reading._survey import survey_table as survey_table
+from hetens.preprocessing._reading._table import CleanTable
 
 __all__ = [
+    "CleanTable",
     "DummyEncoder",
     "LinearScoreAdder",
     "MarkovBlanketSelector",
     "MedianModeImputer",
     "PaperPreprocessor",
+    "PeriodSplit",
     "PiecewiseLinearEncoder",
     "TableCleaner",
     "TableEncoder",
+    "TableProfile",
     "fisher_score",
 ]
 

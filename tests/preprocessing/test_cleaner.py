@@ -88,7 +88,7 @@ def test_number_with_two_plausible_readings_needs_decimal():
     assert_array_equal(read(texts, decimal=".")[:2], [987, 1.5])
 
 
-@pytest.mark.parametrize("stray", ["unlimited", "12o.5", "1.2.3", "4+", "5k", "45%"])
+@pytest.mark.parametrize("stray", ["unlimited", "12o.5", "1.2.3", "4*", "5k", "45%"])
 def test_unreadable_cell_is_blank_and_named_once(stray):
     X = frame(["1", "2", "3.5", stray])
     with pytest.warns(UserWarning, match="'x' holds numbers") as caught:
@@ -304,7 +304,7 @@ def test_sparse_input_is_read_up_to_a_limit():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ([1, 0], "another order: 1, 0"),
+        ([1, 3], r"Missing: 0\. Unseen in fit: 3"),
         ([0, 2], r"Missing: 1\. Unseen in fit: 2"),
         ([0, 0], "named 0"),
     ],

@@ -12,15 +12,17 @@ _PHASES = {"season": 0.0, "weekday": 3.0}  # day 0 is the first of January, and 
 _MAX_PAIRED = 5
 
 
-def choose_features(table: NDArray[np.float64], dates: list[int]) -> list[Feature]:
-    """Return the features to derive from these columns, which hold days since 1970."""
+def choose_features(
+    table: NDArray[np.float64], dates: list[int], *, are_ages: bool
+) -> list[Feature]:
+    """Return the features to derive from these columns, which hold ages or days since 1970."""
     # Within under two cycles, a phase only repeats the timeline, and would send next January's
     # customers back to where last January's were.
     features = [
         (kind, j, j)
         for j in dates
         for kind, days in _CYCLES.items()
-        if np.nanmax(table[:, j]) - np.nanmin(table[:, j]) >= 2 * days
+        if not are_ages and np.fmax.reduce(table[:, j]) - np.fmin.reduce(table[:, j]) >= 2 * days
     ]
     return features + [("gap", i, j) for i, j in combinations(dates[:_MAX_PAIRED], 2)]
 

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_sample_weight
 from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
@@ -17,7 +18,7 @@ from hetens.preprocessing._encoding._target import (
     class_indicators,
     cross_fitted_effects,
 )
-from hetens.preprocessing._reading._cleaner import READ_KINDS, TableCleaner, accept_raw_tables
+from hetens.preprocessing._reading._cleaner import TableCleaner, accept_raw_tables
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -27,10 +28,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     - Numbers and dates are centred on their median and scaled, with outliers drawn in and their
       order kept. Blanks become the median, and get a column that flags them.
-    - Dates also give their day of the year and of the week, and the gaps between them.
+    - With a snapshot date, other dates become ages. Without one, they stay points in time, and
+      also give their day of the year and of the week. Both give the gaps between them.
     - Up to ``max_categories`` categories are one-hot encoded; two need one column.
     - More are replaced by their shrunken class rates. ``fit_transform`` takes each row's rate from
-      other rows, outside its group if there are ``groups``. So it differs from
+      other rows, outside its group if there are ``groups`` or a customer's ID. So it differs from
       ``fit().transform()``, which would leak the labels into the training rows. Without ``y``, the
       commonest categories are one-hot encoded.
 
@@ -39,11 +41,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     max_categories : int, default=16
         The most categories to one-hot encode in one column.
     kinds : dict, default=None
-        Column name (position, for an array) to "number", "date", "category" or "drop".
+        Column name (position, for an array) to "number", "date", "category", "drop", or
+        "identifier" for the customer's ID.
     decimal : {".", ","}, default=None
         The decimal mark in text such as "1,234". None infers it.
     dayfirst : bool, default=None
         Whether "01/02/2024" is in February. None infers it, or raises.
+    as_of : str or int, default=None
+        The column that holds each row's snapshot date, from which other dates are measured. None
+        finds it where it is plain: one date throughout, or a few under a name that says so.
 
     Attributes
     ----------
@@ -70,11 +76,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         kinds: dict[Any, str] | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
+        as_of: Any = None,
     ) -> None:
         self.max_categories = max_categories
         self.kinds = kinds
         self.decimal = decimal
         self.dayfirst = dayfirst
+        self.as_of = as_of
+
+    def make_cleaner(self) -> TableCleaner:
+        """Return the unfitted cleaner that reads tables for this encoder."""
+        names = ("kinds", "decimal", "dayfirst", "as_of")
+        cleaner = TableCleaner(**{name: getattr(self, name) for name in names})
+        return cleaner.set_output(transform="default")
 
     def fit(
         self,
@@ -95,15 +109,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         groups: ArrayLike | None = None,
     ) -> NDArray[np.float64]:
         """Fit, and return the training rows with shape (n_samples, n_features_out)."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         check_count(self.max_categories, "max_categories", least=2)
-        cleaner = TableCleaner(kinds=self.kinds, decimal=self.decimal, dayfirst=self.dayfirst)
-        table = cleaner.set_output(transform="default").fit_transform(X)
+        cleaner = self.make_cleaner()
+        table = cleaner.fit_read(X)
         weights = check_sample_weight(sample_weight, len(table))
-        kept = {key: kind for key, kind in cleaner.kinds_.items() if kind in READ_KINDS}
-        dates = [j for j, kind in enumerate(kept.values()) if kind == "date"]
-        self._calendar = choose_features(table, dates)
-        columns = [*table.T, *derive(table, self._calendar)]
-        categories = [*map(cleaner.categories_.get, kept), *[None] * len(self._calendar)]
+        dates = [j for j, kind in enumerate(table.kinds) if kind == "date"]
+        self._calendar = choose_features(table.values, dates, are_ages=cleaner.as_of_ is not None)
+        columns = [*table.values.T, *derive(table.values, self._calendar)]
+        categories = [*table.categories, *[None] * len(self._calendar)]
         targets = None
         if y is not None and any(len(c or ()) > self.max_categories for c in categories):
             targets = class_indicators(y, len(table))
@@ -113,7 +127,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             for values, labels in zip(columns, categories, strict=True)
         ]
         self.cleaner_ = cleaner
-        folds = assign_folds(len(table), groups)
+        folds = assign_folds(len(table), table.customers if groups is None else groups)
         blocks = [
             cross_fitted_effects(values, len(encoding["effects"]) - 1, targets, weights, folds)
             if targets is not None and "effects" in encoding
@@ -125,7 +139,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
         check_is_fitted(self)
-        table = self.cleaner_.transform(X)
+        table = self.cleaner_.read(X).values
         columns = [*table.T, *derive(table, self._calendar)]
         return np.vstack(list(map(encode, columns, self._encodings)), dtype=np.float64).T
 
@@ -149,6 +163,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> NDArray[Any]:
         return self.cleaner_.feature_names_in_
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"as_of": None} | state)  # version 0.1.0 had no such parameter
 
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())

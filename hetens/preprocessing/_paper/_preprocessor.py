@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.feature_selection import SelectKBest
@@ -11,11 +10,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
 from hetens.preprocessing._paper._dummies import DummyEncoder
 from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
-from hetens.preprocessing._reading._cleaner import READ_KINDS, TableCleaner, accept_raw_tables
+from hetens.preprocessing._reading._cleaner import TableCleaner, accept_raw_tables
 
 
 class PaperPreprocessor(TransformerMixin, BaseEstimator):
@@ -63,12 +63,17 @@ class PaperPreprocessor(TransformerMixin, BaseEstimator):
         self.k = k
         self.cleaner = cleaner
 
+    def make_cleaner(self) -> TableCleaner:
+        """Return the unfitted cleaner that reads tables for this preprocessor."""
+        cleaner = TableCleaner() if self.cleaner is None else clone(self.cleaner)
+        return cleaner.set_output(transform="default")
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from ``X`` of shape (n_samples, n_features), and class labels."""
+        check_same_order(X=X, y=y)
         check_count(self.k, "k")
-        cleaner = TableCleaner() if self.cleaner is None else clone(self.cleaner)
-        self.cleaner_ = cleaner.set_output(transform="default")
-        table = self._labelled(self.cleaner_.fit_transform(X))
+        self.cleaner_ = self.make_cleaner()
+        table = self.cleaner_.fit_read(X).to_frame()
         self.encoder_ = make_pipeline(MedianModeImputer(), DummyEncoder())
         features = self.encoder_.set_output(transform="pandas").fit_transform(table)
         selector = SelectKBest(fisher_score, k=min(self.k, features.shape[1]))
@@ -78,18 +83,8 @@ class PaperPreprocessor(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_kept)."""
         check_is_fitted(self, "selector_")
-        table = self._labelled(self.cleaner_.transform(X))
+        table = self.cleaner_.read(X).to_frame()
         return self.selector_.transform(self.encoder_.transform(table))
-
-    def _labelled(self, values: NDArray[np.float64]) -> pd.DataFrame:
-        """Turn the cleaner's positions back into categories."""
-        table = pd.DataFrame(values, columns=self.cleaner_.get_feature_names_out())
-        keys = [key for key, kind in self.cleaner_.kinds_.items() if kind in READ_KINDS]
-        for name, key in zip(table.columns, keys, strict=True):
-            if key in self.cleaner_.categories_:
-                codes = table[name].fillna(-1).astype(int)
-                table[name] = pd.Categorical.from_codes(codes, self.cleaner_.categories_[key])
-        return table
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """Return the names of the features kept, of shape (n_kept,)."""

@@ -1,6 +1,6 @@
 """Read a raw table as numbers, dates and categories."""
 
-from collections.abc import Iterator
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -9,39 +9,53 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hetens.preprocessing._reading._columns import quote, split_table
-from hetens.preprocessing._reading._kinds import learn_column, read_column
+from hetens.exceptions import DataWarning
+from hetens.preprocessing._reading._cells import Reading, quote
+from hetens.preprocessing._reading._column import Column, read_column
+from hetens.preprocessing._reading._containers import Key, RawTable
+from hetens.preprocessing._reading._kinds import READ_KINDS, Settings
+from hetens.preprocessing._reading._layout import learn_layout
+from hetens.preprocessing._reading._table import CleanTable
 
-READ_KINDS = ("number", "date", "category")
+_GIVEN_KINDS = (*READ_KINDS, "identifier", "drop")
+_LEAST_TO_NOTE = 20
 
 
 class TableCleaner(TransformerMixin, BaseEstimator):
     """Read each column of a raw table as numbers, dates or categories, and leave out the rest.
 
-    Numbers and dates held as text are parsed. Categories that differ only in case or spaces are
-    one. Empty, constant and ID columns are left out. What is decided in ``fit`` holds for every
-    later table, down to a single row. A cell that cannot be read is blank, with a warning.
+    Numbers, durations and dates held as text are parsed. Categories that differ only in case or
+    spaces are one. Empty, constant and ID columns are left out. What is decided in ``fit`` holds
+    for every later table, down to a single row, whose columns are matched by name. A cell that
+    cannot be read is blank, with a warning.
 
-    The output has one float column for each column kept: a number, a date in days since 1970, or
-    a position in ``categories_``. Blanks and unseen categories are NaN. For output that any
-    classifier takes, use :class:`TableEncoder`.
+    The output has one float column for each column kept: a number, a position in ``categories_``,
+    or days. A date is the days before its row's snapshot, or else since 1970. Blanks and unseen
+    categories are NaN. For output that any classifier takes, use :class:`TableEncoder`.
 
     Parameters
     ----------
     kinds : dict, default=None
-        Column name (position, for an array) to "number", "date", "category" or "drop". The kinds
-        of other columns are inferred.
+        Column name (position, for an array) to "number", "date", "category", "drop", or
+        "identifier" for the customer's ID. The kinds of other columns are inferred.
     decimal : {".", ","}, default=None
         The decimal mark in text such as "1,234", which has two readings. None infers it.
     dayfirst : bool, default=None
         Whether "01/02/2024" is in February. None infers it from the column's other dates, and
         raises if they leave it open.
+    as_of : str or int, default=None
+        The column that holds each row's snapshot date. None finds it where it is plain: one date
+        throughout, or a few under a name such as "snapshot" or "report_month".
 
     Attributes
     ----------
     kinds_ : dict
         Each input column's kind: "number", "date", "category", or the reason to leave it out,
-        "empty", "constant", "identifier" or "drop".
+        "empty", "constant", "identifier", "as_of" or "drop".
+    as_of_ : str, int or None
+        The column that dates are measured from.
+    customer_id_ : str, int or None
+        The column of the customers' IDs, if any of them has several rows.
     categories_ : dict
         The sorted, lower-case categories of each column of categories.
     n_features_in_ : int
@@ -66,110 +80,192 @@ class TableCleaner(TransformerMixin, BaseEstimator):
     def __init__(
         self,
         *,
-        kinds: dict[Any, str] | None = None,
+        kinds: dict[Key, str] | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
+        as_of: Key | None = None,
     ) -> None:
         self.kinds = kinds
         self.decimal = decimal
         self.dayfirst = dayfirst
+        self.as_of = as_of
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn how to read each column of ``X``, of shape (n_samples, n_features)."""
-        self.fit_transform(X)
+        self.fit_read(X)
         return self
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> NDArray[np.float64]:
         """Learn how to read ``X``, and return it with shape (n_samples, n_kept)."""
-        names, table = split_table(X)
-        keys = names or list(range(len(table)))
-        kinds = self._check_parameters(keys)
-
-        def learn(kinds: dict[Any, str]) -> Iterator[tuple[dict[str, Any], Any]]:
-            for key, cells in zip(keys, table, strict=True):
-                yield learn_column(key, cells, kinds.get(key), self.decimal, self.dayfirst)
-
-        columns, values = zip(*learn(kinds), strict=True)
-        if all(column is None for column in values):
-            # Distinct integers with nothing beside them are more likely a feature than an ID.
-            numeric = [k for k, c in zip(keys, table, strict=True) if c.dtype.kind in "iuf"]
-            numeric = [k for k in numeric if columns[keys.index(k)]["kind"] == "identifier"]
-            columns, values = zip(*learn(kinds | dict.fromkeys(numeric, "number")), strict=True)
-        found = {key: column["kind"] for key, column in zip(keys, columns, strict=True)}
-        kept = [column for column in values if column is not None]
-        if not kept:
-            raise ValueError(
-                f"X has no column to learn from in its {len(table[0])} sample(s): "
-                f"{quote(list(found.items()))}. Give columns that describe the customers."
-            )
-
-        self._names, self._columns = names, list(columns)
-        self.kinds_ = found
-        self.categories_ = {
-            key: column["categories"]
-            for key, column in zip(keys, columns, strict=True)
-            if column["kind"] == "category"
-        }
-        self.n_features_in_ = len(keys)
-        if all(isinstance(key, str) for key in keys):
-            self.feature_names_in_ = np.array(keys, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        return np.array(kept).T
+        return self.fit_read(X).values
 
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_kept)."""
+        """Return ``X``, with the columns that ``fit`` kept, as shape (n_samples, n_kept)."""
+        return self.read(X).values
+
+    def fit_read(self, X: Any) -> CleanTable:
+        """Do as ``fit_transform``, but return the values together with what they mean."""
+        if isinstance(X, CleanTable):
+            self._adopt(X.cleaner._names, X.cleaner._columns, X.cleaner.customer_id_)
+            return X
+        notes: list[str] = []
+        table = self._learn(X, notes, is_strict=True)
+        _warn(notes)
+        return table
+
+    def read(self, X: Any) -> CleanTable:
+        """Do as ``transform``, but return the values together with what they mean."""
+        if isinstance(X, CleanTable):
+            if (X.cleaner.kinds_, X.cleaner.categories_) != (self.kinds_, self.categories_):
+                raise ValueError("X was read by a cleaner that was fitted on another table.")
+            return X
         check_is_fitted(self)
-        names, table = split_table(X)
-        self._check_columns(names, len(table))
-        values = [
-            read_column(key, cells, column)
-            for key, cells, column in zip(self.kinds_, table, self._columns, strict=True)
-            if column["kind"] in READ_KINDS
-        ]
-        return np.array(values).T
+        notes: list[str] = []
+        table = self._read(X, notes)
+        for j, labels in table.unseen.items():
+            new = labels[labels != None]  # noqa: E711, since it compares each cell
+            if len(new) >= _LEAST_TO_NOTE and np.isnan(table.values[:, j]).all():
+                notes.append(
+                    f"Column {table.names[j]!r} holds {quote(list(dict.fromkeys(new)))}, and none "
+                    f"of the categories seen in fit: {quote(table.categories[j] or [])}. All its "
+                    "cells are read as blank."
+                )
+        _warn(notes)
+        return table
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """Return the names of the columns kept, of shape (n_kept,)."""
         check_is_fitted(self)
         names = self._names or [f"x{i}" for i in range(self.n_features_in_)]
         if input_features is not None:
-            names = np.asarray(input_features, dtype=object).tolist()
-            self._check_columns(names if hasattr(self, "feature_names_in_") else None, len(names))
+            given = np.asarray(input_features, dtype=object).tolist()
+            is_named = hasattr(self, "feature_names_in_")
+            self._locate(given if is_named else None, len(given))
+            names = names if is_named else given
         kinds = zip(names, self.kinds_.values(), strict=True)
         return np.array([str(name) for name, kind in kinds if kind in READ_KINDS], dtype=object)
 
-    def _check_parameters(self, keys: list[Any]) -> dict[Any, str]:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"decimal must be '.', ',' or None, not {self.decimal!r}.")
-        if self.dayfirst not in (None, True, False):
-            raise ValueError(f"dayfirst must be True, False or None, not {self.dayfirst!r}.")
-        kinds = {} if self.kinds is None else self.kinds
-        known = (*READ_KINDS, "drop")
-        if not isinstance(kinds, dict) or any(kind not in known for kind in kinds.values()):
-            raise ValueError(f"kinds must be a dict from columns to one of {known}: got {kinds!r}.")
-        if absent := [key for key in kinds if key not in keys]:
-            raise ValueError(f"kinds names {quote(absent)}, but X's columns are {quote(keys, 30)}.")
-        return kinds
+    def _learn(self, X: Any, notes: list[str], *, is_strict: bool) -> CleanTable:
+        raw = RawTable(X)
+        kinds = self._check_parameters(raw.names or list(range(raw.n_columns)))
+        settings = Settings(self.decimal, self.dayfirst, notes=notes)
+        layout = learn_layout(raw, kinds, self.as_of, settings, is_strict)
+        self._adopt(raw.names, [c.reading for c in layout.columns.values()], layout.customer_id)
+        columns = {key: Column(layout.values(key)) for key in layout.of_kind(*READ_KINDS, "as_of")}
+        return self._assemble(columns, raw.n_rows, notes, layout.customers)
 
-    def _check_columns(self, names: list[Any] | None, n_columns: int) -> None:
-        if names and self._names and names != self._names:
-            missing = [name for name in self._names if name not in names]
-            new = [name for name in names if name not in self._names]
-            moved = [a for a, b in zip(names, self._names, strict=False) if a != b]
-            faults = {"Missing": missing, "Unseen in fit": new}
-            if not missing and not new:
-                faults = {"In another order": moved}
-            listed = " ".join(f"{what}: {quote(which)}." for what, which in faults.items() if which)
-            raise ValueError(f"X must have the columns that fit saw, in their order. {listed}")
+    def _adopt(self, names: list[Key] | None, readings: list[Reading], customer_id: Key) -> None:
+        self._names, self._columns, self.customer_id_ = names, readings, customer_id
+        by_key = dict(zip(names or range(len(readings)), readings, strict=True))
+        self.kinds_ = {key: reading["kind"] for key, reading in by_key.items()}
+        self.categories_ = {k: r["categories"] for k, r in by_key.items() if "categories" in r}
+        self.as_of_ = next((key for key, kind in self.kinds_.items() if kind == "as_of"), None)
+        self.n_features_in_ = len(readings)
+        if all(isinstance(key, str) for key in by_key):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _read(self, X: Any, notes: list[str], unreadable: list[Key] | None = None) -> CleanTable:
+        """Read a later table. Given the list ``unreadable``, name bad columns there, not raise."""
+        raw = RawTable(X)
+        positions = self._locate(raw.names, raw.n_columns)
+        columns = {}
+        for key, reading in zip(self.kinds_, self._columns, strict=True):
+            if key not in positions:
+                continue
+            reading = reading | {"kind": "date"} if reading["kind"] == "as_of" else reading
+            try:
+                columns[key] = read_column(key, raw.column(positions[key]), reading, notes)
+            except (ValueError, TypeError):
+                if unreadable is None:
+                    raise
+                unreadable.append(key)
+                columns[key] = Column(np.full(raw.n_rows, np.nan))
+        return self._assemble(columns, raw.n_rows, notes)
+
+    def _assemble(
+        self,
+        columns: dict[Key, Column],
+        n_rows: int,
+        notes: list[str],
+        customers: NDArray[np.intp] | None = None,
+    ) -> CleanTable:
+        is_dated = self.as_of_ is not None and self.as_of_ in columns
+        snapshots = columns.pop(self.as_of_).values if is_dated else None
+        values = np.empty((n_rows, len(columns)), order="F")
+        for j, (key, column) in enumerate(columns.items()):
+            values[:, j] = column.values
+            if snapshots is not None and self.kinds_[key] == "date":
+                # Rounded, so that the same age is the same number whatever the snapshot.
+                values[:, j] = (snapshots - column.values).round(8)
+        if snapshots is not None and "date" in self.kinds_.values() and np.isnan(snapshots).any():
+            notes.append(
+                f"Column {self.as_of_!r}, from which other dates are measured, is blank in "
+                f"{np.isnan(snapshots).sum()} row(s). All their dates are read as blank. Give each "
+                "row the date of its snapshot."
+            )
+        unseen = {j: c.unseen for j, c in enumerate(columns.values()) if c.unseen is not None}
+        return CleanTable(values, self, unseen, snapshots, customers)
+
+    def _locate(self, names: list[Key] | None, n_columns: int) -> dict[Key, int]:
+        """Return the position in a later table of each column that is needed."""
+        kinds = (*READ_KINDS, "as_of") if "date" in self.kinds_.values() else READ_KINDS
+        needed = {key: j for j, (key, kind) in enumerate(self.kinds_.items()) if kind in kinds}
+        if names and self._names:
+            given = {name: j for j, name in enumerate(names)}
+            if missing := [key for key in needed if key not in given]:
+                new = [name for name in names if name not in self.kinds_]
+                raise ValueError(
+                    f"X lacks columns that fit used. Missing: {quote(missing, 20)}. "
+                    + (f"Unseen in fit: {quote(new, 20)}. " if new else "")
+                    + "Give them under the names that they had in fit."
+                )
+            return {key: given[key] for key in needed}
         if n_columns != self.n_features_in_:
             raise ValueError(
                 f"X has {n_columns} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
+        return needed
+
+    def _check_parameters(self, keys: list[Key]) -> dict[Key, str]:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.', ',' or None, not {self.decimal!r}.")
+        if self.dayfirst not in (None, True, False):
+            raise ValueError(f"dayfirst must be True, False or None, not {self.dayfirst!r}.")
+        kinds = {} if self.kinds is None else self.kinds
+        if not isinstance(kinds, dict) or any(kind not in _GIVEN_KINDS for kind in kinds.values()):
+            raise ValueError(
+                f"kinds must be a dict from columns to one of {_GIVEN_KINDS}: got {kinds!r}."
+            )
+        if absent := [key for key in kinds if key not in keys]:
+            raise ValueError(f"kinds names {quote(absent)}, but X's columns are {quote(keys, 30)}.")
+        if self.as_of is not None and (isinstance(self.as_of, bool) or self.as_of not in keys):
+            raise ValueError(
+                f"as_of must name the column of snapshot dates, but is {self.as_of!r:.60}, and X's "
+                f"columns are {quote(keys, 30)}. For one date, add a column that holds it: "
+                "X.assign(snapshot=date)."
+            )
+        if self.as_of is not None and kinds.get(self.as_of, "date") != "date":
+            raise ValueError(f"as_of and kinds both name {self.as_of!r}. Take it out of kinds.")
+        return kinds
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "as_of" not in state:  # stored by version 0.1.0
+            state = state | {"as_of": None}
+            if "_columns" in state:
+                readings = [reading | {"first_release": True} for reading in state["_columns"]]
+                state |= {"_columns": readings, "as_of_": None, "customer_id_": None}
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=4)
 
 
 def accept_raw_tables(tags: Tags) -> Tags:

@@ -1,36 +1,67 @@
-"""Recognise columns that name a row instead of describing it."""
+"""Recognise columns that name a row or a customer instead of describing them."""
 
 import re
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-_SUBJECT = r"(?:customer|cust|client|account|acct|user|member|subscriber|contract|row|record|phone)"
-_ID_NAME = re.compile(
-    rf"(?:.* )?(?:id|uuid|guid|msisdn|{_SUBJECT} ?(?:id|key|no|nr|num|number|code))"
-    r"|id .*|index|phone|unnamed 0"
+from hetens.preprocessing._reading._cells import Reading, Value
+from hetens.preprocessing._reading._containers import Key
+from hetens.preprocessing._reading._names import LAST_RANK, names_a_thing, names_an_id
+
+# A code with a digit in it, a hash, a telephone number or an e-mail address.
+_ID_TEXT = re.compile(
+    r"(?=.*\d)(?:#?[a-z\d]+(?:[-_/#|][a-z\d]+)*|[\d ()+-]{7,}|\{[a-f\d-]+\})"
+    r"|[a-z\d+/_=-]{16,}|[a-z]+ #?\d+|\S+@\S+"
 )
+_LEAST_PER_SNAPSHOT = 50
 
 
-def is_identifier(name: Any, n_values: int, n_distinct: int, *, is_text: bool) -> bool:
-    """Tell whether a column's name and its number of distinct values mark it as an ID."""
-    if is_text and n_distinct > max(0.9 * n_values, 2):
-        return True
-    words = re.findall(r"[a-z]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
-    # A customer may have several rows, but a "store_id" that many rows share is a feature.
-    is_rarely_shared = n_distinct > min(0.9 * n_values, max(0.2 * n_values, 100))
-    return is_rarely_shared and bool(_ID_NAME.fullmatch(" ".join(words)))
+def identify(name: Key, n_values: int, n_distinct: int) -> Reading | None:
+    """Return the reading of an ID, if a name such as "order_id" and few repeats mark it as one."""
+    if not names_an_id(name):
+        return None
+    if n_distinct > 0.9 * n_values:
+        return {"kind": "identifier"}
+    # What a handful of rows share is some kind of customer, unless it is a store or a product.
+    if n_distinct > max(0.2 * n_values, 100) and not names_a_thing(name):
+        return {"kind": "identifier", "rank": LAST_RANK}
+    return None
 
 
-def is_numeric_identifier(name: Any, values: NDArray[np.float64]) -> bool:
-    """Tell whether finite numbers are an ID: by name, or by repeating far less than chance."""
-    if (values != np.floor(values)).any():
-        return False
-    n, n_distinct = len(values), len(np.unique(values))
-    if is_identifier(name, n, n_distinct, is_text=False):
-        return True
+def look_like_ids(sample: Sequence[Value]) -> bool:
+    """Tell codes from prose, and from amounts in a notation that is not understood."""
+    return sum(bool(_ID_TEXT.fullmatch(str(value))) for value in sample) >= 0.8 * len(sample)
+
+
+def were_handed_out(whole: NDArray[np.float64], n_distinct: int) -> bool:
+    """Tell whether whole numbers repeat far less than chance would have it."""
     # Measured amounts collide as birthdays do. Numbers that were handed out never do.
-    span = 2 * np.subtract(*np.percentile(values, [75, 25])) + 1
+    n = len(whole)
+    span = 2 * np.subtract(*np.percentile(whole, [75, 25])) + 1
     expected_repeats = n + span * np.expm1(-n / span)
     return bool(expected_repeats >= 10 and n - n_distinct <= 0.1 * expected_repeats)
+
+
+def is_id_of_a_snapshot(values: NDArray[np.float64], kind: str) -> bool:
+    """Tell whether one snapshot's cells are an ID, which then recurs in the other snapshots."""
+    values = values[~np.isnan(values)]
+    if len(values) < _LEAST_PER_SNAPSHOT or (values % 1).any():
+        return False
+    n_distinct = len(pd.unique(values))
+    if kind == "category":
+        return n_distinct > 0.98 * len(values)
+    return kind == "number" and were_handed_out(values, n_distinct)
+
+
+def number_customers(ids: NDArray[np.float64]) -> NDArray[np.intp] | None:
+    """Return a number for each row's customer; None unless some customers have several rows."""
+    codes = pd.factorize(ids)[0]
+    counts = np.bincount(codes[codes >= 0], minlength=1)
+    # A blank names nobody. Nor does a value that stands out by far, such as 0 for every guest.
+    is_stand_in = (counts > 0.1 * len(ids)) & (counts > 20 * np.median(counts))
+    alone = (codes < 0) | is_stand_in[codes]
+    codes[alone] = len(counts) + np.arange(np.count_nonzero(alone))
+    return codes if (counts[~is_stand_in] > 1).any() else None

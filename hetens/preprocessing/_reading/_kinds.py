@@ -1,19 +1,41 @@
-"""Learn what one column holds, and read it the same way ever after.
-
-What is learnt is a plain dict, so that pickles do not depend on this module.
-"""
+"""Learn what one column holds."""
 
 import re
-import warnings
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._columns import Value, distinct_values, native_values, quote
-from hetens.preprocessing._reading._dates import find_dayfirst, looks_like_date, read_dates
-from hetens.preprocessing._reading._identifiers import is_identifier, is_numeric_identifier
+from hetens.preprocessing._reading._categories import (
+    is_flag,
+    label,
+    learn_categories,
+    read_categories,
+)
+from hetens.preprocessing._reading._cells import (
+    PLACEHOLDERS,
+    Cells,
+    Reading,
+    Value,
+    distinct_values,
+    native_values,
+    quote,
+)
+from hetens.preprocessing._reading._column import (
+    add_durations,
+    bound_infinities,
+    find_strays,
+    note_strays,
+    spread,
+)
+from hetens.preprocessing._reading._containers import Key
+from hetens.preprocessing._reading._date_order import find_order
+from hetens.preprocessing._reading._dates import are_packed_dates, looks_like_date, read_dates
+from hetens.preprocessing._reading._durations import are_durations, starts_with_minutes
+from hetens.preprocessing._reading._identifiers import identify, look_like_ids, were_handed_out
+from hetens.preprocessing._reading._names import customer_rank, names_a_date
 from hetens.preprocessing._reading._numbers import (
     common_unit,
     learn_notation,
@@ -21,95 +43,160 @@ from hetens.preprocessing._reading._numbers import (
     read_numbers,
 )
 
-# Among numbers or dates these mean "no value". Among categories they are categories.
-_PLACEHOLDERS = frozenset(
-    {"na", "n.a.", "none", "nil", "unknown", "missing", "not available", "not applicable"}
-    | {"-", "--", "---", "\u2013", "\u2014", ".", "??", "???", "0000-00-00"}
-    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
+READ_KINDS = ("number", "date", "category")
+
 # One decimal number among words, or a day, a word and a year.
 _NEARLY_READABLE = re.compile(r"\D*\d[\d.,]*[.,]\d+\D*|\d\d?\W+[^\W\d]\D+(?:19|20)\d\d")
+_BAND = re.compile(r"\D{0,3}\d[\d.,]*\w? ?(?:-|\u2013|/|to) ?\D{0,3}\d[\d.,]*\D*")
+_LONG_CODE = re.compile(r"\d{16,}")
 _FEW_LABELS = 12
-_TRUTH = dict.fromkeys(["yes", "y", "true", "t", "1"], 1) | dict.fromkeys(
-    ["no", "n", "false", "f", "0"], 0
-)
 _N_SAMPLED = 2000
 
 
-def learn_column(
-    name: Any, cells: Any, kind: str | None, decimal: str | None, dayfirst: bool | None
-) -> tuple[dict[str, Any], NDArray[np.float64] | None]:
-    """Return how to read a column, and its values (None if it is left out).
+class Learnt(NamedTuple):
+    """How to read a column, and its values. Those of an ID only tell equal cells."""
 
-    Without a ``kind``, it is inferred, and may be "empty", "constant" or "identifier".
-    """
+    reading: Reading
+    values: NDArray[np.float64] | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The user's notation, the order of other columns' dates, and what to tell the user."""
+
+    decimal: str | None
+    dayfirst: bool | None
+    hint: Reading = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def learn_column(name: Key, cells: Cells, kind: str | None, settings: Settings) -> Learnt:
+    """Learn a column. Without a ``kind``, it may also be "empty", "constant" or "identifier"."""
     if kind == "drop":
-        return {"kind": kind}, None
-    values = native_values(cells)
-    column: dict[str, Any]
-    if values is not None and cells.dtype.kind == "M" and kind in (None, "date"):
-        column = {"kind": "date", "dayfirst": dayfirst}
-    elif values is not None and cells.dtype.kind != "M" and kind in (None, "number"):
-        fractional = values[values > np.floor(values)][:1].tolist()
-        notation = learn_notation(name, [parse_number(value) for value in fractional], decimal)
-        column = {"kind": "number", **notation}
+        return Learnt({"kind": kind})
+    values, is_date = native_values(cells), cells.dtype.kind == "M"
+    reading: Reading
+    if values is not None and is_date and kind in (None, "date"):
+        reading = {"kind": "date", "dayfirst": settings.dayfirst}
+    elif values is not None and not is_date and kind in (None, "number"):
+        fractional = [
+            parse_number(value) for value in values[values > np.floor(values)][:1].tolist()
+        ]
+        reading = {"kind": "number", **learn_notation(name, fractional, settings.decimal)}
+        reading |= {"minutes_first": False} if cells.dtype.kind == "m" else {}
     else:
-        column, values = _learn_text(name, cells, kind, decimal, dayfirst)
-    if values is None:
-        return column, None
+        reading, values = _learn_text(name, cells, kind, settings)
+    if values is None or reading["kind"] not in READ_KINDS:
+        return Learnt(reading, values)
 
     finite = values[np.isfinite(values)]
     if not len(finite):
-        return {"kind": "empty"}, None
+        return Learnt({"kind": "empty"})
     if kind is None and len(finite) == len(values) and finite.min() == finite.max():
-        return {"kind": "constant"}, None
-    if kind is None and column["kind"] == "number" and is_numeric_identifier(name, finite):
-        return {"kind": "identifier"}, None
-    column["range"] = [float(finite.min()), float(finite.max())]
-    return column, _bound_infinities(values, column)
+        return Learnt({"kind": "constant"})
+    is_plain = reading["kind"] == "number" and "minutes_first" not in reading
+    if kind is None and is_plain and (finite == np.floor(finite)).all():
+        n_distinct = len(pd.unique(finite))
+        if (rank := customer_rank(name, n_distinct, is_text=False)) is not None:
+            return Learnt({"kind": "identifier", "rank": rank}, values)
+        is_dated = names_a_date(name) or (n_distinct >= 30 and np.ptp(finite) > 1000)
+        if is_dated and are_packed_dates(finite):
+            return learn_column(name, cells, "date", replace(settings, notes=[]))
+        if found := identify(name, len(finite), n_distinct):
+            return Learnt(found, values)
+        if were_handed_out(finite, n_distinct):
+            return Learnt({"kind": "identifier"}, values)
+    reading["range"] = [float(finite.min()), float(finite.max())]
+    return Learnt(reading, bound_infinities(values, reading))
 
 
-def _learn_text(
-    name: Any, cells: Any, kind: str | None, decimal: str | None, dayfirst: bool | None
-) -> tuple[dict[str, Any], NDArray[np.float64] | None]:
+def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -> Learnt:
     codes, distinct = distinct_values(cells)
     counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
+
+    def as_id(reading: Reading) -> Learnt:
+        ids = [np.nan if value in PLACEHOLDERS else i for i, value in enumerate(distinct)]
+        return Learnt(reading, spread(np.array(ids, dtype=np.float64), codes))
+
+    if kind == "identifier":
+        return as_id({"kind": kind, "rank": -1})
     if kind is None:
         if not distinct or counts[0] == len(codes):
-            return {"kind": "constant" if distinct else "empty"}, None
-        n_values = int(counts.sum())
-        is_coded = isinstance(cells, pd.Categorical) and cells.categories.dtype.kind in "iu"
-        kind = "category" if is_coded else _infer_kind(name, distinct, counts)
-        if kind == "category" and is_identifier(name, n_values, len(distinct), is_text=True):
-            return {"kind": "identifier"}, None
+            return Learnt({"kind": "constant" if distinct else "empty"})
+        if (rank := customer_rank(name, len(distinct), is_text=False)) is not None:
+            return as_id({"kind": "identifier", "rank": rank})
+        n_notes = len(settings.notes)
+        kind = _infer_kind(name, distinct, counts, isinstance(cells, pd.Categorical), settings)
+        if kind == "category" and (found := _identify_text(name, distinct, int(counts.sum()))):
+            if found.pop("is_doubtful", False):
+                settings.notes[n_notes:] = [
+                    f"Column {name!r} is left out, since nearly all its cells differ and are not "
+                    f"numbers, dates or durations: {quote(distinct, 3)}. If it matters, convert "
+                    "it first. If not, drop it, or name it in TableEncoder(kinds=...) as 'drop'."
+                ]
+            return as_id(found)
 
-    column: dict[str, Any] = {"kind": kind}
     if kind == "category":
-        labels = sorted({_label(value) for value in distinct})
-        is_flag = _is_flag(set(labels))
-        column["codes"] = _TRUTH.copy() if is_flag else {label: i for i, label in enumerate(labels)}
-        column["categories"] = ["no", "yes"] if is_flag else labels
-        values = _read_categories(distinct, column)
-    elif kind == "date":
-        column["dayfirst"] = find_dayfirst(name, distinct, dayfirst)
-        values = read_dates(distinct, column["dayfirst"])
+        reading = {"kind": kind, **learn_categories(distinct)}
+        return Learnt(reading, spread(read_categories(distinct, reading), codes))
+    if kind == "date":
+        order = find_order(name, distinct, {"dayfirst": settings.dayfirst}, settings.hint)
+        reading, values = {"kind": kind, **order}, read_dates(distinct, order)
     else:
-        numbers = [parse_number(value) for value in distinct]
-        column |= learn_notation(name, numbers, decimal)
-        values = read_numbers(name, numbers, column)
-    if kind != "category":
-        strays = [distinct[i] for i in _find_strays(distinct, values, column)]
-        _warn_of_strays(name, strays, column)
-        column["strays"] = {str(stray) for stray in strays}
-    return column, np.append(values, np.nan)[codes]
+        reading, values = _learn_numbers(name, distinct, kind == "duration", settings.decimal)
+    positions = find_strays(distinct, values, reading)
+    strays = [distinct[i] for i in positions]
+    if (
+        kind == "date"
+        and 2 * len(strays) > len(distinct)
+        and 2 * counts[positions].sum() > sum(counts)
+    ):
+        raise ValueError(
+            f"Column {name!r} cannot be read as dates: {quote(strays, 3)}. Write them as "
+            "YYYY-MM-DD, with any time zone as an offset such as +01:00, or convert them with "
+            "pandas.to_datetime. TableEncoder(kinds=...) names another kind for the column."
+        )
+    note_strays(name, strays, reading, settings.notes)
+    return Learnt(reading | {"strays": {str(stray) for stray in strays}}, spread(values, codes))
 
 
-def _infer_kind(name: Any, distinct: list[Value], counts: NDArray[np.intp]) -> str:
-    filled = [i for i, value in enumerate(distinct) if value not in _PLACEHOLDERS]
-    filled = filled[:: len(filled) // _N_SAMPLED + 1]
+def _identify_text(name: Key, distinct: list[Value], n_values: int) -> Reading | None:
+    if (rank := customer_rank(name, len(distinct), is_text=True)) is not None:
+        return {"kind": "identifier", "rank": rank}
+    if found := identify(name, n_values, len(distinct)):
+        return found
+    if len(distinct) <= max(0.9 * n_values, 2):
+        return None
+    is_doubtful = len(distinct) > _FEW_LABELS and not look_like_ids(_thin(distinct))
+    return {"kind": "identifier", "is_doubtful": is_doubtful}
+
+
+def _learn_numbers(
+    name: Key, distinct: list[Value], is_duration: bool, decimal: str | None
+) -> tuple[Reading, NDArray[np.float64]]:
+    numbers = [None if is_duration else parse_number(value) for value in distinct]
+    reading = {"kind": "number", **learn_notation(name, numbers, decimal)}
+    # "3 days" is also how pandas writes a duration, and "3 days 04:00:00" may follow.
+    if is_duration or reading["unit"] == "day":
+        reading["minutes_first"] = starts_with_minutes(distinct)
+    return reading, add_durations(read_numbers(name, numbers, reading), distinct, reading)
+
+
+def _thin(items: list) -> list:
+    return items[:: len(items) // _N_SAMPLED + 1]
+
+
+def _infer_kind(
+    name: Key, distinct: list[Value], counts: NDArray[np.intp], is_typed: bool, settings: Settings
+) -> str:
+    filled = _thin([i for i, value in enumerate(distinct) if value not in PLACEHOLDERS])
     sample, counts = [distinct[i] for i in filled], counts[filled]
-    if _is_flag({_label(value) for value in sample}) and any(map(_is_word, sample)):
+    labels = [label(value) for value in sample]
+    if is_flag(set(labels)) and any(text.isalpha() for text in labels):
         return "category"
+    if is_typed and all(text.lstrip("-").isdigit() for text in labels):
+        return "category"
+    is_few = len(sample) <= _FEW_LABELS
 
     def prevails(is_kind: list[bool]) -> bool:
         # Distinct values count first: bands such as "0", "1-5", "6+" may be "0" in most rows.
@@ -117,108 +204,35 @@ def _infer_kind(name: Any, distinct: list[Value], counts: NDArray[np.intp]) -> s
         fills_the_rows = bool(counts[is_kind].sum() > 0.9 * counts.sum())
         return 2 * found > len(sample) or (found > 1 and fills_the_rows)
 
+    def loses_little(is_kind: list[bool]) -> bool:
+        # A handful of labels lose nothing as categories, while "never" or "1-5" would be blank.
+        others = np.flatnonzero(np.logical_not(is_kind))
+        is_common = counts[others] >= max(5, 0.01 * counts.sum())
+        return not is_few or not (
+            is_common.any() or any(_BAND.fullmatch(labels[i]) for i in others)
+        )
+
     if prevails([looks_like_date(value) for value in sample]):
         return "date"
+    if prevails([bool(_LONG_CODE.fullmatch(text)) for text in labels]):
+        return "category"
     numbers = [parse_number(value) for value in sample]
     unit = common_unit(numbers)
     is_number = [number is not None and number.unit == unit for number in numbers]
-    # A handful of labels such as "1 year", "2 years", "monthly" lose nothing as categories.
-    if prevails(is_number) and (not unit or all(is_number) or len(sample) > _FEW_LABELS):
+    if all(is_number) and sample:
+        return "number"
+    is_duration = are_durations(sample)
+    if sum(is_duration) > sum(is_number) and prevails(is_duration) and loses_little(is_duration):
+        return "duration"
+    if prevails(is_number) and loses_little(is_number) and not (unit and is_few):
         return "number"
     is_near = [
-        number is not None or bool(_NEARLY_READABLE.fullmatch(str(value)))
-        for number, value in zip(numbers, sample, strict=True)
+        number is not None or bool(_NEARLY_READABLE.fullmatch(text))
+        for number, text in zip(numbers, labels, strict=True)
     ]
-    if len(sample) > _FEW_LABELS and prevails(is_near):
-        warnings.warn(
+    if not is_few and prevails(is_near):
+        settings.notes.append(
             f"Column {name!r} is read as text, since its units or notation are mixed or unknown: "
-            f"{quote(sample)}. If these are amounts or dates, convert them first.",
-            stacklevel=2,
+            f"{quote(sample)}. If these are amounts or dates, convert them first."
         )
     return "category"
-
-
-def _is_flag(labels: set[str]) -> bool:
-    # Side by side, "n" and "f" are more likely two codes than two spellings of no.
-    return labels <= _TRUTH.keys() and not (labels >= {"n", "f"} or labels >= {"y", "t"})
-
-
-def _is_word(value: Value) -> bool:
-    return isinstance(value, str) and value.isalpha()
-
-
-def read_column(name: Any, cells: Any, column: dict[str, Any]) -> NDArray[np.float64]:
-    """Return a column's values, read as it was learnt."""
-    kind = column["kind"]
-    values = native_values(cells)
-    native_kind = "date" if cells.dtype.kind == "M" else "number"
-    if values is not None and kind == native_kind and not column.get("unit"):
-        return _bound_infinities(values, column)
-
-    codes, distinct = distinct_values(cells)
-    if kind == "category":
-        values = _read_categories(distinct, column)
-        if np.isnan(values).all() and np.count_nonzero(codes >= 0) >= 20:
-            warnings.warn(
-                f"Column {name!r} holds {quote(distinct)}, and none of the categories seen in fit: "
-                f"{quote(column['categories'])}. All its cells are read as blank.",
-                stacklevel=2,
-            )
-        return np.append(values, np.nan)[codes]
-    if kind == "date":
-        values = read_dates(distinct, find_dayfirst(name, distinct, column["dayfirst"]))
-    else:
-        flags = _TRUTH if column["range"] == [0, 1] else {}
-        cleaned = [float(flags[value]) if value in flags else value for value in distinct]
-        values = read_numbers(name, [parse_number(value) for value in cleaned], column)
-    positions = _find_strays(distinct, values, column)
-    strays = [distinct[i] for i in positions]
-    if len(strays) >= 5 and np.isin(codes, positions).mean() > 0.5:
-        raise ValueError(
-            f"Column {name!r} held {_describe(column)} in fit, but now mostly holds "
-            f"{quote(strays)}. Give it as it was given to fit."
-        )
-    _warn_of_strays(name, strays, column)
-    return _bound_infinities(np.append(values, np.nan)[codes], column)
-
-
-def _label(value: Value) -> str:
-    """Spell 7, 7.0, "7.0" and "7" alike: one blank turns a column of integer codes into floats."""
-    text = str(value).removesuffix(".")
-    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
-
-
-def _read_categories(distinct: list[Value], column: dict[str, Any]) -> NDArray[np.float64]:
-    return np.array([column["codes"].get(_label(v), np.nan) for v in distinct], dtype=np.float64)
-
-
-def _find_strays(
-    distinct: list[Value], values: NDArray[np.float64], column: dict[str, Any]
-) -> list[int]:
-    """Return the positions of the unreadable values that the user has not yet been told of."""
-    known = column.get("strays", ())
-    return [
-        i
-        for i in np.flatnonzero(np.isnan(values)).tolist()
-        if distinct[i] not in _PLACEHOLDERS and str(distinct[i]) not in known
-    ]
-
-
-def _warn_of_strays(name: Any, strays: list[Value], column: dict[str, Any]) -> None:
-    if strays:
-        warnings.warn(
-            f"Column {name!r} holds {_describe(column)}, but also {quote(strays)}. Those cells are "
-            "read as blank. Correct them, or name the column's kind in TableEncoder(kinds=...).",
-            stacklevel=2,
-        )
-
-
-def _describe(column: dict[str, Any]) -> str:
-    return f"numbers in {column['unit']!r}" if column.get("unit") else f"{column['kind']}s"
-
-
-def _bound_infinities(values: NDArray[np.float64], column: dict[str, Any]) -> NDArray[np.float64]:
-    if not np.isinf(values).any():
-        return values
-    low, high = column["range"]
-    return np.nan_to_num(values, nan=np.nan, neginf=low, posinf=high)

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from hetens.preprocessing._reading._columns import native_values, split_table
+from hetens.preprocessing._reading._cells import native_values
+from hetens.preprocessing._reading._containers import RawTable
 
 
 class LiteralTableEstimator(BaseEstimator):
@@ -17,11 +18,12 @@ class LiteralTableEstimator(BaseEstimator):
 
     def _read(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Check ``X``; return it under ``_column_names()``, with its index, and dates in days."""
-        names, columns = split_table(X)
+        raw = RawTable(X)
+        columns = [raw.column(j) for j in range(raw.n_columns)]
         columns = [native_values(c) if c.dtype.kind in "mM" else c for c in columns]
         index = X.index if isinstance(X, pd.DataFrame) else None
         table = pd.DataFrame(dict(enumerate(columns)), index=index)
-        validate_data(self, X if names else table, reset=reset, skip_check_array=True)
+        validate_data(self, X if raw.names else table, reset=reset, skip_check_array=True)
         return table.set_axis(self._column_names(), axis="columns")
 
     def _column_names(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Read numbers that are held as text: "29,85", "$1,200", "(30)", "45%", "12 GB"."""
+"""Read numbers that are held as text: "29,85", "$1,200", "(30)", "45%", "12 GB", "5+"."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._columns import Value, quote
+from hetens.preprocessing._reading._cells import Reading, Value, quote
 
 _CURRENCY = (
     r"(?:us|[acr])?\$|[£¥€₹₩₽₺₪₦฿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|kr|zł"
@@ -28,6 +28,16 @@ _DROP_GROUPING = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", "."
 _SIGNS = {"": 1, "+": 1, "-": -1, "()": -1}
 _TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019", "--'")
 _WORDS = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf, "infinity": np.inf, "-infinity": -np.inf}
+_OPEN_ENDS = {
+    1: re.compile(
+        r"(?:>=?|\u2265|over |above |more than |at least ) ?(.+)"
+        r"|(.*[\d%km]) ?\+( ?[^\W\d_]+)?|(.+?) (?:or|and) (?:more|over|above|up)( [^\W\d_]+)?"
+    ),
+    -1: re.compile(
+        r"(?:<=?|\u2264|under |below |less than |fewer than |up to ) ?(.+)"
+        r"|(.+?) (?:or|and) (?:less|fewer|under|below)( [^\W\d_]+)?"
+    ),
+}
 
 
 class Number(NamedTuple):
@@ -39,6 +49,7 @@ class Number(NamedTuple):
     grouped: bool = False  # whether the other mark certainly groups thousands
     unit: str = ""
     currency: str = ""
+    beyond: int = 0  # 1 for an open end such as "5+" or ">20", and -1 for "<1"
 
 
 def parse_number(cell: Value) -> Number | None:
@@ -47,6 +58,17 @@ def parse_number(cell: Value) -> Number | None:
         return Number(cell, "." if cell % 1 else "")
     if not isinstance(cell, str):
         return None
+    return _parse_closed(cell) or _parse_open(cell)
+
+
+def _parse_open(cell: str) -> Number | None:
+    for side, form in _OPEN_ENDS.items():
+        if (match := form.fullmatch(cell)) and (bound := _parse_closed("".join(match.groups("")))):
+            return bound._replace(beyond=side)
+    return None
+
+
+def _parse_closed(cell: str) -> Number | None:
     if cell in _WORDS:
         return Number(_WORDS[cell])
     match = _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_TYPOGRAPHY))
@@ -129,7 +151,7 @@ def _ambiguity(name: Any, value: float, mark: str) -> ValueError:
 
 
 def read_numbers(
-    name: Any, numbers: Sequence[Number | None], column: dict[str, Any]
+    name: Any, numbers: Sequence[Number | None], column: Reading
 ) -> NDArray[np.float64]:
     """Return the values of parsed cells in a column's notation; NaN where there is none."""
     found = [number for number in numbers if number]
@@ -144,11 +166,15 @@ def read_numbers(
     def read(number: Number | None) -> float:
         if not number or number.unit != column["unit"]:
             return np.nan
-        if not number.ambiguous:
-            return number.value
-        is_grouped = groups.get(number.mark)
-        if is_grouped is None:
-            is_grouped = _groups_by_size(name, number.value, number.mark, largest)
-        return round(1000 * number.value) if is_grouped else number.value
+        value = number.value
+        if number.ambiguous:
+            is_grouped = groups.get(number.mark)
+            if is_grouped is None:
+                is_grouped = _groups_by_size(name, value, number.mark, largest)
+            value = round(1000 * value) if is_grouped else value
+        if not number.beyond:
+            return value
+        # Just past the bound, so that ">4" follows "4".
+        return value + number.beyond * (abs(value) / 100 if value % 1 else 0.5)
 
     return np.array([read(number) for number in numbers], dtype=np.float64)

@@ -1,0 +1,122 @@
+"""Train on earlier snapshots, and test on later ones."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import BaseCrossValidator
+
+from hetens._utils.parameters import check_count
+from hetens.preprocessing._reading._cells import Cells, native_values, quote
+from hetens.preprocessing._reading._containers import Key, RawTable
+from hetens.preprocessing._reading._kinds import Settings, learn_column
+
+
+class PeriodSplit(BaseCrossValidator):
+    """Hold out each of the last periods in turn, and train on the periods before it.
+
+    The rows may come in any order, and a period may have any number of them. Customers may be on
+    both sides, as they are when a model scores them a month later.
+
+    Parameters
+    ----------
+    period : str or int
+        The column of ``X`` (position, for an array) that holds each row's period: dates of any
+        form that :class:`TableCleaner` reads, or numbers that rise with time.
+    n_splits : int, default=3
+        How many of the last periods are held out.
+    gap : int, str, timedelta or pandas.DateOffset, default=0
+        For the label's horizon, since a row can be trained on only once its label is known. A
+        number leaves that many periods out before each test period. A time, such as "90D", keeps
+        the rows that are at least that much older than the test period's first.
+    freq : str, default=None
+        Merges dates into periods of pandas, such as "W", "M" or "Q". None takes each day as one.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from hetens.preprocessing import PeriodSplit
+    >>> X = pd.DataFrame({"month": ["2024-01", "2024-02", "2024-03", "2024-04", "2024-01"]})
+    >>> for train, test in PeriodSplit("month", n_splits=2, gap=1).split(X):
+    ...     print(train, test)
+    [0 4] [2]
+    [0 1 4] [3]
+    """
+
+    splits_in_time = True
+
+    def __init__(
+        self, period: Key, n_splits: int = 3, *, gap: Any = 0, freq: str | None = None
+    ) -> None:
+        self.period = period
+        self.n_splits = n_splits
+        self.gap = gap
+        self.freq = freq
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of splits."""
+        return self.n_splits
+
+    def split(
+        self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """Yield the positions of the training rows and the test rows. Only ``X`` is used."""
+        check_count(self.n_splits, "n_splits")
+        horizon = self._horizon()
+        times = self._read(X, needs_dates=horizon is not None or self.freq is not None)
+        codes, periods = pd.factorize(times.to_period(self.freq) if self.freq else times, sort=True)
+        for test in range(len(periods) - self.n_splits, len(periods)):
+            if horizon is None:
+                is_known = codes < test - self.gap
+            else:
+                is_known = (codes < test) & (times <= times[codes == test].min() - horizon)
+            if not is_known.any():
+                raise ValueError(
+                    f"Column {self.period!r} has {len(periods)} period(s), which leaves none to "
+                    f"train on with n_splits={self.n_splits} and gap={self.gap!r}. Lower either, "
+                    "or give more periods."
+                )
+            yield np.flatnonzero(is_known), np.flatnonzero(codes == test)
+
+    def _horizon(self) -> pd.Timedelta | pd.DateOffset | None:
+        if isinstance(self.gap, Integral):
+            check_count(self.gap, "gap", least=0)
+            return None
+        if isinstance(self.gap, pd.DateOffset):
+            return self.gap
+        try:
+            horizon = pd.Timedelta(self.gap)
+        except ValueError:
+            horizon = pd.NaT
+        # pandas would take "3m" for minutes, and 1.5 for nanoseconds.
+        if not horizon >= pd.Timedelta(days=1):
+            raise ValueError(
+                "gap must be a number of periods, a time of a day or more such as '90D', or "
+                f"pandas.DateOffset(months=3), not {self.gap!r}."
+            )
+        return horizon
+
+    def _read(self, X: Any, *, needs_dates: bool) -> pd.Index:
+        raw = RawTable(X)
+        keys = raw.names or list(range(raw.n_columns))
+        if self.period not in keys:
+            raise ValueError(
+                f"period must name a column of X, but is {self.period!r:.60}, and X's columns are "
+                f"{quote(keys, 30)}."
+            )
+        cells: Cells = raw.column(keys.index(self.period))
+        cells = pd.Series(np.asarray(cells), copy=False).infer_objects().to_numpy()
+        is_number = cells.dtype.kind in "iuf" and not needs_dates
+        if is_number:
+            values = native_values(cells)
+        else:
+            values = learn_column(self.period, cells, "date", Settings(None, None)).values
+        if values is None or np.isnan(values).any():
+            raise ValueError(
+                f"Column {self.period!r} has cells that are blank or unreadable. Give each row "
+                "its period."
+            )
+        return pd.Index(values if is_number else np.floor(values).astype("datetime64[D]"))

@@ -1,0 +1,103 @@
+"""Sum one column up in a few numbers. A summary is a plain dict, which pickles anywhere."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hetens.preprocessing._reading._categories import RARE
+
+Summary: TypeAlias = dict[str, Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+TAIL = 0.005  # the share of values on each side of the usual range
+_MOST_LEVELS = 32
+_N_TYPICAL = 25
+
+
+def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
+    """Return at most ``size`` positions, always the same, that owe nothing to the rows' order."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+
+
+def summarise_numbers(values: Floats, sample: Floats) -> Summary:
+    """Sum up a column of numbers or days, whose quantiles come from a ``sample`` of it."""
+    extremes = [float(np.fmin.reduce(values)), float(np.fmax.reduce(values))]
+    present = np.sort(sample[~np.isnan(sample)])
+    present = present if len(present) else np.array(extremes)
+    levels = np.unique(np.append(present, extremes))
+    if len(levels) > _MOST_LEVELS:
+        levels = np.unique(np.append(_quantiles(present, np.arange(1, 10) / 10), extremes))
+    # Zero is zero in any unit, so a column with many is judged by its other values.
+    has_zeros = bool(0.05 <= np.mean(present == 0) < 1)
+    telling = present[present != 0] if has_zeros else present
+    low, median, high = _quantiles(telling, np.array([TAIL, 0.5, 1 - TAIL])).tolist()
+    summary = {
+        "range": extremes,
+        "usual": [low, high],
+        "median": median,
+        "has_zeros": has_zeros,
+        "levels": levels,
+        "typical": _quantiles(present, (np.arange(_N_TYPICAL) + 0.5) / _N_TYPICAL),
+    }
+    return summary | {"shares": state_shares(sample, summary), "blank": _blank_share(values)}
+
+
+def summarise_categories(values: Floats, n_categories: int, groups: NDArray[Any] | None) -> Summary:
+    """Sum up a column of positions among categories."""
+    summary: Summary = {"n_categories": n_categories}
+    summary |= {"shares": state_shares(values, summary), "blank": _blank_share(values)}
+    codes = states(values, summary)
+    if groups is not None:  # a customer's street is no commoner for twelve snapshots of them
+        codes = codes[~pd.DataFrame({"code": codes, "group": groups}).duplicated().to_numpy()]
+    counts = np.bincount(codes, minlength=n_categories + 1)[:-1]
+    # As many new rows will have an unseen category as had a rare one, at most (Good 1953).
+    return summary | {"novelty": float(counts[counts <= RARE].sum() / len(codes))}
+
+
+def count_states(summary: Summary) -> int:
+    return (
+        summary["n_categories"] + 1 if "levels" not in summary else 2 * len(summary["levels"]) + 2
+    )
+
+
+def states(values: Floats, summary: Summary) -> NDArray[np.intp]:
+    """Return each value's category, or its place on or between the levels. Blanks come last."""
+    found = values
+    if "levels" in summary:
+        levels = summary["levels"]
+        found = levels.searchsorted(values, "left") + levels.searchsorted(values, "right")
+    return np.where(np.isnan(values), count_states(summary) - 1, found).astype(np.intp)
+
+
+def state_shares(values: Floats, summary: Summary) -> Floats:
+    return np.bincount(states(values, summary), minlength=count_states(summary)) / len(values)
+
+
+def distance(values: Floats, summary: Summary) -> float:
+    """Return the largest change in the share of one category, or of the values under a level."""
+    change = state_shares(values, summary) - summary["shares"]
+    return float(np.abs(change.cumsum() if "levels" in summary else change).max())
+
+
+def draw(summary: Summary, n_rows: int) -> Floats:
+    """Return values that are spread as those of training were, blanks among them."""
+    points = np.random.default_rng(0).permutation((np.arange(n_rows) + 0.5) / n_rows)
+    is_blank = points >= 1 - summary["blank"]
+    if "levels" in summary:
+        within = np.minimum(points / max(1 - summary["blank"], 1e-12), 1 - 1e-9)
+        values = summary["typical"][(within * _N_TYPICAL).astype(np.intp)]
+    else:
+        values = np.searchsorted(summary["shares"].cumsum(), points).astype(np.float64)
+    return np.where(is_blank, np.nan, values)
+
+
+def _quantiles(ordered: Floats, levels: Floats) -> Floats:
+    return ordered[(levels * len(ordered)).astype(np.intp)]
+
+
+def _blank_share(values: Floats) -> float:
+    return float(np.isnan(values).mean())

@@ -1,0 +1,82 @@
+"""Take a column apart into its distinct, tidied values."""
+
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+LARGEST_EXACT = 2**53  # beyond it, floats skip whole numbers
+
+# Among numbers or dates these mean "no value". Among categories they are categories.
+PLACEHOLDERS = frozenset(
+    {"na", "n.a.", "none", "nil", "unknown", "missing", "not available", "not applicable"}
+    | {"-", "--", "---", "\u2013", "\u2014", ".", "??", "???", "0000-00-00"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+_BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"])
+
+Cells: TypeAlias = Any  # one column, as a NumPy array or one of pandas's extension arrays
+Value: TypeAlias = str | float | pd.Timestamp
+Reading: TypeAlias = dict[str, Any]  # how to read a column; plain, so that pickles outlive the code
+
+
+def in_days(stamps: NDArray[np.datetime64] | np.datetime64) -> NDArray[np.float64]:
+    return (stamps.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+
+def native_values(column: Cells) -> NDArray[np.float64] | None:
+    """Return a column of numbers, or of dates or durations in days; None for any other type."""
+    if not isinstance(column, np.ndarray):
+        return None
+    if column.dtype.kind in "iuf":
+        return column.astype(np.float64, copy=False)
+    if column.dtype.kind == "M":
+        return in_days(column)
+    return column / np.timedelta64(1, "D") if column.dtype.kind == "m" else None
+
+
+def distinct_values(column: Cells) -> tuple[NDArray[np.intp], list[Value]]:
+    """Return each row's position among the tidied distinct values (-1 if blank), and those."""
+    try:
+        codes, raw = pd.factorize(column)
+    except TypeError:  # cells that hold lists or dicts
+        codes, raw = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
+    cells = pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
+    positions: dict[Value, int] = {}
+    merged = [
+        -1 if value is None else positions.setdefault(value, len(positions))
+        for value in map(_tidy, cells)
+    ]
+    return np.array([*merged, -1])[codes], list(positions)
+
+
+def _tidy(cell: Any) -> Value | None:
+    if not isinstance(cell, str):
+        if isinstance(cell, bool | np.bool_):
+            return "true" if cell else "false"
+        if isinstance(cell, timedelta | np.timedelta64):
+            return pd.Timedelta(cell) / pd.Timedelta(days=1)
+        if isinstance(cell, Real | Decimal):
+            is_long = isinstance(cell, Integral | Decimal) and abs(float(cell)) >= LARGEST_EXACT
+            return str(cell).lower() if is_long else float(cell)
+        if isinstance(cell, date | np.datetime64):
+            return pd.Timestamp(cell)
+        if isinstance(cell, pd.Period):
+            return cell.start_time
+        cell = str(cell)
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "")
+    text = " ".join(cell.casefold().replace("\0", "").split())
+    return None if text in _BLANKS else text
+
+
+def quote(values: Sequence[Any], limit: int = 5) -> str:
+    """List the first few values, for a message."""
+    listed = ", ".join(repr(value)[:60] for value in values[:limit])
+    return listed if len(values) <= limit else f"{listed} and {len(values) - limit} more"

@@ -1,0 +1,126 @@
+"""Read one column the way that was learnt for it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetens.preprocessing._reading import _first_release
+from hetens.preprocessing._reading._categories import TRUTH, label, read_categories
+from hetens.preprocessing._reading._cells import (
+    PLACEHOLDERS,
+    Cells,
+    Reading,
+    Value,
+    distinct_values,
+    native_values,
+    quote,
+)
+from hetens.preprocessing._reading._containers import Key
+from hetens.preprocessing._reading._date_order import find_order
+from hetens.preprocessing._reading._dates import read_dates
+from hetens.preprocessing._reading._durations import read_durations
+from hetens.preprocessing._reading._numbers import parse_number, read_numbers
+
+
+class Column(NamedTuple):
+    """A column's values, and each row's category where fit never saw it, else None."""
+
+    values: NDArray[np.float64]
+    unseen: NDArray[np.object_] | None = None
+
+
+def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> Column:
+    """Return a column of a later table. What the user should hear of is added to ``notes``."""
+    kind = reading["kind"]
+    values = native_values(cells)
+    native_kind = "date" if cells.dtype.kind == "M" else "number"
+    if values is not None and kind == native_kind and not reading.get("unit"):
+        return Column(bound_infinities(values, reading))
+
+    codes, distinct = distinct_values(cells)
+    if kind == "category":
+        return _read_categories(codes, distinct, reading)
+    values = _read_dates(name, distinct, reading) if kind == "date" else None
+    values = _read_numbers(name, distinct, reading) if values is None else values
+    positions = find_strays(distinct, values, reading)
+    strays = [distinct[i] for i in positions]
+    if len(strays) >= 5 and np.isin(codes, positions).mean() > 0.5:
+        raise ValueError(
+            f"Column {name!r} held {describe(reading)} in fit, but now mostly holds "
+            f"{quote(strays)}. Give it as it was given to fit."
+        )
+    note_strays(name, strays, reading, notes)
+    return Column(bound_infinities(spread(values, codes), reading))
+
+
+def _read_categories(codes: NDArray[np.intp], distinct: list[Value], reading: Reading) -> Column:
+    if reading.get("first_release"):
+        distinct = _first_release.round_long_codes(distinct, reading["codes"])
+    values = read_categories(distinct, reading)
+    is_new = np.isnan(values)
+    if not is_new.any():
+        return Column(spread(values, codes))
+    labels = [label(value) if new else None for value, new in zip(distinct, is_new, strict=True)]
+    return Column(spread(values, codes), np.array([*labels, None], dtype=object)[codes])
+
+
+def _read_dates(name: Key, distinct: list[Value], reading: Reading) -> NDArray[np.float64]:
+    if reading.get("first_release"):
+        order = find_order(name, distinct, reading | {"yearfirst": False}, {})
+        return _first_release.read_dates(distinct, order["dayfirst"])
+    return read_dates(distinct, find_order(name, distinct, reading, {}))
+
+
+def _read_numbers(name: Key, distinct: list[Value], reading: Reading) -> NDArray[np.float64]:
+    flags = TRUTH if reading["range"] == [0, 1] else {}
+    numbers = [parse_number(float(flags[value]) if value in flags else value) for value in distinct]
+    if reading.get("first_release"):
+        numbers = [None if number and number.beyond else number for number in numbers]
+    return add_durations(read_numbers(name, numbers, reading), distinct, reading)
+
+
+def add_durations(
+    values: NDArray[np.float64], distinct: list[Value], reading: Reading
+) -> NDArray[np.float64]:
+    """In a column of durations, fill in the cells that are not plain numbers."""
+    if "minutes_first" in reading:
+        unread = np.flatnonzero(np.isnan(values))
+        values[unread] = read_durations([distinct[i] for i in unread], reading["minutes_first"])
+    return values
+
+
+def spread(values: NDArray[np.float64], codes: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return each row's value from those of the distinct cells; NaN for the code -1."""
+    return np.append(values, np.nan)[codes]
+
+
+def find_strays(distinct: list[Value], values: NDArray[np.float64], reading: Reading) -> list[int]:
+    """Return the positions of the unreadable values that the user has not yet been told of."""
+    known = reading.get("strays", ())
+    return [
+        i
+        for i in np.flatnonzero(np.isnan(values)).tolist()
+        if distinct[i] not in PLACEHOLDERS and str(distinct[i]) not in known
+    ]
+
+
+def note_strays(name: Key, strays: list[Value], reading: Reading, notes: list[str]) -> None:
+    if strays:
+        notes.append(
+            f"Column {name!r} holds {describe(reading)}, but also {quote(strays)}. Those cells are "
+            "read as blank. Correct them, or name the column's kind in TableEncoder(kinds=...)."
+        )
+
+
+def describe(reading: Reading) -> str:
+    if reading.get("unit"):
+        return f"numbers in {reading['unit']!r}"
+    return "durations" if "minutes_first" in reading else f"{reading['kind']}s"
+
+
+def bound_infinities(values: NDArray[np.float64], reading: Reading) -> NDArray[np.float64]:
+    if not np.isinf(values).any():
+        return values
+    low, high = reading["range"]
+    return np.nan_to_num(values, nan=np.nan, neginf=low, posinf=high)

@@ -1,0 +1,92 @@
+"""A table that has been read."""
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hetens.preprocessing._reading._containers import Key
+from hetens.preprocessing._reading._kinds import READ_KINDS
+
+if TYPE_CHECKING:
+    from hetens.preprocessing._reading._cleaner import TableCleaner
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CleanTable:
+    """The columns that a :class:`TableCleaner` kept, as floats, with what they mean.
+
+    Any cleaner that is given one takes it as it is. So a table can be read once, and its rows,
+    ``table[rows]``, handed to many transformers. No fitted object holds one.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_samples, n_kept)
+        What the cleaner's ``transform`` returns.
+    cleaner : TableCleaner
+        The fitted cleaner that read them.
+    unseen : dict
+        By position in ``values``, each row's category where fit never saw it, else None.
+    snapshots : ndarray of shape (n_samples,) or None
+        Each row's snapshot date, in days since 1970.
+    customers : ndarray of shape (n_samples,) or None
+        In the table given to fit, a number for each row's customer, if any has several rows.
+
+    Examples
+    --------
+    >>> from hetens.preprocessing import TableCleaner
+    >>> table = TableCleaner().fit_read([["$30", "Pro"], ["$45", "Basic"], ["?", "pro"]])
+    >>> table.kinds, table.categories
+    (['number', 'category'], [None, ['basic', 'pro']])
+    >>> table[[0, 1]].values.tolist()
+    [[30.0, 1.0], [45.0, 0.0]]
+    """
+
+    values: NDArray[np.float64]
+    cleaner: "TableCleaner"
+    unseen: dict[int, NDArray[np.object_]] = field(default_factory=dict)
+    snapshots: NDArray[np.float64] | None = None
+    customers: NDArray[np.intp] | None = None
+
+    @property
+    def names(self) -> list[Key]:
+        """The user's name of each column kept, or its position in an array."""
+        return [key for key, kind in self.cleaner.kinds_.items() if kind in READ_KINDS]
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind in self.cleaner.kinds_.values() if kind in READ_KINDS]
+
+    @property
+    def categories(self) -> list[list[str] | None]:
+        return [self.cleaner.categories_.get(name) for name in self.names]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: Any) -> "CleanTable":
+        rows = rows[0] if isinstance(rows, tuple) else rows  # scikit-learn asks for [rows, ...]
+        return replace(
+            self,
+            values=np.asfortranarray(self.values[rows]),
+            unseen={j: labels[rows] for j, labels in self.unseen.items()},
+            snapshots=None if self.snapshots is None else self.snapshots[rows],
+            customers=None if self.customers is None else self.customers[rows],
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return floats and pandas categoricals, under the cleaner's output names."""
+        columns = [
+            values
+            if labels is None
+            else pd.Categorical.from_codes(np.nan_to_num(values, nan=-1).astype(int), labels)
+            for values, labels in zip(self.values.T, self.categories, strict=True)
+        ]
+        frame = pd.DataFrame(dict(enumerate(columns)))
+        return frame.set_axis(self.cleaner.get_feature_names_out(), axis="columns")
