@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from hetens.preprocessing._profile._blanks import Expectation, expect_blanks, is_significant
 from hetens.preprocessing._profile._summary import TAIL, Floats, Summary, distance, state_shares
-from hetens.preprocessing._reading._cells import quote
+from hetens.preprocessing._reading._cells import PLACEHOLDERS, quote
 from hetens.preprocessing._reading._containers import Key
 from hetens.preprocessing._reading._names import marks_a_start
 from hetens.preprocessing._reading._table import CleanTable
@@ -25,6 +25,7 @@ _FAR_BLANKER, _BLANKER = 0.4, 0.15
 _TOLERANCE = 0.15  # by which a number may exceed the range, as prices do over time
 _MOSTLY, _PARTLY = 0.5, 0.2
 _COMMON = 0.04
+_OPEN = 0.005  # the share of rows in rare categories, from which a column is never complete
 _LEAST_CELLS = 8
 _SEGMENT_DISTANCE = 0.15
 
@@ -84,19 +85,20 @@ class Comparison:
 
     @cached_property
     def _has_moved(self) -> NDArray[np.bool_]:
-        """The sound columns that are spread otherwise than in training, as in a segment."""
+        """The columns that are spread otherwise than in training, as they are in a segment."""
         least = _SEGMENT_DISTANCE + 1.5 / np.sqrt(self.n_customers)
-        moved = [
-            summary["unit"] not in ("date", "age") and distance(values, summary) > least
-            for values, summary in zip(self.table.values.T, self.summaries, strict=True)
-        ]
-        return np.array(moved) & ~self._looks_broken
 
-    @cached_property
-    def _looks_broken(self) -> NDArray[np.bool_]:
-        """The columns that cannot vouch for another, since a failed join empties many at once."""
-        is_empty = np.isnan(self.table.values).all(axis=0)
-        return self.suspects & (is_empty | np.array([not s["blank"] for s in self.summaries]))
+        def has_moved(values: Floats, summary: Summary, is_suspect: bool) -> bool:
+            if "levels" not in summary:  # a broken column loses categories, and gains none
+                return bool((state_shares(values, summary) - summary["shares"])[:-1].max() > least)
+            if summary["unit"] in ("date", "age") or is_suspect:
+                return False
+            return distance(values, summary) > least
+
+        return np.array(list(map(has_moved, self.table.values.T, self.summaries, self.suspects)))
+
+    def _is_segment(self, j: int) -> bool:
+        return bool(np.delete(self._has_moved, j).any())
 
     def _shift(
         self, j: int, is_severe: bool | np.bool_, change: str, rows: NDArray, advice: str = ""
@@ -112,7 +114,7 @@ class Comparison:
         share = float(rows.mean())
         if share - summary["blank"] < _BLANKER and share < 1:
             return None
-        ignored = self._looks_broken & np.isnan(self.table.values).all(axis=0)
+        ignored = np.isnan(self.table.values).all(axis=0)  # a failed join empties many at once
         expected = expect_blanks(j, self.table.values, self.summaries, self.n_trained, ignored)
         # Customers who were picked by their risk differ in many columns, with none held fixed.
         if np.delete(self._has_moved & ~self._is_constant, j).any():
@@ -133,29 +135,31 @@ class Comparison:
     def _new_categories(self, j: int) -> Shift | None:
         summary, values = self.summaries[j], self.table.values[:, j]
         labels = pd.Series(self.table.unseen.get(j, [None] * len(values)), dtype=object)
-        counts, rows = labels.value_counts(), labels.notna().to_numpy()
-        share, novelty = float(rows.mean()), summary["novelty"]
+        counts, rows, blank = labels.value_counts(), labels.notna().to_numpy(), self._is_blank(j)
+        share, novelty, new = float(rows.mean()), summary["novelty"], quote(list(counts.index), 3)
         then, now = summary["shares"][:-1], state_shares(values, summary)[:-1]
         gone = np.flatnonzero((then >= _COMMON) & (now <= 0.1 * then))
-        known = [self.table.cleaner.categories_[self._names[j]][i] for i in gone]
-        # What stands in for a common category is about as common as that was.
-        least = max(_LEAST_CELLS, 0.5 * then[gone].min(initial=1) * len(values))
-        new = quote(counts.index.tolist(), 3)
-        if len(gone) and (counts.max() >= least or (novelty < 0.005 and counts.sum() >= least)):
-            change = (
-                f"it no longer holds {quote(known, 3)}, and {share:.0%} of it is the unseen {new}"
-            )
-            return self._shift(j, True, change, rows)
-        blank = self._is_blank(j)
+        categories = self.table.cleaner.categories_[self._names[j]]
+        lost = f"it no longer holds {quote([categories[i] for i in gone], 3)}"
+        # What stands in for a category is about as common. A segment lacks small ones anyway.
+        sizes = sorted(then[gone], reverse=self._is_segment(j)) or [1]
+        least = max(_LEAST_CELLS, 0.5 * sizes[0] * len(values))
+        # Of towns or job titles there are always more, and a segment may hold only unseen ones.
+        is_open = novelty >= _OPEN
+        is_one_more = share == 1 and len(counts) == 1 and counts.index[0] not in PLACEHOLDERS
+        is_honest = is_open and (is_one_more or self._is_segment(j))
+        if len(gone) and not is_honest and (counts.max() if is_open else counts.sum()) >= least:
+            return self._shift(j, True, f"{lost}, and {share:.0%} of it is the unseen {new}", rows)
         # A CSV reader turns categories such as "None" and "NA" into blanks.
         if len(gone) and summary["blank"] < 0.002 and blank.sum() >= least and not blank.all():
-            change = f"it no longer holds {quote(known, 3)}, and {blank.mean():.0%} of it is blank"
-            return self._shift(j, True, change, blank)
-        expected = Expectation(novelty, self.n_trained)
-        if share < 2 * novelty + 0.05 or not is_significant(share, self.n_customers, expected):
+            return self._shift(j, True, f"{lost}, and {blank.mean():.0%} of it is blank", blank)
+        excess = share - 2 * novelty
+        if excess < 0.05 or (excess < _MOSTLY and self._is_segment(j)):
+            return None
+        if not is_significant(share, self.n_customers, Expectation(novelty, self.n_trained)):
             return None
         change = f"{share:.0%} of it is categories that fit never saw: {new}"
-        return self._shift(j, share > _MOSTLY + 2 * novelty, change, rows)
+        return self._shift(j, excess > _MOSTLY and not is_honest, change, rows)
 
     def _outside(self, j: int) -> Shift | None:
         summary, values = self.summaries[j], self.table.values[:, j]
@@ -172,7 +176,7 @@ class Comparison:
             is_severe, rows, share = True, unusual, unusual.sum() / counted.sum()
             bounds, scope = summary["usual"], "the range of nearly all its training values"
         elif len(summary["levels"]) == 2 and rows.mean() >= _COMMON:  # a flag, coded anew
-            is_severe = is_severe or not np.isin(summary["levels"], values).all()
+            is_severe |= not (np.isin(summary["levels"], values).all() or self._is_segment(j))
         if not is_severe and share < _PARTLY:
             return None
         least, most, middle = (_show(value, summary["unit"]) for value in (*bounds, median))
@@ -197,7 +201,7 @@ class Comparison:
         # The rows at one end of the training values are a segment, but there are few of them.
         is_many = unusual.sum() > min(4 * TAIL * self.n_trained, 500) + LEAST_ROWS
         is_most = unusual.sum() > _MOSTLY * len(values)
-        return bool(is_many and is_most and not np.delete(self._has_moved, j).any())
+        return bool(is_many and is_most and not self._is_segment(j))
 
 
 _DATE_ADVICE = (
