@@ -1,4 +1,4 @@
-"""The classes of hetens's warnings, by which to silence one kind or turn it into an error.
+"""The classes of hetens's warnings and errors, by which to filter or catch one kind.
 
 Examples
 --------
@@ -14,6 +14,8 @@ __all__ = [
     "HetensWarning",
     "LeakageWarning",
     "SettingWarning",
+    "ShiftError",
+    "ShiftWarning",
     "UnreliableResultWarning",
 ]
 
@@ -36,6 +38,14 @@ class LeakageWarning(HetensWarning):
 
 class SettingWarning(HetensWarning):
     """A setting has no effect, or another effect than it seems to have."""
+
+
+class ShiftWarning(HetensWarning):
+    """A column of a table to score differs from training in a way that may mislead the model."""
+
+
+class ShiftError(ValueError):
+    """A column that the predictions depend on is broken in the table to score."""
 
 
 class UnreliableResultWarning(HetensWarning):

@@ -23,6 +23,7 @@ from hetens.preprocessing._profile._shifts import Shift as Shift
 from hetens.preprocessing._reading._cleaner import TableCleaner
 from hetens.preprocessing._reading._survey import survey_table as survey_table
 from hetens.preprocessing._reading._table import CleanTable
+from hetens.preprocessing._repeats import find_repeats as find_repeats
 
 __all__ = [
     "CleanTable",

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
@@ -65,8 +65,7 @@ class PaperPreprocessor(TransformerMixin, BaseEstimator):
 
     def make_cleaner(self) -> TableCleaner:
         """Return the unfitted cleaner that reads tables for this preprocessor."""
-        cleaner = TableCleaner() if self.cleaner is None else clone(self.cleaner)
-        return cleaner.set_output(transform="default")
+        return (TableCleaner() if self.cleaner is None else self.cleaner).make_cleaner()
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from ``X`` of shape (n_samples, n_features), and class labels."""

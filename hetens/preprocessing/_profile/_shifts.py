@@ -86,7 +86,7 @@ class Comparison:
     @cached_property
     def _has_moved(self) -> NDArray[np.bool_]:
         """The columns that are spread otherwise than in training, as they are in a segment."""
-        least = _SEGMENT_DISTANCE + 1.5 / np.sqrt(self.n_customers)
+        least = _SEGMENT_DISTANCE + 1.5 / float(np.sqrt(self.n_customers))
 
         def has_moved(values: Floats, summary: Summary, is_suspect: bool) -> bool:
             if "levels" not in summary:  # a broken column loses categories, and gains none

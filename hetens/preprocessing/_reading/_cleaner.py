@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -89,6 +89,10 @@ class TableCleaner(TransformerMixin, BaseEstimator):
         self.decimal = decimal
         self.dayfirst = dayfirst
         self.as_of = as_of
+
+    def make_cleaner(self) -> "TableCleaner":
+        """Return an unfitted copy, as each transformer does that reads raw tables."""
+        return clone(self).set_output(transform="default")
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn how to read each column of ``X``, of shape (n_samples, n_features)."""

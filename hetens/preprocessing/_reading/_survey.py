@@ -12,14 +12,17 @@ from hetens.preprocessing._reading._table import CleanTable
 MAX_SURVEYED_COLUMNS = 2000
 
 
-def survey_table(X: Any) -> CleanTable | None:
-    """Return what can be read of ``X``; None if it is sparse, very wide or no table."""
+def survey_table(X: Any, cleaner: TableCleaner | None = None) -> CleanTable | None:
+    """Return what can be read of ``X``; None if it is sparse, very wide or no table.
+
+    ``cleaner`` is an unfitted one with the user's settings, and is fitted here.
+    """
     shape = getattr(X, "shape", None)
     if shape is None and len(X) and isinstance(X[0], list | tuple):
         shape = (len(X), len(X[0]))
     if sparse.issparse(X) or shape is None or len(shape) != 2 or shape[1] > MAX_SURVEYED_COLUMNS:
         return None
-    cleaner = TableCleaner()
+    cleaner = TableCleaner() if cleaner is None else cleaner
     try:
         table = cleaner._learn(X, [], is_strict=False)
     except (ValueError, TypeError):  # such as ragged rows, which the user's models may take

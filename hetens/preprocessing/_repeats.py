@@ -1,0 +1,105 @@
+"""Find rows that are not independent, and so must not score a model that learnt from the others."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from hetens.preprocessing._reading._table import CleanTable
+
+_LEAST_COPIED, _LEAST_SHARE, _ODDS_RATIO = 5, 0.05, 5
+_N_TRIED, _MOST_PARENTS = 8, 400
+
+
+class Repeats(NamedTuple):
+    """A group for each row, and what makes the groups, for a message."""
+
+    groups: NDArray[np.intp]
+    cause: str
+
+
+def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> Repeats | None:
+    """Group the rows of each customer, or else the copies that oversampling made of a row.
+
+    ``table`` is ``X`` as it was read, and ``codes`` are the classes. Raises for rows that were
+    interpolated between others, since those belong with two rows at once.
+    """
+    if table is not None and table.customers is not None:
+        return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
+    values = None if table is None or not table.shape[1] else table.values
+    if values is not None:
+        _refuse_interpolated(values, codes)
+        rows = _number_rows(values.T, codes)
+    elif sparse.issparse(X):
+        rows = _number_rows([X @ np.random.default_rng(0).random(X.shape[1])], codes)
+    elif isinstance(X, list | pd.Series) and all(isinstance(text, str) for text in X):
+        rows = _number_rows([pd.factorize(np.asarray(X, dtype=object))[0]], codes)
+    else:
+        return None
+    is_copied = _find_copies(rows, codes, values)
+    if not is_copied.any():
+        return None
+    groups = np.where(is_copied[rows], rows, len(is_copied) + np.arange(len(rows)))
+    return Repeats(groups, "the copies of a row that oversampling made")
+
+
+def _number_rows(columns: Any, codes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the same number for rows whose cells and class are the same."""
+    hashes = codes.astype(np.uint64)
+    for column in columns:
+        hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(np.asarray(column))
+    return pd.factorize(hashes)[0]
+
+
+def _find_copies(
+    rows: NDArray[np.intp], codes: NDArray[np.intp], values: NDArray[np.float64] | None
+) -> NDArray[np.bool_]:
+    """Mark the distinct rows whose repeats are copies.
+
+    Natural repeats come from coarse columns, in every class alike. New rows will repeat them too,
+    so a model is right to remember them, and the folds must let it.
+    """
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    classes, repeats = codes[first], counts > 1
+    if repeats.sum() < _LEAST_COPIED:
+        return np.zeros(len(first), dtype=bool)
+    n_distinct, n_repeated = np.bincount(classes), np.bincount(classes, repeats)
+    odds = (n_repeated + 1) / (n_distinct - n_repeated + 1)
+    natural = odds[n_distinct.argmax()]  # oversampling leaves the largest class as it is
+    is_oversampled = (odds > _ODDS_RATIO * natural) & (natural < 1)
+    is_oversampled &= n_repeated >= np.maximum(_LEAST_COPIED, _LEAST_SHARE * n_distinct)
+    if values is not None and repeats.mean() > 0.2 and len(first) >= 50:
+        # Rows cannot agree by chance in a measurement that tells nearly all rows apart.
+        is_oversampled |= any(len(pd.unique(c)) > 0.95 * len(first) for c in values[first].T)
+    # One pattern that very many share, such as no use at all, is natural among copies too.
+    return is_oversampled[classes] & repeats & (counts <= 10 * np.median(counts[repeats]))
+
+
+def _refuse_interpolated(values: NDArray[np.float64], codes: NDArray[np.intp]) -> None:
+    """Know the work of SMOTE and its kin: last come rows of one class, each between two others."""
+    start = int(np.flatnonzero(codes != codes[-1])[-1]) + 1
+    if len(codes) - start < max(20, _LEAST_SHARE * len(codes)):
+        return
+    parents, last = values[:start][codes[:start] == codes[-1]], values[start:]
+    is_fine = (last % 1 > 0).any(axis=0) & ~np.isnan(last).any(axis=0)
+    if len(parents) < 2 or is_fine.sum() < 3:
+        return
+    tried = last[np.linspace(len(last) // 2, len(last) - 1, _N_TRIED).astype(int)]
+    if sum(_lies_between(row[is_fine], parents[:, is_fine]) for row in tried) >= _N_TRIED - 2:
+        raise ValueError(
+            f"The last {len(last)} rows of X are of one class and lie between earlier rows, as "
+            "oversampling with SMOTE leaves them. No fold can hold them out, so members that "
+            "memorise would win. Give the real rows, and put the sampler inside each member's own "
+            "pipeline, if at all: the blend is calibrated without it."
+        )
+
+
+def _lies_between(row: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
+    steps = others - row
+    steps = steps[np.count_nonzero(steps, axis=1) >= 3]
+    lengths = np.linalg.norm(steps, axis=1)
+    nearest = np.argsort(lengths)[:_MOST_PARENTS]
+    directions = steps[nearest] / lengths[nearest, None]
+    return bool(((directions @ directions.T) < -1 + 1e-9).any())
