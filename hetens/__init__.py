@@ -7,7 +7,7 @@ after a fit: ``campaign``, ``comparison`` and ``plots``. Each is imported on fir
 import importlib
 import typing
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "HeterogeneousEnsembleClassifier",

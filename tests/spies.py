@@ -43,11 +43,18 @@ def quick(alias):
     return alias
 
 
+class Log(list):
+    """A list that is no part of a cache key."""
+
+    def __reduce_ex__(self, protocol):
+        return Log, ()
+
+
 class Spy(ClassifierMixin, BaseEstimator):
     """Naive Bayes that logs every call."""
 
-    fits: ClassVar = []
-    predictions: ClassVar = []
+    fits: ClassVar = Log()
+    predictions: ClassVar = Log()
 
     def __init__(self, tag="spy", columns=None):
         self.tag = tag

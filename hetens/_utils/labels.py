@@ -1,6 +1,6 @@
 """Class labels: check them, encode them, and find the one that means churn."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,17 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 
-def encode_labels(
-    y: ArrayLike | None, *, allow_one_class: bool = False
-) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Check the labels; return the sorted classes, and each row's position among them."""
+class Encoded(NamedTuple):
+    """Checked labels: the sorted classes, and each row's position among them."""
+
+    classes: NDArray[Any]
+    codes: NDArray[np.intp]
+
+
+def encode_labels(y: ArrayLike | Encoded | None, *, allow_one_class: bool = False) -> Encoded:
+    """Check and encode the labels, unless that has been done."""
+    if isinstance(y, Encoded):
+        return y
     if y is None:
         raise ValueError("This requires y to be passed, but the target y is None.")
     if isinstance(y, list | tuple) and any(isinstance(label, str) for label in y):
@@ -36,7 +43,7 @@ def encode_labels(
             f"y has only one class, {distinct.tolist()[0]!r}. Give rows of at least two classes."
         )
     classes, order = np.unique(distinct, return_inverse=True)
-    return classes, order[codes]
+    return Encoded(classes, order[codes])
 
 
 def _check_classes(distinct: NDArray[Any]) -> NDArray[Any]:

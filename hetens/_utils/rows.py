@@ -24,7 +24,12 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> NDArray
 
 def as_counts(weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Scale weights up if the positive ones average under 1, so that they can count as rows."""
-    return weights / min(float(weights[weights > 0].mean()), 1)
+    return weights * count_scale(weights)
+
+
+def count_scale(weights: NDArray[np.float64]) -> float:
+    """Return the factor by which ``as_counts`` scales."""
+    return 1 / min(float(weights[weights > 0].mean()), 1)
 
 
 def check_clv(clv: ArrayLike, n_rows: int) -> NDArray[np.float64]:

@@ -31,25 +31,3 @@ def seed_for(seed: int, part: str) -> int:
 def shuffles_unseeded(splitter: Any) -> bool:
     """Tell a splitter that would draw from NumPy's global generator."""
     return getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True)
-
-
-def fill_unset(estimator: Any, name: str, value: Any) -> None:
-    """Set the parameter ``name`` wherever it is None, in nested estimators too."""
-    if not hasattr(estimator, "get_params"):
-        return
-    params = estimator.get_params()
-    # What is nested in an estimator with cv="prefit" is the user's fitted model.
-    prefit = tuple(
-        key.removesuffix("cv")
-        for key, cv in params.items()
-        if key.rpartition("__")[2] == "cv" and isinstance(cv, str) and cv == "prefit"
-    )
-    unset = [
-        key
-        for key, current in params.items()
-        if key.rpartition("__")[2] == name
-        and current is None
-        and not any(key.startswith(owner) and key != owner + name for owner in prefit)
-    ]
-    if unset:
-        estimator.set_params(**dict.fromkeys(unset, value))

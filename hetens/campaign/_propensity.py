@@ -13,7 +13,6 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from hetens.classifiers import CSBoostClassifier
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.selectors import SELECTORS
 
@@ -45,8 +44,8 @@ def refuse_propensity(model: Any) -> bool:
     return bool(repairs)
 
 
-def _boosters(model: Any, repair: _Repair) -> Iterator[tuple[CSBoostClassifier, _Repair]]:
-    if isinstance(model, CSBoostClassifier):
+def _boosters(model: Any, repair: _Repair) -> Iterator[tuple[Any, _Repair]]:
+    if getattr(type(model), "gives_propensity", False):
         yield model, repair
         return
     for source, step in _sources(model):
@@ -77,5 +76,5 @@ def _members(ensemble: HeterogeneousEnsembleClassifier) -> list[tuple[Any, _Repa
         step = _Repair.WEIGHED
     else:
         step = _Repair.CALIBRATED
-    members = zip(ensemble.pool_.models.values(), ensemble.support_, strict=True)
-    return [(models[0], step) for models, selected in members if selected]
+    members = zip(ensemble.named_estimators_.values(), ensemble.support_, strict=True)
+    return [(m[0] if isinstance(m, list) else m, step) for m, selected in members if selected]

@@ -84,6 +84,9 @@ class CSBoostClassifier(LogOddsClassifier):
 
     __metadata_request__fit: ClassVar = {"clv": True}
 
+    # Its predict_proba is no probability of churn, so a campaign refuses to multiply it by money.
+    gives_propensity = True
+
     def __init__(
         self,
         n_estimators: int = 100,

@@ -9,12 +9,12 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_seed
+from hetens._utils.workers import Workers, each_warning_once
 from hetens.comparison._datasets import read_dataset
-from hetens.comparison._jobs import Outcomes, run_job
+from hetens.comparison._jobs import run_job
 from hetens.comparison._models import check_model, named_labels
 from hetens.comparison._plan import Plan
 from hetens.comparison._result import ComparisonResult, collect, find
@@ -22,7 +22,6 @@ from hetens.comparison._scoring import name_scorers
 from hetens.comparison._store import Record, Store
 from hetens.exceptions import FitFailedWarning
 from hetens.metrics._any_scorer import own_pos_label
-from hetens.pool._workers import Workers
 
 _BLANK = dict.fromkeys(["score", "fit_time", "shared_fit_time", "error"])
 
@@ -101,7 +100,8 @@ def compare(
     if store:
         store.start(index)
         cells = {key: store.read_cell(key) for key in cells}
-    with closing(_run(plans, _lacking(index, cells), n_jobs, verbose)) as finished:
+    finished = _run(plans, _lacking(index, cells), n_jobs, verbose)
+    with each_warning_once(), closing(finished):
         for key, outcomes in finished:
             cells[key] = [record for record in cells[key] if record["metric"] not in outcomes]
             cells[key] += [entries[key, name] | _BLANK | new for name, new in outcomes.items()]
@@ -159,14 +159,9 @@ def _lacking(index: list[Record], cells: dict[str, list[Record]]) -> dict[str, l
 
 def _run(plans: list[Plan], lacking: dict[str, list[str]], n_jobs: int | None, verbose: int) -> Any:
     """Yield each cell's key and outcomes as soon as its job ends."""
-    threads = Workers(n_jobs, 0).threads
-    jobs = [
-        delayed(run_job)(plan.data.X, job, threads) for plan in plans for job in plan.jobs(lacking)
-    ]
-    # In a batch, a finished job would wait for the others before it is saved.
-    parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1)
-    results: Iterable[dict[str, Outcomes]] = parallel(jobs) if jobs else []
-    for outcomes in progress(results, len(jobs), "Comparing", verbose):
+    workers = Workers(n_jobs)
+    jobs = [(plan.data.X, job, workers.threads) for plan in plans for job in plan.jobs(lacking)]
+    for outcomes in progress(workers.run(run_job, jobs), len(jobs), "Comparing", verbose):
         yield from outcomes.items()
 
 

@@ -1,18 +1,19 @@
 """Check a data set, and split it into the outer folds."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from hetens._utils.folds import Split, make_folds, splits_by_group, time_order
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import encode_labels, resolve_pos_label
 from hetens._utils.rows import (
     OWN_METADATA,
     check_row_metadata,
 )
-from hetens.pool._folds import Split, make_folds, splits_by_group
-from hetens.pool._rows import Rows, check_table
+from hetens._utils.tables import check_table
 
 _KEYS = ["X", "y", "pos_label", *OWN_METADATA]
 
@@ -20,7 +21,7 @@ _KEYS = ["X", "y", "pos_label", *OWN_METADATA]
 @dataclass(frozen=True)
 class Dataset:
     X: Any
-    rows: Rows
+    rows: LabelledRows
     folds: list[Split]
 
 
@@ -35,10 +36,13 @@ def read_dataset(given: Any, named_labels: list[Any], cv: Any, seed: int) -> Dat
     classes, codes = encode_labels(given["y"])
     X = check_table(given["X"], len(codes))
     metadata = check_row_metadata(given, len(codes))
-    rows = Rows(classes, codes, _churn(classes, given.get("pos_label"), named_labels), metadata)
+    rows = LabelledRows(
+        classes, codes, _churn(classes, given.get("pos_label"), named_labels), metadata
+    )
     if "groups" not in metadata and hasattr(cv, "split") and splits_by_group(cv):
         raise ValueError(f"cv={cv!r} needs groups. Give a dict of X, y and groups.")
-    return Dataset(X, rows, make_folds(cv, X, rows, seed))
+    folds = make_folds(cv, X, rows, seed)
+    return Dataset(X, replace(rows, order=time_order(folds, rows)), folds)
 
 
 def _churn(classes: np.ndarray, pos_label: Any, named_labels: list[Any]) -> Any:

@@ -7,16 +7,19 @@ from typing import Any
 
 from sklearn import get_config
 
+import hetens
+from hetens._members.libraries import SCIKIT_LEARN, library_of
+from hetens._members.parts import fitted_parts, parts
+from hetens._members.recipe import fill_in
 from hetens._utils.fingerprint import fingerprint
+from hetens._utils.labelled_rows import LabelledRows
 from hetens.comparison._datasets import Dataset
 from hetens.comparison._jobs import Job
-from hetens.comparison._models import is_prefit, prepare_model
 from hetens.comparison._scoring import bind_scorer
 from hetens.comparison._sharing import shared_part
 from hetens.comparison._store import Record
-from hetens.ensemble import HeterogeneousEnsembleClassifier
+from hetens.ensemble import HeterogeneousEnsembleClassifier, preset_of
 from hetens.pool import make_pool
-from hetens.pool._members import parts
 
 
 class Plan:
@@ -32,8 +35,8 @@ class Plan:
         keyed: bool,
     ) -> None:
         rows = data.rows
-        self.name, self.data = name, data
-        self.models = {name: prepare_model(model, rows, seed) for name, model in models.items()}
+        self.name, self.data, self.seed = name, data, seed
+        self.models = {name: fill_in(model, seed, rows.pos_label) for name, model in models.items()}
         self.metrics = {name: bind_scorer(name, scorer, rows) for name, scorer in scorers.items()}
 
         def key(*values: Any) -> str:
@@ -43,7 +46,8 @@ class Plan:
         data_key = key(data.X, rows.y, rows.pos_label, rows.metadata, routed)
         fold_keys = [key(data_key, split) for split in data.folds]
         model_keys = {
-            name: key(model, _preset_members(model)) for name, model in self.models.items()
+            name: key(model, _preset_members(model), *_our_part(model, rows))
+            for name, model in self.models.items()
         }
         self.metric_keys = {
             name: key(metric.scorer, metric.metadata) for name, metric in self.metrics.items()
@@ -56,7 +60,7 @@ class Plan:
 
     def index(self) -> Iterator[Record]:
         """Describe each score, in the order of the result's rows."""
-        prefit = {name: is_prefit(model) for name, model in self.models.items()}
+        prefit = {name: bool(fitted_parts(model)) for name, model in self.models.items()}
         for (model, fold), metric in product(self.cells, self.metrics):
             train, test = self.data.folds[fold]
             yield {
@@ -79,7 +83,7 @@ class Plan:
             models = {key: model for key, model in cells.items() if key in lacking}
             metrics = {key: {name: self.metrics[name] for name in lacking[key]} for key in models}
             if models:
-                yield Job(self.data.rows, split, models, metrics, shared)
+                yield Job(self.data.rows, split, models, metrics, shared, self.seed)
 
     def _groups(self) -> list[tuple[Any, list[str]]]:
         """Return the models that are fitted together, and the part that they share."""
@@ -91,11 +95,18 @@ class Plan:
         return [(shared if len(names) > 1 else None, names) for shared, names in groups.values()]
 
 
+def _our_part(model: Any, rows: LabelledRows) -> list[str]:
+    """Return our version, if the model's fit depends on how we hand it labels or metadata."""
+    has_booster = any(library_of(part) is not SCIKIT_LEARN for part in parts(model))
+    return [hetens.__version__] if has_booster or rows.metadata else []
+
+
 def _preset_members(model: Any) -> list[Any]:
     """Spell presets out, since a name stays the same when its members or their libraries change."""
     members = []
     for part in parts(model):
-        if isinstance(part, HeterogeneousEnsembleClassifier) and isinstance(part.estimators, str):
+        if isinstance(part, HeterogeneousEnsembleClassifier):
             with suppress(ImportError, ValueError):  # the fit will fail, and be recorded as such
-                members += make_pool(part.estimators)
+                preset = preset_of(part.estimators)
+                members += make_pool(preset) if preset else []
     return members

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
 
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import model_attribute
 from hetens.metrics import Scorer, get_scorer
 from hetens.metrics._any_scorer import Blend, can_score, metric_of, own_pos_label, takes
-from hetens.pool._rows import Rows
 
 PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
 
@@ -48,7 +48,7 @@ class Metric:
     metadata: tuple[str, ...]
     numbered: bool = False
 
-    def __call__(self, model: "Remembered", X: Any, rows: Rows) -> float:
+    def __call__(self, model: "Remembered", X: Any, rows: LabelledRows) -> float:
         params = {name: rows.metadata[name] for name in self.metadata}
         if isinstance(self.scorer, Scorer):
             # Given the model itself, the scorer can name it in its refusal.
@@ -67,7 +67,7 @@ class Metric:
         return float(score)
 
 
-def bind_scorer(name: str, scorer: Any, rows: Rows) -> Metric:
+def bind_scorer(name: str, scorer: Any, rows: LabelledRows) -> Metric:
     """Fit a scorer to a data set, or refuse it before any model is fitted."""
     requests = {}
     if hasattr(scorer, "get_metadata_routing"):
@@ -94,7 +94,7 @@ def bind_scorer(name: str, scorer: Any, rows: Rows) -> Metric:
     return Metric(scorer, metadata, numbered)
 
 
-def _try_metric(name: str, metric: Metric, rows: Rows) -> None:
+def _try_metric(name: str, metric: Metric, rows: LabelledRows) -> None:
     answers = rows.codes[:, None]
     model = DecisionTreeClassifier(random_state=0).fit(answers, rows.y)
     try:

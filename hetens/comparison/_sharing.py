@@ -1,20 +1,15 @@
 """One fit of a pool for all the ensembles that differ only in what follows it."""
 
 from copy import copy
-from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 
-from hetens.ensemble import HeterogeneousEnsembleClassifier
-from hetens.ensemble._settings import resolve_churn
-from hetens.pool import FittedPool
-from hetens.pool._rows import Rows
+from hetens._utils.labelled_rows import LabelledRows
+from hetens.ensemble import HeterogeneousEnsembleClassifier, resolve_churn
 
 
-def shared_part(model: Any, rows: Rows) -> Any:
+def shared_part(model: Any, rows: LabelledRows) -> Any:
     """Return an ensemble, or a pipeline that ends in one, with a plain blend; else None.
 
     The plain blend is quick and suits every pool, so no model's selector can fail the others.
@@ -33,10 +28,9 @@ def shared_part(model: Any, rows: Rows) -> Any:
     return _with_last(model, plain)
 
 
-def remember_scores(fitted: Any, X: Any) -> None:
-    """Have each member of a fitted shared part predict ``X`` once for all its ensembles."""
-    ensemble = _last(fitted)
-    ensemble.pool_ = _RememberingPool(**vars(ensemble.pool_), test=X)
+def remembering(fitted: Any, X: Any) -> Any:
+    """Return a fitted shared part whose members predict ``X`` once for all its ensembles."""
+    return _with_last(fitted, _last(fitted)._remembering(X))
 
 
 def complete(fitted: Any, model: Any) -> Any:
@@ -46,19 +40,6 @@ def complete(fitted: Any, model: Any) -> Any:
         wanted.selector, scoring=wanted.scoring, calibrator=wanted.calibrator
     )
     return _with_last(fitted, ensemble)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _RememberingPool(FittedPool):
-    test: Any
-    known: dict[str, NDArray[np.float64]] = field(default_factory=dict)
-
-    def scores(self, X: Any, names: list[str]) -> NDArray[np.float64]:
-        if X is not self.test:
-            return super().scores(X, names)
-        if new := [name for name in names if name not in self.known]:
-            self.known.update(zip(new, super().scores(X, new).swapaxes(0, 1), strict=True))
-        return np.stack([self.known[name] for name in names], axis=1)
 
 
 def _last(model: Any) -> Any:

@@ -1,5 +1,7 @@
 """The fast half of an ensemble: calibrate the members' scores, select, and calibrate the blend."""
 
+import time
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,12 +9,17 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from hetens._utils.folds import class_sizes, make_folds
+from hetens._utils.labelled_rows import LabelledRows
 from hetens.calibration import BinnedForestCalibrator, IsotonicCalibrator, OneVsRestCalibrator
 from hetens.calibration._base import BaseCalibrator
 from hetens.metrics._objective import is_ranking
-from hetens.pool._folds import class_sizes, make_folds
-from hetens.pool._rows import Rows
-from hetens.selectors import BaseSearchSelector, BestMemberSelector, BinomialLikelihoodSelector
+from hetens.selectors import (
+    BaseSearchSelector,
+    BaseSelector,
+    BestMemberSelector,
+    BinomialLikelihoodSelector,
+)
 
 Floats = NDArray[np.float64]
 
@@ -20,7 +27,80 @@ _STACKING_FOLDS = 3
 _BEYOND_CHANCE = 3  # standard errors of the AUC
 
 
-def fit_calibrator(calibrator: Any, scores: Floats, rows: Rows) -> Any:
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedBlend:
+    """The fast half of a fitted ensemble: from the members' raw scores to a probability.
+
+    Attributes
+    ----------
+    calibrators : dict of str to calibrator
+        For each member; once pruned, for each selected one.
+    selector : selector
+    blend_calibrator : calibrator or None
+    positive : int
+        Of two classes, the position of the one that scores stand for.
+    """
+
+    calibrators: dict[str, Any]
+    selector: Any
+    blend_calibrator: Any
+    positive: int
+
+    @property
+    def support(self) -> NDArray[np.bool_]:
+        """Which of the ``calibrators``' members are selected."""
+        support = self.selector.support_
+        return support if len(support) == len(self.calibrators) else support[support]
+
+    @property
+    def selected(self) -> list[str]:
+        """The names of the selected members."""
+        return [name for name, kept in zip(self.calibrators, self.support, strict=True) if kept]
+
+    def calibrate(self, scores: Floats, names: list[str]) -> Floats:
+        """Map the raw scores of the named members to probabilities."""
+        return calibrate({name: self.calibrators[name] for name in names}, scores)
+
+    def predict_proba(self, scores: Floats) -> Floats:
+        """Map the raw scores of the ``selected`` members to a probability for each class."""
+        support, n_classes = self.selector.support_, 2 if scores.ndim == 2 else scores.shape[2]
+        P = np.full((len(scores), len(support), *scores.shape[2:]), 1 / n_classes)
+        P[:, support] = self.calibrate(scores, self.selected)
+        blend = self.selector.predict_proba(P)
+        if self.blend_calibrator is None:
+            return blend
+        calibrated = self.blend_calibrator.predict(as_scores(blend, self.positive))
+        return as_probabilities(calibrated, self.positive)
+
+
+@dataclass(frozen=True)
+class BlendFitter:
+    """An unfitted calibrator and selector, to fit on any rows of the held-out scores."""
+
+    calibrator: Any
+    selector: Any
+    seed: int
+
+    def fit(
+        self, scores: Floats, auc: pd.Series, rows: LabelledRows, deadline: float | None = None
+    ) -> FittedBlend:
+        """Calibrate and select. ``auc`` is each member's on these rows, by its name."""
+        calibrators = fit_calibrators(self.calibrator, scores, auc, rows)
+        P, selector = calibrate(calibrators, scores), self.selector
+        if deadline is not None and has_a_clock(selector):
+            left = max(deadline - time.time(), 0)
+            own = left if selector.max_time is None else selector.max_time
+            selector = clone(selector).set_params(max_time=min(left, own))
+        selector = fit_selector(selector, P, rows)
+        blend_calibrator = fit_blend_calibrator(selector, P, rows, self.seed)
+        return FittedBlend(calibrators, selector, blend_calibrator, rows.positive)
+
+
+def has_a_clock(selector: Any) -> bool:
+    return "max_time" in selector.get_params(deep=False)
+
+
+def fit_calibrator(calibrator: Any, scores: Floats, rows: LabelledRows) -> Any:
     """Return a copy of ``calibrator`` fitted to one member's scores, or to the blend's."""
     if calibrator is None:
         return None
@@ -29,7 +109,9 @@ def fit_calibrator(calibrator: Any, scores: Floats, rows: Rows) -> Any:
     return fitted
 
 
-def fit_calibrators(calibrator: Any, scores: Floats, auc: pd.Series, rows: Rows) -> dict[str, Any]:
+def fit_calibrators(
+    calibrator: Any, scores: Floats, auc: pd.Series, rows: LabelledRows
+) -> dict[str, Any]:
     """Fit a calibrator for each member, whose held-out ``auc`` is given by name.
 
     Ours map a member that is no better than chance to the base rate. Its calibrated scores would
@@ -62,11 +144,13 @@ def calibrate(calibrators: dict[str, Any], scores: Floats) -> Floats:
     return P
 
 
-def fit_selector(selector: Any, P: Floats, rows: Rows) -> Any:
-    return clone(selector).fit(P, rows.y, **_given(rows, "sample_weight", "clv"))
+def fit_selector(selector: Any, P: Floats, rows: LabelledRows) -> Any:
+    # A selector with a `fit` of its own expects the labels as the user gave them.
+    y = rows.encoded if type(selector).fit is BaseSelector.fit else rows.y
+    return clone(selector).fit(P, y, **_given(rows, "sample_weight", "clv"))
 
 
-def fit_blend_calibrator(selector: Any, P: Floats, rows: Rows, seed: int) -> Any:
+def fit_blend_calibrator(selector: Any, P: Floats, rows: LabelledRows, seed: int) -> Any:
     """Return a map for the fitted selector's output, if nothing has made that a probability."""
     if selector.weights_ is None and class_sizes(rows).min() > 1:
         output = _cross_fitted_output(selector, P, rows, seed)
@@ -97,13 +181,13 @@ def _blends_for_ranking(selector: Any) -> bool:
     )
 
 
-def _claims_certainty(selector: Any, P: Floats, rows: Rows) -> bool:
+def _claims_certainty(selector: Any, P: Floats, rows: LabelledRows) -> bool:
     # Where a few rows happen to be separable, the likeliest blend is one of zeros and ones.
     is_likelihood = isinstance(selector, BinomialLikelihoodSelector)
     return is_likelihood and selector.score(P, rows.y, rows.metadata.get("sample_weight")) == 1
 
 
-def _cross_fitted_output(selector: Any, P: Floats, rows: Rows, seed: int) -> Floats:
+def _cross_fitted_output(selector: Any, P: Floats, rows: LabelledRows, seed: int) -> Floats:
     # A stacked forest recalls the rows that it was fitted on, so those cannot calibrate it.
     output = np.empty((len(P), len(rows.classes)))
     for train, test in make_folds(min(_STACKING_FOLDS, class_sizes(rows).min()), P, rows, seed):
@@ -111,5 +195,5 @@ def _cross_fitted_output(selector: Any, P: Floats, rows: Rows, seed: int) -> Flo
     return output
 
 
-def _given(rows: Rows, *names: str) -> dict[str, Any]:
+def _given(rows: LabelledRows, *names: str) -> dict[str, Any]:
     return {name: rows.metadata[name] for name in names if name in rows.metadata}

@@ -1,30 +1,38 @@
 """The heterogeneous ensemble."""
 
+import time
 from copy import copy, deepcopy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._utils.folds import lists_rows
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import encode_labels
+from hetens._utils.parameters import check_number
 from hetens._utils.rows import OWN_METADATA, check_clv
 from hetens._utils.seeds import draw_seed
-from hetens.ensemble import _blend, _settings
+from hetens._utils.workers import each_warning_once
+from hetens.ensemble import _settings
+from hetens.ensemble._attributes import FittedAttributes
+from hetens.ensemble._blend import BlendFitter, as_probabilities, has_a_clock
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
 from hetens.ensemble._inputs import check_features, check_finite, check_metadata
-from hetens.pool._fit import PoolFitter
-from hetens.pool._folds import lists_rows
-from hetens.pool._members import name_members
-from hetens.pool._rows import Rows
-from hetens.pool._workers import Workers
+from hetens.pool import PoolFitter, is_preset, name_members
+
+# The share of `max_time` that is kept for a selector that searches until its time is up.
+_SEARCH_SHARE = 0.1
 
 
-class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Composite):
+class HeterogeneousEnsembleClassifier(
+    ClassifierMixin, FittedAttributes, MembersDisplayMixin, Composite
+):
     """A calibrated, selected blend of different classifiers (Bogaert & Delaere 2023).
 
     Each member scores rows that it was not fitted on. A calibrator turns those scores into
@@ -34,7 +42,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
     ----------
     estimators : str or list, default="default"
         A preset of :func:`hetens.pool.make_pool`, which takes a raw table; or classifiers, bare
-        or as ``(name, classifier)`` pairs. ``"drop"`` in a classifier's place removes it.
+        or as ``(name, classifier)`` pairs. ``"drop"`` in a classifier's place removes it. The
+        list may also hold one preset, beside which the others get the table as it is given.
     selector : str or selector, default="auto"
         An alias in ``hetens.selectors.SELECTORS``, or an instance. ``"auto"`` is ``"nnbl"``
         without ``scoring``, and ``"greedy"`` with it.
@@ -52,12 +61,15 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         True refits the members on all rows. False averages the models of the folds.
     preprocessor : "auto", None or transformer, default="auto"
         A step that all members share, fitted once per fold. ``"auto"`` is the preset's, and
-        none for your own members.
+        none for your own members. With a preset, only the preset's members share it.
     pos_label : int, bool or str, default=None
         The class that means churn. None is enough for 0/1, -1/1 and booleans, and for objectives
         that treat both classes alike.
     on_error : {"raise", "drop"}, default="raise"
         What to do when a member fails, or returns NaN, during ``fit``.
+    max_time : float, default=None
+        Seconds on the clock for the whole fit. Members run in their order, and one for which there
+        is no time is left out. The first is fitted however long it takes.
     memory : str, path or joblib.Memory, default=None
         Caches the fits of members, whatever the selector, calibrator and scoring.
     n_jobs : int, default=None
@@ -81,7 +93,11 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         NaN for rows that were never held out.
     failed_members_ : dict of str to str
         Why each member that ``on_error="drop"`` removed had failed.
+    skipped_members_ : list of str
+        The members that ``max_time`` left out.
     pool_ : hetens.pool.FittedPool
+    blend_ : hetens.ensemble.FittedBlend
+        The next three attributes, as one object.
     calibrators_ : dict of str to calibrator
     selector_ : selector
     blend_calibrator_ : calibrator or None
@@ -103,6 +119,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
     (100, 2)
     """
 
+    _known: tuple[Any, dict[str, NDArray[np.float64]]] | None = None
+
     def __init__(
         self,
         estimators: Any = "default",
@@ -115,6 +133,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         preprocessor: Any = "auto",
         pos_label: Any = None,
         on_error: str = "raise",
+        max_time: float | None = None,
         memory: Any = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -129,6 +148,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         self.preprocessor = preprocessor
         self.pos_label = pos_label
         self.on_error = on_error
+        self.max_time = max_time
         self.memory = memory
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -165,22 +185,16 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         """
         # A fit that fails or is interrupted must not leave an older one half replaced.
         draft = copy(self)
-        draft._fit(X, y, {"sample_weight": sample_weight, "groups": groups, "clv": clv} | params)
+        metadata = {"sample_weight": sample_weight, "groups": groups, "clv": clv} | params
+        with each_warning_once():
+            draft._fit(X, y, metadata)
         self.__dict__ = draft.__dict__
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self)
-        selected = self._calibrated(X, self._selected_names())
-        support = self.selector_.support_
-        P = np.full((len(selected), len(support), *selected.shape[2:]), 1 / len(self.classes_))
-        P[:, support] = selected
-        blend = self.selector_.predict_proba(P)
-        if self.blend_calibrator_ is None:
-            return blend
-        scores = self.blend_calibrator_.predict(_blend.as_scores(blend, self.pool_.positive))
-        return _blend.as_probabilities(scores, self.pool_.positive)
+        return self.blend_.predict_proba(self._raw(X, self.blend_.selected))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's most probable class."""
@@ -196,9 +210,10 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         names = [n for n in self.pool_.models if calibrated or self.pool_.gives_probabilities(n)]
         if not names:
             return {}
-        scores = self._calibrated(X, names) if calibrated else self._raw(X, names)
+        scores = self._raw(X, names)
+        scores = self.blend_.calibrate(scores, names) if calibrated else scores
         return {
-            name: _blend.as_probabilities(scores[:, column], self.pool_.positive)
+            name: as_probabilities(scores[:, column], self.pool_.positive)
             for column, name in enumerate(names)
         }
 
@@ -239,7 +254,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         if rows.positive != self.pool_.positive:
             other.pool_ = self.pool_.flipped()
         members = [(name, models[0]) for name, models in self.pool_.models.items()]
-        other._fit_blend(rows, *other._resolve_blend(members, rows))
+        other._fit_blend(rows, other._blend_fitter(members, rows))
         return other
 
     def prune(self) -> Self:
@@ -250,100 +265,84 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, MembersDisplayMixin, Comp
         check_is_fitted(self)
         if self.pool_.held_out is None:
             return deepcopy(self)
-        names = self._selected_names()
+        names = self.blend_.selected
         small = copy(self)
         small.pool_ = self.pool_.pruned(names)
-        small.calibrators_ = {name: self.calibrators_[name] for name in names}
-        small.weights_ = None if self.weights_ is None else self.weights_[self.support_]
-        small.support_ = self.support_[self.support_]
+        small.blend_ = replace(self.blend_, calibrators={n: self.calibrators_[n] for n in names})
         del small._codes, small._metadata
         if not isinstance(self.estimators, str):
-            small.estimators = [pair for pair in name_members(self.estimators) if pair[0] in names]
+            small.estimators = [
+                name if is_preset(name, member) else (name, member)
+                for name, member in name_members(self.estimators)
+                if name in names or is_preset(name, member)
+            ]
         if lists_rows(self.cv):
             small.cv = []
         return deepcopy(small)
 
-    @property
-    def named_estimators_(self) -> Bunch:
-        check_is_fitted(self)
-        return Bunch(**{n: m[0] if len(m) == 1 else m for n, m in self.pool_.models.items()})
-
-    @property
-    def oof_predictions_(self) -> Any:
-        self._check_not_pruned("oof_predictions_", AttributeError)
-        return self.pool_.held_out
-
-    @property
-    def failed_members_(self) -> dict[str, str]:
-        check_is_fitted(self)
-        return self.pool_.failures
-
     def _fit(self, X: Any, y: ArrayLike, metadata: dict[str, Any]) -> None:
+        start = time.time()
         if self.on_error not in ("raise", "drop"):
             raise ValueError(f"on_error must be 'raise' or 'drop', not {self.on_error!r}.")
         if self.refit not in (True, False):
             raise ValueError(f"refit must be True or False, not {self.refit!r}.")
-        reserved = list(self.get_params(deep=False))
-        members, preprocessor = _settings.resolve_pool(self.estimators, self.preprocessor, reserved)
+        if self.max_time is not None:
+            check_number(self.max_time, "max_time", ends="(]")
+        members, preset = _settings.resolve_members(self.estimators, [*self.get_params(deep=False)])
+        preprocessor = _settings.resolve_preprocessor(self.preprocessor, self.estimators)
         classes, codes = encode_labels(y)
         X = check_features(self, X, len(codes))
         rows = self._rows(classes, codes, check_metadata(self, classes, codes, metadata))
         findable = self.random_state is None and self.memory is not None
         self._seed = draw_seed(0 if findable else self.random_state)
-        calibrator, selector = self._resolve_blend(members, rows)
+        blend = self._blend_fitter(members, rows)
+        share = 1 - _SEARCH_SHARE * has_a_clock(blend.selector)
         self.pool_ = PoolFitter(
             X,
             rows,
             preprocessor,
-            is_preset=isinstance(self.estimators, str),
+            preset,
             cv=self.cv,
             refit=self.refit,
             on_error=self.on_error,
             memory=self.memory,
-            workers=Workers(self.n_jobs, self.verbose),
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
             seed=self._seed,
+            deadline=self.max_time and start + share * self.max_time,
         ).fit(members)
-        self._fit_blend(rows, calibrator, selector)
+        self._fit_blend(rows, blend, self.max_time and start + self.max_time)
 
-    def _rows(self, classes: NDArray[Any], codes: NDArray[np.intp], metadata: Any) -> Rows:
+    def _rows(self, classes: NDArray[Any], codes: NDArray[np.intp], metadata: Any) -> LabelledRows:
         churn = _settings.resolve_churn(classes, self.pos_label, self.selector, self.scoring)
-        return Rows(classes, codes, churn, metadata)
+        return LabelledRows(classes, codes, churn, metadata)
 
-    def _resolve_blend(self, members: Any, rows: Rows) -> tuple[Any, Any]:
-        return (
+    def _blend_fitter(self, members: Any, rows: LabelledRows) -> BlendFitter:
+        return BlendFitter(
             _settings.resolve_calibrator(self.calibrator, members, rows, self._seed),
             _settings.resolve_selector(self.selector, self.scoring, rows, self._seed),
+            self._seed,
         )
 
-    def _fit_blend(self, rows: Rows, calibrator: Any, selector: Any) -> None:
+    def _fit_blend(
+        self, rows: LabelledRows, blend: BlendFitter, deadline: float | None = None
+    ) -> None:
         self.classes_, self.pos_label_, self._codes = rows.classes, rows.pos_label, rows.codes
         self._metadata = {k: v for k, v in rows.metadata.items() if k in OWN_METADATA}
         self.fitted_with_clv_ = "clv" in rows.metadata
         used, scores = self.pool_.selection_rows()
-        rows = rows.take(used)
-        self.calibrators_ = _blend.fit_calibrators(
-            calibrator, scores, self.pool_.report.roc_auc, rows
-        )
-        P = _blend.calibrate(self.calibrators_, scores)
-        self.selector_ = _blend.fit_selector(selector, P, rows)
-        self.weights_, self.support_ = self.selector_.weights_, self.selector_.support_
-        self.blend_calibrator_ = _blend.fit_blend_calibrator(self.selector_, P, rows, self._seed)
+        self.blend_ = blend.fit(scores, self.pool_.report.roc_auc, rows.take(used), deadline)
 
-    def _selected_names(self) -> list[str]:
-        return [name for name, kept in zip(self.pool_.models, self.support_, strict=True) if kept]
+    def _remembering(self, X: Any) -> Self:
+        """Return a copy in which each member scores ``X`` once, for it and all made from it."""
+        other = copy(self)
+        other._known = X, {}
+        return other
 
     def _raw(self, X: Any, names: list[str]) -> NDArray[np.float64]:
-        X = check_features(self, X)
-        check_finite(self.pool_, X)
-        return self.pool_.scores(X, names)
-
-    def _calibrated(self, X: Any, names: list[str]) -> NDArray[np.float64]:
-        return _blend.calibrate({n: self.calibrators_[n] for n in names}, self._raw(X, names))
-
-    def _check_not_pruned(self, what: str, error: type[Exception] = ValueError) -> None:
-        check_is_fitted(self)
-        if self.pool_.held_out is None:
-            raise error(
-                f"{what} needs the held-out scores, which a pruned ensemble no longer holds. "
-                "Use the ensemble that it was pruned from."
-            )
+        known = self._known[1] if self._known and X is self._known[0] else {}
+        if new := [name for name in names if name not in known]:
+            X = check_features(self, X)
+            check_finite(self.pool_, X)
+            known.update(zip(new, self.pool_.scores(X, new).swapaxes(0, 1), strict=True))
+        return np.stack([known[name] for name in names], axis=1)

@@ -9,13 +9,14 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
-from hetens.pool import make_preprocessor
-from hetens.pool._members import clone_member, is_dropped, is_fitted, is_prefit, name_members
-from hetens.pool._routing import supports_routing
+from hetens._members.parts import FitsOwnParts, is_fitted, is_frozen, is_prefit
+from hetens._members.stand_in import clone_member, supports_routing
+from hetens.ensemble._settings import preset_of, resolve_preprocessor
+from hetens.pool import is_dropped, is_preset, name_members
 from hetens.selectors import get_selector
 
 
-class Composite(BaseEstimator):
+class Composite(FitsOwnParts):
     """An estimator whose ``estimators`` are parameters by name, and may be fitted already."""
 
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True, "clv": True}
@@ -29,7 +30,7 @@ class Composite(BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, the members and theirs, as ``rf__max_depth``."""
         params = super().get_params(deep=deep)
-        for name, member in name_members(self.estimators) if deep else []:
+        for name, member in self._own_members() if deep else []:
             params.setdefault(name, member)
             if hasattr(member, "get_params") and not isinstance(member, type):
                 params |= {f"{name}__{key}": value for key, value in member.get_params().items()}
@@ -39,19 +40,25 @@ class Composite(BaseEstimator):
         """Set parameters. A member's name replaces it, or removes it with ``"drop"``."""
         own = self.get_params(deep=False)
         super().set_params(**{key: params.pop(key) for key in list(params) if key in own})
-        members = dict(name_members(self.estimators))
+        members = dict(self._own_members())
         replacements = {key: params.pop(key) for key in list(params) if key in members}
         if replacements:
-            pairs = name_members(self.estimators)
-            self.estimators = [(name, replacements.get(name, member)) for name, member in pairs]
+            self.estimators = [
+                name if is_preset(name, member) else (name, replacements.get(name, member))
+                for name, member in name_members(self.estimators)
+            ]
         for key in params:
             self._open_nested(key, members | replacements)
         return super().set_params(**params)
 
+    def _own_members(self) -> list[tuple[str, Any]]:
+        return [pair for pair in name_members(self.estimators) if not is_preset(*pair)]
+
     def _open_nested(self, key: str, members: dict[str, Any]) -> None:
         """Make sure that the owner of a nested parameter exists, and may be changed."""
         owner = key.partition("__")[0]
-        if is_fitted(members.get(owner)) or (owner == "preprocessor" and is_prefit(self)):
+        member = members.get(owner)
+        if is_fitted(member) or is_frozen(member) or (owner == "preprocessor" and is_prefit(self)):
             raise ValueError(
                 f"Cannot set {key!r}: {owner!r} is already fitted, and your fitted models are "
                 f"never changed. Replace it with set_params({owner}=...)."
@@ -63,11 +70,11 @@ class Composite(BaseEstimator):
             raise ValueError(
                 f"Cannot set {key!r} while {owner} is {value!r}. Pass an instance as {owner}."
             )
-        if value is None and isinstance(self.estimators, str):
+        if value is None and (preset := preset_of(self.estimators)):
             raise ValueError(
                 f"Invalid parameter {key!r}. To edit the members of a preset, pass estimators="
-                f"make_pool({self.estimators!r}) and preprocessor=make_preprocessor("
-                f"{self.estimators!r}), from hetens.pool."
+                f"make_pool({preset!r}) and preprocessor=make_preprocessor("
+                f"{preset!r}), from hetens.pool."
             )
 
     def __sklearn_clone__(self) -> Self:
@@ -95,12 +102,10 @@ class Composite(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        readers = [m for _, m in name_members(self.estimators) if not is_dropped(m)]
-        if not isinstance(self.preprocessor, str | None):
-            readers = [self.preprocessor]
-        elif isinstance(self.estimators, str):
-            with suppress(ValueError):  # a bad name is for fit to report
-                readers = [make_preprocessor(self.estimators)]
+        readers = [member for _, member in self._own_members() if not is_dropped(member)]
+        with suppress(TypeError, ValueError):  # a bad setting is for fit to report
+            if (step := resolve_preprocessor(self.preprocessor, self.estimators)) is not None:
+                readers = [step, *readers] if preset_of(self.estimators) else [step]
         if readers and all(isinstance(reader, BaseEstimator) for reader in readers):
             for name in ("allow_nan", "sparse", "string"):
                 accepted = all(getattr(get_tags(reader).input_tags, name) for reader in readers)

@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from hetens.pool import LabelEncodedClassifier, TunedClassifier
-from hetens.pool._members import is_fitted
+from hetens._members.parts import is_fitted
+from hetens.pool import LabelEncodedClassifier, NativeBooster, TunedClassifier
 
 _SCORES = {
     "roc_auc": ("AUC", "{:.4f}"),
@@ -65,6 +65,8 @@ def members_html(ensemble: Any) -> str:
         f'<pre style="white-space: pre-wrap">{escape(cause)}</pre></details>'
         for name, cause in ensemble.failed_members_.items()
     )
+    skipped = ", ".join(ensemble.skipped_members_)
+    notes = failures + (f"<p>No time was left for {escape(skipped)}.</p>" if skipped else "")
     return (
         '<div class="hetens-members">'
         f'<p style="margin: 0.7em 0 0.3em">{escape(_headline(ensemble))}</p>'
@@ -73,7 +75,7 @@ def members_html(ensemble: Any) -> str:
         f'<caption style="{_LEFT}; caption-side: bottom; color: inherit; opacity: 0.6">'
         "Scores are each member's own, on held-out rows, before calibration.</caption>"
         f"<thead><tr>{header}</tr></thead><tbody>{''.join(rows)}</tbody></table></div>"
-        f"{failures}</div>"
+        f"{notes}</div>"
     )
 
 
@@ -93,7 +95,7 @@ def _model_name(model: Any) -> str:
         return _model_name(model[-1])
     if isinstance(model, FrozenEstimator | LabelEncodedClassifier | TunedClassifier):
         return _model_name(model.estimator)
-    return type(model).__name__
+    return type(model.booster if isinstance(model, NativeBooster) else model).__name__
 
 
 def _weight_cell(weight: float, largest: float) -> str:

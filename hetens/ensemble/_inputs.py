@@ -9,13 +9,13 @@ from sklearn import get_config
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
+from hetens._members.parts import parts
 from hetens._utils.rows import (
     OWN_METADATA,
     check_row_metadata,
 )
+from hetens._utils.tables import check_table, column_names, count_rows
 from hetens.pool import FittedPool
-from hetens.pool._members import parts
-from hetens.pool._rows import check_table, column_names, count_rows
 
 
 def check_metadata(

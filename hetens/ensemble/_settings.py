@@ -7,28 +7,55 @@ import numpy as np
 from sklearn.base import ClassifierMixin, clone
 from sklearn.utils.validation import has_fit_parameter
 
+from hetens._members.parts import gives_probabilities
+from hetens._members.recipe import fill_in
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import resolve_pos_label
-from hetens._utils.seeds import fill_unset, seed_for
+from hetens._utils.seeds import seed_for
 from hetens.calibration import get_calibrator
 from hetens.exceptions import SettingWarning
 from hetens.metrics import get_scorer, score_blends
-from hetens.pool import make_pool, make_preprocessor
-from hetens.pool._members import Members, check_members, gives_probabilities
-from hetens.pool._rows import Rows
+from hetens.pool import (
+    Members,
+    check_members,
+    is_preset,
+    make_pool,
+    make_preprocessor,
+    name_members,
+)
 from hetens.selectors import BaseSelector, get_selector
 
 
-def resolve_pool(estimators: Any, preprocessor: Any, reserved: list[str]) -> tuple[Members, Any]:
-    is_preset = isinstance(estimators, str)
-    members = check_members(make_pool(estimators) if is_preset else estimators, reserved)
+def preset_of(estimators: Any) -> str | None:
+    """Return the name of the preset that ``estimators`` is, or lists."""
+    if isinstance(estimators, str):
+        return estimators
+    names = [name for name, member in name_members(estimators) if is_preset(name, member)]
+    if len(names) > 1:
+        raise ValueError(f"estimators lists the presets {names}. Give at most one.")
+    return names[0] if names else None
+
+
+def resolve_members(estimators: Any, reserved: list[str]) -> tuple[Members, list[str]]:
+    """Return the members in their order, and the names of those that come from a preset."""
+    preset = preset_of(estimators)
+    if preset is None:
+        return check_members(estimators, reserved), []
+    ours = make_pool(preset)
+    listed = name_members([preset] if isinstance(estimators, str) else estimators)
+    members = [member for pair in listed for member in (ours if is_preset(*pair) else [pair])]
+    return check_members(members, reserved), [name for name, _ in ours]
+
+
+def resolve_preprocessor(preprocessor: Any, estimators: Any) -> Any:
     if isinstance(preprocessor, str) and preprocessor in ("auto", "passthrough"):
-        uses_preset = is_preset and preprocessor == "auto"
-        return members, make_preprocessor(estimators) if uses_preset else None
+        preset = preset_of(estimators)
+        return make_preprocessor(preset) if preset and preprocessor == "auto" else None
     if preprocessor is not None and not hasattr(preprocessor, "transform"):
         raise TypeError(
             f"preprocessor must be 'auto', None or a transformer, not {preprocessor!r}."
         )
-    return members, preprocessor
+    return preprocessor
 
 
 def resolve_churn(classes: np.ndarray, pos_label: Any, selector: Any, scoring: Any) -> Any:
@@ -46,7 +73,7 @@ def resolve_churn(classes: np.ndarray, pos_label: Any, selector: Any, scoring: A
     return labels[0] if labels else resolve_pos_label(classes)
 
 
-def resolve_selector(selector: Any, scoring: Any, rows: Rows, seed: int) -> Any:
+def resolve_selector(selector: Any, scoring: Any, rows: LabelledRows, seed: int) -> Any:
     """Return an unfitted selector that has the ensemble's settings where it has none of its own."""
     if isinstance(selector, str):
         automatic = "nnbl" if scoring is None else "greedy"
@@ -80,7 +107,7 @@ def resolve_selector(selector: Any, scoring: Any, rows: Rows, seed: int) -> Any:
     return selector
 
 
-def resolve_calibrator(calibrator: Any, members: Members, rows: Rows, seed: int) -> Any:
+def resolve_calibrator(calibrator: Any, members: Members, rows: LabelledRows, seed: int) -> Any:
     if calibrator is None:
         for name, member in members:
             if not gives_probabilities(member):
@@ -106,18 +133,16 @@ def resolve_calibrator(calibrator: Any, members: Members, rows: Rows, seed: int)
             f"The calibrator {type(calibrator).__name__} cannot take sample_weight. "
             "Add that parameter to its fit, or use another calibrator."
         )
-    calibrator = clone(calibrator, safe=False)
-    fill_unset(calibrator, "random_state", seed_for(seed, "calibrator"))
-    return calibrator
+    return fill_in(calibrator, seed_for(seed, "calibrator"))
 
 
-def _try_scoring(scoring: Any, rows: Rows) -> None:
+def _try_scoring(scoring: Any, rows: LabelledRows) -> None:
     """Score one made-up member, which raises for a missing CLV or churn label, or a bad name."""
     n_classes = len(rows.classes)
     right = (np.eye(n_classes)[rows.codes] + 1) / (n_classes + 1)
     score_blends(
         right[:, None, rows.positive] if n_classes == 2 else right[:, None],
-        rows.y,
+        rows.encoded,
         [[1.0]],
         scoring,
         sample_weight=rows.metadata.get("sample_weight"),

@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn import metrics
 
 from hetens._utils.alignment import in_same_order
-from hetens._utils.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
+from hetens._utils.labels import (
+    Encoded,
+    encode_labels,
+    positive_index,
+    require_pos_label,
+    resolve_pos_label,
+)
 from hetens._utils.rows import check_sample_weight
 from hetens.metrics import _pointwise
 from hetens.metrics._any_scorer import loop_objective, metric_of, own_pos_label
@@ -63,7 +69,7 @@ def is_ranking(scoring: Any) -> bool:
 
 def make_objective(
     P: ArrayLike,
-    y: ArrayLike,
+    y: ArrayLike | Encoded,
     scoring: Any,
     *,
     sample_weight: ArrayLike | None = None,

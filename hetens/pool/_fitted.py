@@ -1,14 +1,22 @@
 """A fitted pool."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.pool._members import gives_probabilities
-from hetens.pool._scores import member_error, raw_scores
+from hetens._members.columns import Columns, pick_columns
+from hetens._members.parts import gives_probabilities
+from hetens._members.scores import member_error, raw_scores
+from hetens._utils.tables import copy_table
+from hetens.pool._scheduling.report import report_table
+
+
+def reads_raw_table(name: str, preset: list[str]) -> bool:
+    """Tell a user's own member beside a preset, whose preprocessor is for the preset alone."""
+    return bool(preset) and name not in preset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +38,12 @@ class FittedPool:
         Each member's held-out scores and fit time.
     failures : dict of str to str
         Why each dropped member failed.
+    skipped : list of str
+        The members for which there was no time.
+    preset : list of str
+        The members that came from a preset. Beside those, any other gets the raw table.
+    columns : dict of str to list
+        For a fitted member that takes only some columns, the name and position of each.
     """
 
     classes: NDArray[Any]
@@ -39,21 +53,46 @@ class FittedPool:
     held_out: NDArray[np.float64] | None
     report: pd.DataFrame
     failures: dict[str, str]
+    skipped: list[str] = field(default_factory=list)
+    preset: list[str] = field(default_factory=list)
+    columns: dict[str, Columns] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # skops cannot store a DataFrame.
+        return vars(self) | {"report": self.report.to_dict("index")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        report = state["report"]
+        report = report_table(report) if isinstance(report, dict) else report
+        vars(self).update(vars(FittedPool(**state | {"report": report})))
 
     def scores(self, X: Any, names: list[str]) -> NDArray[np.float64]:
         """Return the named members' raw scores, shaped like ``held_out``. No other is called."""
+        tables: dict[int, Any] = {}
+
+        def table_for(name: str, fold: int) -> Any:
+            if reads_raw_table(name, self.preset) or self.preprocessors[0] is None:
+                return X
+            if fold not in tables:
+                tables.clear()
+                tables[fold] = self.preprocessors[fold].transform(
+                    X if self.preset else copy_table(X)
+                )
+            return tables[fold]
+
         totals: dict[str, Any] = dict.fromkeys(names, 0.0)
-        for fold, preprocessor in enumerate(self.preprocessors):
-            features = X if preprocessor is None else preprocessor.transform(X)
-            for name in names:
-                models = self.models[name]
-                if fold >= len(models):
-                    continue
-                try:
-                    totals[name] += raw_scores(models[fold], features, self.classes, self.positive)
-                except Exception as error:
-                    raise member_error(name, "to predict", error) from error
+        for fold in range(max(len(self.models[name]) for name in names)):
+            for name in (name for name in names if fold < len(self.models[name])):
+                totals[name] += self._score(name, fold, table_for(name, fold))
         return np.stack([totals[name] / len(self.models[name]) for name in names], axis=1)
+
+    def _score(self, name: str, fold: int, X: Any) -> NDArray[np.float64]:
+        try:
+            if name not in self.preset:
+                X = copy_table(pick_columns(X, self.columns.get(name)))
+            return raw_scores(self.models[name][fold], X, self.classes, self.positive)
+        except Exception as error:
+            raise member_error(name, "to predict", error) from error
 
     def selection_rows(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
         """Return the positions of the rows that were held out, and their scores."""

@@ -101,7 +101,7 @@ class BaseSelector(ClassifierMixin, BaseEstimator):
         -------
         self
         """
-        self.classes_, codes = encode_labels(y)
+        self.classes_, codes = labels = encode_labels(y)
         pos_label = resolve_pos_label(self.classes_, self.pos_label)
         self.pos_label_ = pos_label if len(self.classes_) == 2 else None
         self.fitted_with_clv_ = clv is not None
@@ -118,7 +118,7 @@ class BaseSelector(ClassifierMixin, BaseEstimator):
         y_codes = self._class_codes()[codes]
         if self.pos_label_ is None and matrix.ndim == 2:
             warn_if_inverted(matrix, codes, self.classes_)
-        self._fit(SelectionRows(matrix, y_codes, self.classes_[codes], weights, values))
+        self._fit(SelectionRows(matrix, y_codes, labels, weights, values))
         return self
 
     def predict_proba(self, P: ArrayLike) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetens._utils.labels import Encoded
 from hetens.exceptions import SettingWarning
 
 Floats = NDArray[Any]  # float64; a user's P may also be float32
@@ -23,7 +24,7 @@ class SelectionRows:
 
     P: Floats
     y: Codes
-    labels: NDArray[Any]
+    labels: Encoded
     sample_weight: Floats | None
     clv: Floats | None
 

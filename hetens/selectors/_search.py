@@ -24,7 +24,7 @@ class StopSearch(Exception):
 def prepare_objective(rows: SelectionRows, scoring: Any, pos_label: Any) -> Objective:
     """Return a function from rows of weights to their scores."""
     P = rows.P
-    if pos_label is None and P.ndim == 2 and own_pos_label(scoring) == rows.labels[rows.y.argmin()]:
+    if pos_label is None and P.ndim == 2 and own_pos_label(scoring) == rows.labels.classes[0]:
         P = 1 - P  # it is the second class's, and the scorer asks for the first's
     return make_objective(
         P, rows.labels, scoring, sample_weight=rows.sample_weight, clv=rows.clv, pos_label=pos_label

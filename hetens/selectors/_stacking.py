@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import has_fit_parameter
 
+from hetens._members.parts import open_parts, own_params
+from hetens._members.recipe import prepare
+from hetens._members.routing import takes_weights
+from hetens._members.stand_in import clone_member
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.seeds import next_seed
 from hetens.selectors._base import BaseSelector
 from hetens.selectors._inputs import Floats, SelectionRows
@@ -51,9 +52,17 @@ class StackingSelector(BaseSelector):
         self.random_state = random_state
 
     def _fit(self, rows: SelectionRows) -> None:
-        model = self._make_model()
-        weights = {} if rows.sample_weight is None else _weight_arguments(model, rows.sample_weight)
-        self.final_estimator_ = model.fit(rows.P.reshape(len(rows.P), -1), rows.y, **weights)
+        model, X = self._make_model(), rows.P.reshape(len(rows.P), -1)
+        weights = {} if rows.sample_weight is None else {"sample_weight": rows.sample_weight}
+        if weights and not takes_weights(model):
+            raise ValueError(
+                f"The final_estimator {type(model).__name__} cannot take sample_weight. "
+                "Choose one that can, or fit without weights."
+            )
+        codes = np.arange(len(self.classes_))
+        numbered = LabelledRows(codes, rows.y, 1 if len(codes) == 2 else None, weights)
+        seed = next_seed(make_generator(self.random_state))
+        self.final_estimator_ = prepare(model, numbered, seed).fit(X.copy(), numbered)
         self.weights_ = None
         self.support_ = np.ones(self.n_features_in_, dtype=bool)
 
@@ -69,27 +78,12 @@ class StackingSelector(BaseSelector):
                 f"final_estimator must be a classifier with predict_proba, and {model!r} is not. "
                 "Wrap a margin classifier in CalibratedClassifierCV."
             )
-        model = clone(model)
-        rng = make_generator(self.random_state)
+        model = clone_member(model)
         codes = dict(zip(self.classes_.tolist(), self._class_codes().tolist(), strict=True))
-        for path, value in model.get_params().items():
-            name = path.rpartition("__")[2]
-            if name == "random_state" and value is None:
-                model.set_params(**{path: next_seed(rng)})
-            elif name == "class_weight" and isinstance(value, dict):
-                model.set_params(**{path: {codes.get(k, k): w for k, w in value.items()}})
+        for part in open_parts(model).values():
+            for name, value in own_params(part).items():
+                if name in ("class_weight", "class_weights") and isinstance(value, dict):
+                    part.set_params(**{name: {codes.get(k, k): w for k, w in value.items()}})
+                elif name == "pos_label" and value in codes:
+                    part.set_params(pos_label=codes[value])
         return model
-
-
-def _weight_arguments(model: Any, sample_weight: Floats) -> dict[str, Floats]:
-    """Name the argument that takes the weights to the classifier, inside a pipeline too."""
-    prefix = ""
-    while isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
-        step, model = model.steps[-1]
-        prefix += f"{step}__"
-    if not isinstance(model, Pipeline) and not has_fit_parameter(model, "sample_weight"):
-        raise ValueError(
-            f"The final_estimator {type(model).__name__} cannot take sample_weight. "
-            "Choose one that can, or fit without weights."
-        )
-    return {f"{prefix}sample_weight": sample_weight}

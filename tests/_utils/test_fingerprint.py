@@ -1,6 +1,7 @@
+import sys
 import threading
-from copy import deepcopy
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -92,12 +93,32 @@ def test_any_edit_to_the_users_code_changes_it(old, new, module):
     assert fingerprint(notebook(edited, module)) != fingerprint(notebook(NOTEBOOK, module))
 
 
-def test_rerunning_a_cell_or_counting_fits_does_not():
-    text = NOTEBOOK.replace("PARAMS.update(seed=0)", "")
-    model = notebook(text)
-    before = fingerprint(model)
-    deepcopy(model[0]).fit(X)
-    assert fingerprint(model) == before == fingerprint(notebook("# A comment\n\n" + text))
+def test_rerunning_a_cell_does_not():
+    assert fingerprint(notebook(NOTEBOOK)) == fingerprint(notebook("# A comment\n\n" + NOTEBOOK))
+
+
+def test_a_list_that_the_code_extends_may_be_a_setting():
+    text = "COLUMNS = [7]\ndef model(X):\n COLUMNS.append(0)\n return X[:, COLUMNS]"
+    assert fingerprint(notebook(text)) != fingerprint(notebook(text.replace("7", "8")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import own.inner\nmodel = lambda X: own.inner.shift(X)",
+        "def model(X):\n from own.inner import shift\n return shift(X)",
+    ],
+)
+def test_an_edit_to_a_helper_in_the_users_own_package_changes_it(text, monkeypatch):
+    own, inner = ModuleType("own"), ModuleType("own.inner")
+    own.inner = inner
+    monkeypatch.setitem(sys.modules, "own", own)
+    monkeypatch.setitem(sys.modules, "own.inner", inner)
+    keys = []
+    for step in (1, 1, 2):
+        exec(f"def shift(X): return X + {step}", vars(inner))
+        keys.append(fingerprint(notebook(text)))
+    assert keys[0] == keys[1] != keys[2]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.comparison import compare, load_results
 from hetens.metrics import get_scorer
-from hetens.pool import _presets
+from hetens.pool._presets import pools
 from tests.spies import Spy, make_data
 
 X, y = make_data(120)
@@ -262,7 +262,7 @@ def test_loading_another_folder_says_so(tmp_path):
 
 def test_a_preset_is_recomputed_when_its_members_change(tmp_path, monkeypatch):
     def fits(member):
-        monkeypatch.setitem(_presets._POOLS, "fast", lambda: [("member", member)])
+        monkeypatch.setitem(pools._POOLS, "fast", lambda: [("member", member)])
         Spy.fits.clear()
         models = {"preset": HeterogeneousEnsembleClassifier("fast", cv=2)}
         compare(models, {"d": (X, y)}, scoring="roc_auc", cv=2, results_dir=tmp_path)

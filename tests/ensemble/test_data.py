@@ -267,7 +267,7 @@ def test_repeats_are_averaged(data, cv):
 def test_the_preprocessor_is_fitted_once_per_fold_on_its_training_rows(data):
     X, y = data
     Ensemble([Spy(), Spy()], cv=3, preprocessor=StandardScaler()).fit(X, y)
-    assert len({id(fit["X"]) for fit in Spy.fits}) == 4
+    assert len({fit["X"].tobytes() for fit in Spy.fits}) == 4
     for fit in Spy.fits:
         assert_allclose(fit["X"].mean(axis=0), 0, atol=1e-12)
 

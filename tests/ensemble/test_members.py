@@ -148,9 +148,8 @@ def test_a_fitted_lightgbm_is_not_handed_reordered_columns(halves):
     names = [f"column {i}" for i in range(6)]
     member = LGBMClassifier(n_estimators=5, verbose=-1).fit(pd.DataFrame(X, columns=names), y)
     table = pd.DataFrame(X_new, columns=names)
-    Ensemble([member], cv="prefit").fit(table, y_new)
-    with pytest.raises(ValueError, match="fitted on the columns"):
-        Ensemble([member], cv="prefit").fit(table[names[::-1]], y_new)
+    model = Ensemble([member], cv="prefit").fit(table[names[::-1]], y_new)
+    assert_allclose(model.oof_predictions_[:, 0], member.predict_proba(table)[:, 1])
 
 
 def test_text_labels_with_xgboost_and_class_weights(data):
@@ -162,7 +161,7 @@ def test_text_labels_with_xgboost_and_class_weights(data):
     model = Ensemble(pool, pos_label="churn").fit(X, labels)
     assert set(model.predict(X)) == {"churn", "stay"}
     raw = model.member_probabilities(X, calibrated=False)
-    assert_allclose(raw["xgb"][:, 0], pool[0][1].fit(X, y).predict_proba(X)[:, 1])
+    assert_allclose(raw["xgb"], pool[0][1].fit(X, 1 - y).predict_proba(X), atol=1e-6)
     assert_allclose(raw["lr"], weighted.fit(X, labels).predict_proba(X))
 
 

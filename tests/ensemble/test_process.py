@@ -212,8 +212,8 @@ def test_a_process_killed_while_it_writes_the_cache_leaves_nothing_half_written(
     model = Ensemble(members()[:2], cv=2, memory=tmp_path / "cache", random_state=0)
     (tmp_path / "job.pkl").write_bytes(pickle.dumps((model, *data)))
     assert run(script, tmp_path).returncode == 9
-    (finished,) = tmp_path.rglob("output.pkl")
-    written = finished.stat().st_mtime_ns
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("output.pkl")}
+    assert len(written) == 3  # the first member's folds and refit
     resumed = model.fit(*data).predict_proba(data[0])
-    assert finished.stat().st_mtime_ns == written
+    assert {path: path.stat().st_mtime_ns for path in written} == written
     assert_array_equal(resumed, model.set_params(memory=None).fit(*data).predict_proba(data[0]))

@@ -8,11 +8,11 @@ from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifie
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
+from hetens._members.libraries import CATBOOST, LIGHTGBM
 from hetens._utils.versions import logistic_penalty
-from hetens.pool import _boosters
-from hetens.pool._averaged_mlp import AveragedMLPClassifier
-from hetens.pool._members import Members
-from hetens.pool._paper import N_CANDIDATES, paper_pool
+from hetens.pool._names import Members
+from hetens.pool._presets.averaged_mlp import AveragedMLPClassifier
+from hetens.pool._presets.paper import N_CANDIDATES, paper_pool
 from hetens.preprocessing import (
     LinearScoreAdder,
     PaperPreprocessor,
@@ -115,7 +115,7 @@ def _default() -> Members:
 def _best() -> Members:
     # The cap on leaves keeps the forest's size the same for any number of rows.
     forest = ExtraTreesClassifier(80, min_samples_leaf=2, max_features=0.3, max_leaf_nodes=1024)
-    lightgbm = _boosters.lightgbm(
+    lightgbm = LIGHTGBM.make(
         n_estimators=400,
         learning_rate=0.025,
         num_leaves=12,
@@ -129,7 +129,7 @@ def _best() -> Members:
         "network": AveragedMLPClassifier(n_steps=600, n_networks=4),
         "extra_trees": forest,
         "lightgbm": lightgbm,
-        "catboost": _boosters.catboost(n_estimators=700, learning_rate=0.025),
+        "catboost": CATBOOST.make(n_estimators=700, learning_rate=0.025),
     }
     return list(members.items())
 

@@ -10,8 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from hetens.pool._members import is_fitted
-from hetens.pool._rows import column_names
+from hetens._members.parts import is_fitted
 
 
 def check_fitted_member(name: str, member: Any, classes: NDArray[Any]) -> None:
@@ -27,18 +26,6 @@ def check_fitted_member(name: str, member: Any, classes: NDArray[Any]) -> None:
             f"Member {name!r} was fitted on the labels {own}, but y has {classes.tolist()}. "
             "Use the same labels for both."
         )
-
-
-def check_fitted_columns(member: Any, X: Any) -> None:
-    """Compare column names for the member, since LightGBM would go by position alone."""
-    fitted, given = (
-        [str(column).replace(" ", "_") for column in columns]
-        for columns in (getattr(member, "feature_names_in_", ()), column_names(X) or ())
-    )
-    # LightGBM makes up names for an array, and a table made from an array has numbers for names.
-    named = fitted and fitted[0] != "Column_0" and not all(map(str.isdigit, given))
-    if (named or set(fitted) & set(given)) and fitted != given:
-        raise ValueError(f"It was fitted on the columns {fitted}, but X has {given}.")
 
 
 def check_fitted_preprocessor(preprocessor: Any, prefit: bool) -> None:

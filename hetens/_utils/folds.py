@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.seeds import shuffles_unseeded
 from hetens.exceptions import DataWarning
-from hetens.pool._rows import Rows
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
-def make_folds(cv: Any, X: Any, rows: Rows, seed: int) -> list[Split]:
+def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
     """Return the positions of each fold's training rows and held-out rows."""
     groups = rows.metadata.get("groups")
     if cv is None or isinstance(cv, Integral):
@@ -59,6 +59,27 @@ def make_folds(cv: Any, X: Any, rows: Rows, seed: int) -> list[Split]:
     return folds
 
 
+def time_order(folds: list[Split], rows: LabelledRows) -> NDArray[np.intp] | None:
+    """Return a number that is higher for later rows, if the folds train on the past alone."""
+    n_rows = len(rows.codes)
+    if all(train.max() < test.min() for train, test in folds):
+        order = np.arange(n_rows)
+    else:
+        # In a table that is not sorted, the later a row is, the later a fold first trains on it.
+        by_size = sorted(folds, key=lambda fold: len(fold[0]))
+        order = np.full(n_rows, len(folds))
+        for number, (train, _) in reversed(list(enumerate(by_size))):
+            order[train] = number
+        if len(folds) == 1 or any(order[train].max() >= order[test].min() for train, test in folds):
+            return None
+    if "groups" not in rows.metadata:
+        return order
+    groups = pd.factorize(rows.metadata["groups"])[0]
+    if any(np.isin(groups[test], groups[train]).any() for train, test in folds):
+        return order
+    return pd.Series(order).groupby(groups).transform("max").to_numpy()
+
+
 def splits_by_group(splitter: Any) -> bool:
     return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 
@@ -68,14 +89,14 @@ def lists_rows(cv: Any) -> bool:
     return isinstance(cv, PredefinedSplit) or (np.iterable(cv) and not isinstance(cv, str))
 
 
-def class_sizes(rows: Rows) -> NDArray[np.intp]:
+def class_sizes(rows: LabelledRows) -> NDArray[np.intp]:
     """Count each class's rows, or its groups where there are groups."""
     if "groups" not in rows.metadata:
         return np.bincount(rows.codes)
     return pd.Series(rows.metadata["groups"]).groupby(rows.codes).nunique().to_numpy()
 
 
-def _stratified(n_folds: int, rows: Rows, seed: int) -> Any:
+def _stratified(n_folds: int, rows: LabelledRows, seed: int) -> Any:
     if n_folds < 2:
         raise ValueError(f"cv={n_folds} holds no rows out. Use at least 2 folds, or 'prefit'.")
     groups = rows.metadata.get("groups")
@@ -92,7 +113,7 @@ def _stratified(n_folds: int, rows: Rows, seed: int) -> Any:
     return kind(n_folds, shuffle=True, random_state=seed)
 
 
-def _check_fold(number: int, fold: Split, rows: Rows, units: NDArray[np.intp]) -> None:
+def _check_fold(number: int, fold: Split, rows: LabelledRows, units: NDArray[np.intp]) -> None:
     train, test = fold
     if np.isin(test, train).any():
         raise ValueError(f"Fold {number} of cv trains on rows that it holds out. Keep them apart.")

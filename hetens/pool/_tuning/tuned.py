@@ -6,36 +6,38 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn import config_context
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from scipy.sparse import issparse
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._members.label_encoded import LabelEncodedClassifier
+from hetens._members.libraries import SCIKIT_LEARN, library_of
+from hetens._members.parts import FitsOwnParts, own_params
+from hetens._members.recipe import prepare
+from hetens._members.stand_in import clone_member
+from hetens._utils.folds import Split
+from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
 from hetens._utils.labels import encode_labels, resolve_pos_label
 from hetens._utils.parameters import check_count
-from hetens._utils.rows import (
-    check_row_metadata,
-)
-from hetens._utils.seeds import draw_seed, fill_unset
+from hetens._utils.rows import OWN_METADATA, check_per_row, check_row_metadata
+from hetens._utils.seeds import draw_seed
+from hetens._utils.tables import check_table, column_names
 from hetens.metrics import score_blends
-from hetens.pool._candidates import choose_candidates
-from hetens.pool._folds import Split
-from hetens.pool._members import clone_member, comes_from
-from hetens.pool._routing import route, takes_weights
-from hetens.pool._rows import Rows, check_table
-from hetens.pool._stages import has_stages, is_booster, staged_probabilities
+from hetens.pool._tuning.candidates import choose_candidates
 
 Setting = dict[str, Any]
 
 
-class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
     """Try settings on half of the training rows, judge them on the other half, and refit the best.
 
     This is the inner loop of Bogaert and Delaere (2023). The halves are stratified, and keep
-    ``groups`` whole. XGBoost, LightGBM and CatBoost get numbered classes and plain column names,
-    so that any labels and names work.
+    ``groups`` whole. XGBoost gets the classes numbered in sorted order, and it and LightGBM get
+    plain column names in place of any that they refuse.
 
     Parameters
     ----------
@@ -49,8 +51,9 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     scoring : str or scorer, default=None
         What to maximise: a name in :mod:`hetens.metrics` or scikit-learn, or a scorer. None is AUC.
     staged_param : str, default=None
-        The parameter that counts iterations. Settings that differ only in it share one fit. For
-        the three boosting libraries, bagging, and any model with ``staged_predict_proba``.
+        The parameter that counts iterations. Settings that differ only in it share one fit, where
+        that gives the same scores. For the three boosting libraries, bagging, and any model with
+        ``staged_predict_proba``, also at the end of a pipeline.
     max_rows : int, default=None
         ``fit`` refuses more rows than this, before any work.
     pos_label : int, bool or str, default=None
@@ -81,7 +84,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     {'max_depth': 5}
     """
 
-    __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True, "clv": True}
+    __metadata_request__fit: ClassVar = dict.fromkeys([*OWN_METADATA, ROW_ORDER], True)
 
     def __init__(
         self,
@@ -111,6 +114,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         clv: ArrayLike | None = None,
+        row_order: ArrayLike | None = None,
     ) -> Self:
         """Choose a setting, and fit it on all the rows.
 
@@ -124,17 +128,25 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             No group is in both halves.
         clv : float or array-like of shape (n_samples,), default=None
             Customer lifetime values, for a profit ``scoring``.
+        row_order : array-like of shape (n_samples,), default=None
+            Higher for later rows. A booster that stops early then validates on the latest. An
+            ensemble whose folds follow time passes this.
 
         Returns
         -------
         self
         """
         classes, codes = encode_labels(y)
-        self._check_settings(len(codes), weighted=sample_weight is not None)
-        X = self._read(check_table(X, len(codes)), reset=True)
+        self._check_settings(len(codes))
+        X = validate_data(self, check_table(X, len(codes)), skip_check_array=True)
+        renames = library_of(self.estimator).needs_plain_names(column_names(X))
+        self._renames = renames and not issparse(X)
+        X = self._read(X)
         given = {"sample_weight": sample_weight, "groups": groups, "clv": clv}
         metadata = check_row_metadata(given, len(codes))
-        rows = Rows(classes, codes, resolve_pos_label(classes, self.pos_label), metadata)
+        order = None if row_order is None else check_per_row(row_order, len(codes), ROW_ORDER)
+        churn = resolve_pos_label(classes, self.pos_label)
+        rows = LabelledRows(classes, codes, churn, metadata, order)
         seed = draw_seed(self.random_state)
         settings = choose_candidates(
             self.param_grid, self.estimator.get_params(), self.n_candidates
@@ -153,9 +165,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self, "best_estimator_")
         model = self.best_estimator_
-        # CatBoost predicts on every core, whatever it was fitted on.
-        options = {"thread_count": 1} if comes_from(model, "catboost") else {}
-        return np.asarray(model.predict_proba(self._read(X), **options), dtype=np.float64)
+        return np.asarray(library_of(model).probabilities(model, self._read(X)), dtype=np.float64)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's most probable class."""
@@ -168,7 +178,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_.export_text(feature_names)
 
-    def _check_settings(self, n_rows: int, weighted: bool) -> None:
+    def _check_settings(self, n_rows: int) -> None:
         name = type(self.estimator).__name__
         for limit in ("n_candidates", "max_rows"):
             if getattr(self, limit) is not None:
@@ -183,72 +193,66 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             raise TypeError(f"param_grid must be one dict of lists, not {self.param_grid!r}.")
         if not hasattr(self.estimator, "predict_proba"):
             raise TypeError(f"{name} has no predict_proba. Wrap it in CalibratedClassifierCV.")
-        if weighted and not takes_weights(self.estimator):
-            raise TypeError(f"{name} cannot take sample_weight. Pass none, or use another model.")
-        staged = self.staged_param
-        if staged is not None and not (staged in self.param_grid and has_stages(self.estimator)):
+        staged, last = self.staged_param, _last_step(self.estimator)
+        if staged is not None and not (
+            staged in self.param_grid and library_of(last).has_stages(last)
+        ):
             raise ValueError(
                 f"staged_param={staged!r} must be in param_grid, and {name} must be able to "
                 "predict after each iteration. Set it to None to fit each setting separately."
             )
 
-    def _read(self, X: Any, *, reset: bool = False) -> Any:
-        if not is_booster(self.estimator):
-            # The estimator checks the columns itself, and words its errors better.
-            return validate_data(self, X, skip_check_array=True) if reset else X
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        table = check_array(X, ensure_all_finite="allow-nan")
-        # Not a bare array, for which some versions of LightGBM make up names and then miss them.
-        return pd.DataFrame(table).add_prefix("x")
+    def _read(self, X: Any) -> Any:
+        if library_of(self.estimator) is SCIKIT_LEARN:
+            return X  # it checks the columns itself, and words its errors better
+        validate_data(self, X, reset=False, skip_check_array=True)
+        if not self._renames:
+            return X
+        if not isinstance(X, pd.DataFrame):
+            X = pd.DataFrame(check_array(X, ensure_all_finite="allow-nan"))
+        return X.set_axis([f"x{position}" for position in range(X.shape[1])], axis=1)
 
     def _search(
-        self, settings: list[Setting], X: Any, rows: Rows, seed: int
+        self, settings: list[Setting], X: Any, rows: LabelledRows, seed: int
     ) -> Iterator[tuple[int, float]]:
         """Yield each setting's position and its score on the held-out half."""
         train, test = _halves(rows, seed)
-        X_train, X_test, held_out = (
-            _safe_indexing(X, train),
-            _safe_indexing(X, test),
-            rows.take(test),
-        )
-        staged = self.staged_param
-        shared = [{name: s[name] for name in s if name != staged} for s in settings]
+        staged = self.staged_param or ""
+        shared = [s | {staged: None} if self._shares_fits(s) else s for s in settings]
         for first, setting in enumerate(shared):
             if shared.index(setting) < first:
                 continue
             positions = [i for i, other in enumerate(shared) if other == setting]
-            if staged is None:
-                model = self._fit_setting(setting, X_train, rows.take(train), seed)
-                outputs = [model.predict_proba(X_test)] * len(positions)
-            else:
-                counts = [settings[i][staged] for i in positions]
-                longest = setting | {staged: max(counts)}
-                model = self._fit_setting(longest, X_train, rows.take(train), seed)
-                outputs = staged_probabilities(model, X_test, counts)
+            counts = [settings[i].get(staged, 0) for i in positions]
+            longest = settings[positions[np.argmax(counts)]]
+            model = self._fit_setting(longest, _safe_indexing(X, train), rows.take(train), seed)
+            outputs = _predict(model, _safe_indexing(X, test), counts)
             for position, probabilities in zip(positions, outputs, strict=True):
-                yield position, self._score(probabilities, held_out)
+                yield position, self._score(probabilities, rows.take(test))
 
-    def _fit_setting(self, setting: Setting, X: Any, rows: Rows, seed: int) -> Any:
-        model = clone_member(self.estimator)
-        model.set_params(**{name: clone_member(value) for name, value in setting.items()})
-        fill_unset(model, "random_state", seed)
-        # CatBoost leaves unset parameters out of get_params, where fill_unset looks for them.
-        if comes_from(model, "catboost") and not {"random_state", "random_seed"} & {
-            *model.get_params()
-        }:
-            model.set_params(random_state=seed)
-        weight = rows.metadata.get("sample_weight")
-        if is_booster(model):
-            return model.fit(X, rows.codes, sample_weight=weight)
-        # With metadata routing on, AdaBoost refuses weights.
-        with config_context(enable_metadata_routing=False):
-            keywords = {} if weight is None else route(model, ["sample_weight"])
-            return model.fit(X, rows.y, **dict.fromkeys(keywords, weight))
+    def _shares_fits(self, setting: Setting) -> bool:
+        last = _last_step(self._with(setting))
+        library, params = library_of(last), own_params(last)
+        can_share = library.stages_equal_fits(params) and not library.stops_early(last, params)
+        return self.staged_param is not None and can_share
 
-    def _score(self, probabilities: NDArray[np.float64], rows: Rows) -> float:
+    def _with(self, setting: Setting) -> Any:
+        values = {name: clone_member(value) for name, value in setting.items()}
+        return clone_member(self.estimator).set_params(**values)
+
+    def _fit_setting(self, setting: Setting, X: Any, rows: LabelledRows, seed: int) -> Any:
+        model = prepare(self._with(setting), rows, seed).fit(X, rows)
+        return model if isinstance(self.estimator, LabelEncodedClassifier) else _unwrap(model)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "best_estimator_" in state:
+            state = {"_renames": True} | state  # 0.1.0 renamed the columns of every booster
+        super().__setstate__(state)
+
+    def _score(self, probabilities: NDArray[np.float64], rows: LabelledRows) -> float:
         return score_blends(
             probabilities[:, None],
-            rows.y,
+            rows.encoded,
             [[1.0]],
             self.scoring,
             sample_weight=rows.metadata.get("sample_weight"),
@@ -258,14 +262,33 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if not is_booster(self.estimator):
+        if library_of(self.estimator) is SCIKIT_LEARN:
             inner = get_tags(self.estimator)
             tags.input_tags = inner.input_tags
             tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
         return tags
 
 
-def _halves(rows: Rows, seed: int) -> Split:
+def _last_step(model: Any) -> Any:
+    return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else _unwrap(model)
+
+
+def _unwrap(model: Any) -> Any:
+    """Drop the wrapper that numbers the classes, which leaves the columns in sorted order."""
+    is_sorted = isinstance(model, LabelEncodedClassifier) and model.pos_label is None
+    return getattr(model, "estimator_", model) if is_sorted else model
+
+
+def _predict(model: Any, X: Any, counts: list[int]) -> list[NDArray[np.float64]]:
+    """Return the probabilities after each count of iterations. The most is the model's own."""
+    if len(set(counts)) == 1:
+        return [library_of(model).probabilities(model, X)] * len(counts)
+    while isinstance(model, Pipeline):
+        X, model = model[:-1].transform(X) if len(model) > 1 else X, _unwrap(model[-1])
+    return library_of(model).stages(model, X, counts)
+
+
+def _halves(rows: LabelledRows, seed: int) -> Split:
     """Split the rows that have a weight into two halves, each of which holds every class."""
     used = np.flatnonzero(rows.metadata.get("sample_weight", np.ones(len(rows.codes))))
     codes, groups = rows.codes[used], rows.take(used).metadata.get("groups")

@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetens._members.libraries import library_of
+from hetens._members.parts import gives_probabilities
 from hetens._utils.labels import model_attribute
-from hetens.pool._members import gives_probabilities
-from hetens.pool._rows import count_rows
+from hetens._utils.tables import count_rows
 
 
 def raw_scores(member: Any, X: Any, classes: NDArray[Any], positive: int) -> NDArray[np.float64]:
     """Return probabilities, else margins: of ``classes[positive]`` for two classes, else of all."""
     method = "predict_proba" if gives_probabilities(member) else "decision_function"
-    output = np.asarray(getattr(member, method)(X), dtype=np.float64)
+    if method == "predict_proba":
+        output = np.asarray(library_of(member).probabilities(member, X), dtype=np.float64)
+    else:
+        output = np.asarray(member.decision_function(X), dtype=np.float64)
     if output.ndim == 1 and method == "decision_function":
         output = np.column_stack([-output, output])
     elif method == "decision_function" and (

@@ -19,13 +19,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from hetens import classifiers
+from hetens._members.libraries import CATBOOST, LIGHTGBM, XGBOOST
 from hetens._utils.parameters import check_count
 from hetens._utils.versions import lasso_solver, logistic_penalty
 from hetens.metrics import get_scorer
-from hetens.pool import _boosters
-from hetens.pool._bounded_svc import BoundedSVC
-from hetens.pool._members import Members
-from hetens.pool._tuned import TunedClassifier
+from hetens.pool._names import Members
+from hetens.pool._presets.bounded_svc import BoundedSVC
+from hetens.pool._tuning.tuned import TunedClassifier
 
 N_CANDIDATES = 6
 _SVM_MAX_ROWS = 20_000
@@ -112,9 +112,9 @@ def _network() -> tuple[Any, dict[str, Any]]:
 def _gradient_boosters() -> dict[str, Any]:
     central: dict[str, Any] = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1}
     return {
-        "XGB": _boosters.xgboost(**central),
+        "XGB": XGBOOST.make(**central),
         # Left unset, the steps per leaf would depend on n_estimators, and fits could not be shared.
-        "CATB": _boosters.catboost(**central, leaf_estimation_iterations=10),
-        "LGBM": _boosters.lightgbm(**central),
+        "CATB": CATBOOST.make(**central, leaf_estimation_iterations=10),
+        "LGBM": LIGHTGBM.make(**central),
         "SGB": GradientBoostingClassifier(**central, subsample=0.5, min_samples_leaf=10),
     }

@@ -1,5 +1,10 @@
 """A support vector machine for which running out of iterations is an expected outcome."""
 
+import warnings
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 
@@ -24,11 +29,15 @@ class BoundedSVC(SVC):
     False
     """
 
-    @property
-    def fit_status_(self) -> int:
-        """Always 0, since SVC warns of any other value. See ``converged_``."""
-        return 0
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit as ``SVC`` does, without its warning."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
+            super().fit(X, y, sample_weight)
+        self.converged_ = self.fit_status_ == 0
+        return self
 
-    @fit_status_.setter
-    def fit_status_(self, status: int) -> None:
-        self.converged_ = status == 0
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "converged_" in state:
+            state = {"fit_status_": int(not state["converged_"])} | state  # 0.1.0 stored none
+        super().__setstate__(state)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
+from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.tables import column_names
 from hetens.exceptions import LeakageWarning
-from hetens.pool._rows import Rows, column_names
 
 # Honest models reach an AUC of 0.994 on easy churn data, and lead a linear one there by 0.07.
 _IMPLAUSIBLE_AUC = 0.999
@@ -44,7 +45,7 @@ def warn_of_seen_rows(auc: pd.Series, fitted: list[str]) -> None:
         )
 
 
-def warn_of_telling_columns(auc: pd.Series, X: Any, rows: Rows) -> None:
+def warn_of_telling_columns(auc: pd.Series, X: Any, rows: LabelledRows) -> None:
     """If a member is all but perfect, name the columns that give the label away on their own."""
     if auc.max() < _IMPLAUSIBLE_AUC or len(rows.classes) > 2:
         return

@@ -5,10 +5,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from hetens.pool._rows import Rows
+from hetens._utils.labelled_rows import LabelledRows
 
 
-def report_member(scores: NDArray[np.float64], rows: Rows, probabilities: bool) -> dict[str, float]:
+def report_member(
+    scores: NDArray[np.float64], rows: LabelledRows, probabilities: bool
+) -> dict[str, float]:
     """Score raw held-out output. Margins have an AUC only; many classes, the mean of theirs."""
     weights = rows.metadata.get("sample_weight")
     if scores.ndim == 1:

@@ -3,19 +3,21 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
+from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import encode_labels
-from hetens.pool._members import clone_member
 
 
 class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """Fit a classifier on the labels 0, 1, ..., with churn as 1.
+    """Fit a classifier on the labels 0, 1, ..., and answer in the user's.
 
-    The ensemble puts this around XGBoost, which takes no other labels, and around a preset's
-    members when churn sorts first, so that their results do not depend on the names of classes.
+    The ensemble puts this around XGBoost, which takes no other labels, and numbers the classes in
+    sorted order. When churn sorts first, it also puts this around a preset's members, with churn
+    as 1, so that their results do not depend on the names of the classes.
 
     Parameters
     ----------
@@ -44,11 +46,22 @@ class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
 
     def fit(self, X: Any, y: ArrayLike, **params: Any) -> Self:
         """Fit a clone of ``estimator``, which also gets ``params``."""
+        from hetens._members.stand_in import clone_member  # which imports this class
+
         self.classes_, codes = encode_labels(y)
         if len(self.classes_) == 2 and self.classes_.tolist()[0] == self.pos_label:
             self.classes_, codes = self.classes_[::-1], 1 - codes
+        if params.get("eval_set"):
+            number = pd.Index(self.classes_).get_indexer
+            params["eval_set"] = [(rows, number(labels)) for rows, labels in params["eval_set"]]
         self.estimator_ = clone_member(self.estimator).fit(X, codes, **params)
         return self
+
+    def __getattr__(self, name: str) -> Any:
+        # A wrapper such as SelectFromModel reads these from the model that it fitted.
+        if name in ("feature_importances_", "coef_", "n_features_in_", "feature_names_in_"):
+            return getattr(self.estimator_, name)
+        raise AttributeError(f"'LabelEncodedClassifier' object has no attribute {name!r}")
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the predicted labels."""
@@ -63,3 +76,10 @@ class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator)
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Return margins; of two classes, that of ``classes_[1]``."""
         return self.estimator_.decision_function(X)
+
+
+def answering_in_labels(fitted: Any, unfitted: Any, rows: LabelledRows) -> LabelEncodedClassifier:
+    """Wrap a model of two classes that was fitted with churn, which sorts first, as 1."""
+    model = LabelEncodedClassifier(unfitted, pos_label=rows.pos_label)
+    model.estimator_, model.classes_ = fitted, rows.classes[::-1]
+    return model

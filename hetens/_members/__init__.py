@@ -1,0 +1,1 @@
+"""Clone, seed, route to and fit any one estimator. Start at ``recipe.py``."""

@@ -1,0 +1,55 @@
+"""Hand a fitted model the columns that it learnt from, by name."""
+
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from hetens._members.libraries import library_of
+from hetens._members.native import NativeBooster
+from hetens._utils.tables import column_names
+
+# The name of each column, and its position in the table that the ensemble was fitted on.
+Columns = list[tuple[Any, int]]
+
+
+def find_columns(model: Any, X: Any) -> Columns | None:
+    """Return the model's columns in its own order, or None if it takes ``X`` as it is."""
+    reader, given = _first_reader(model), column_names(X)
+    library = library_of(reader)
+    fitted = library.columns(reader)
+    if not fitted or given is None:
+        return None
+    spelt = [library.spelling(column) for column in given]
+    # A table that was made from an array has numbers for names.
+    if spelt == fitted or (all(map(str.isdigit, spelt)) and not {*spelt} & {*fitted}):
+        return None
+    positions = {name: position for position, name in enumerate(spelt)}
+    if missing := [name for name in fitted if name not in positions]:
+        raise ValueError(f"It was fitted on the columns {missing}, which X lacks. Add them.")
+    if twice := [name for name in fitted if len(positions) < len(spelt) and spelt.count(name) > 1]:
+        raise ValueError(f"X has several columns that it knows as {twice[0]!r}. Keep one.")
+    return [(given[positions[name]], positions[name]) for name in fitted]
+
+
+def pick_columns(X: Any, columns: Columns | None) -> Any:
+    if columns is None:
+        return X
+    names, positions = map(list, zip(*columns, strict=True))
+    if column_names(X) is None:
+        return _safe_indexing(X, positions, axis=1)
+    return X.select(names) if hasattr(type(X), "select") else X[names]
+
+
+def _first_reader(model: Any) -> Any:
+    """Return the part that knows the names, since not every wrapper passes them on."""
+    if isinstance(model, NativeBooster):
+        return model.booster
+    if isinstance(model, FrozenEstimator):
+        return _first_reader(model.estimator)
+    if isinstance(model, Pipeline):
+        return _first_reader(next(s for _, s in model.steps if s not in (None, "passthrough")))
+    if hasattr(model, "best_estimator_") and not hasattr(model, "feature_names_in_"):
+        return _first_reader(model.best_estimator_)
+    return model

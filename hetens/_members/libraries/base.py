@@ -1,0 +1,117 @@
+"""scikit-learn's conventions, from which the other libraries' modules say how they depart."""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from itertools import accumulate
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
+from sklearn.model_selection import StratifiedKFold
+from sklearn.preprocessing import TargetEncoder
+
+Floats = NDArray[np.float64]
+Params = Mapping[str, Any]
+
+
+class Library:
+    """How to set up, fit and call the models of one library."""
+
+    name = "sklearn"
+    # Whether it takes only the labels 0, 1, ..., and whether scikit-learn can clone its models.
+    needs_codes = False
+    clones = True
+    # Whether a model that stops early holds validation rows out by itself, at random.
+    validates_itself = True
+    # The characters that it refuses in the name of a column.
+    refused_in_names = ""
+    # The parameters that make its classifier run quietly on one thread.
+    quiet: ClassVar[Params] = {}
+    classifier = ""
+
+    def make(self, **params: Any) -> Any:
+        """Return the library's classifier, as a preset wants it."""
+        try:
+            module = import_module(self.name)
+        except ImportError as error:
+            raise ImportError(
+                f"This preset needs {self.name}, from the 'boosting' extra ({error}). "
+                'In a clone of hetens, run: pip install ".[boosting]"'
+            ) from error
+        return getattr(module, self.classifier)(**params, **self.quiet)
+
+    def seeding(self, model: Any, params: Params, seed: int) -> Params:
+        """Return the parameters that seed a model; none if it has a seed, or needs none."""
+        if isinstance(model, TargetEncoder) and params.get("random_state", "") is not None:
+            # From scikit-learn 1.9 on, only its splitter takes a seed.
+            shuffles = isinstance(params["cv"], int) and params.get("shuffle", True)
+            if shuffles and params.get("random_state", "deprecated") == "deprecated":
+                return {"cv": StratifiedKFold(params["cv"], shuffle=True, random_state=seed)}
+        names = [name for name in ("random_state", "random_seed", "seed") if name in params]
+        return {names[0]: seed} if names and all(params[name] is None for name in names) else {}
+
+    def thread_limit(self, params: Params, threads: int) -> Params:
+        """Return the parameters that hold back a model which would take every core."""
+        return {"n_jobs": threads} if params.get("n_jobs") == -1 else {}
+
+    def stops_early(self, model: Any, params: Params) -> bool:
+        is_booster = isinstance(model, HistGradientBoostingClassifier)
+        return is_booster and params["early_stopping"] is True
+
+    def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
+        """Return the arguments of ``fit`` that give it rows to stop on."""
+        return {"X_val": X, "y_val": y, "sample_weight_val": weights}
+
+    def heartbeat(self, params: Params) -> Params:
+        """Return the arguments that make ``fit`` run Python now and then, so it can be stopped."""
+        return {}
+
+    def columns(self, model: Any) -> list[str] | None:
+        """Return the names of the columns that a model was fitted on, if they had any."""
+        names = getattr(model, "feature_names_in_", None)
+        return None if names is None else list(names)
+
+    def spelling(self, column: Any) -> str:
+        """Return the name under which a model remembers a column."""
+        return str(column)
+
+    def needs_plain_names(self, columns: list[Any] | None) -> bool:
+        return any(set(str(name)) & set(self.refused_in_names) for name in columns or [])
+
+    def probabilities(self, model: Any, X: Any) -> Floats:
+        return model.predict_proba(X)
+
+    def native_probabilities(self, booster: Any, X: Any) -> Floats:
+        """Return the output of a model from the library's own interface."""
+        return booster.predict(X)
+
+    def has_stages(self, model: Any) -> bool:
+        """Tell a model that can predict as it would have after fewer iterations."""
+        return isinstance(model, BaggingClassifier) or hasattr(model, "staged_predict_proba")
+
+    def stages_equal_fits(self, params: Params) -> bool:
+        """Tell whether those predictions are what a fit of fewer iterations would give."""
+        return True
+
+    def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
+        """Return ``predict_proba`` after each count of iterations, or the last if it stopped."""
+        is_bagging = isinstance(model, BaggingClassifier)
+        stages = _bagging_stages(model, X) if is_bagging else model.staged_predict_proba(X)
+        kept = {}
+        for count, probabilities in enumerate(stages, start=1):
+            if count in counts:
+                kept[count] = probabilities
+        return [kept.get(count, probabilities) for count in counts]
+
+
+def _bagging_stages(model: BaggingClassifier, X: Any) -> Iterator[Floats]:
+    table = np.asarray(X)
+
+    def vote(member: Any, columns: NDArray[np.intp]) -> Floats:
+        probabilities = np.zeros((len(table), len(model.classes_)))
+        probabilities[:, member.classes_] = member.predict_proba(table[:, columns])
+        return probabilities
+
+    totals = accumulate(map(vote, model.estimators_, model.estimators_features_))
+    return (total / count for count, total in enumerate(totals, start=1))

@@ -1,0 +1,64 @@
+"""What is peculiar to CatBoost. Its ``get_params`` leaves out whatever is unset."""
+
+from typing import Any, ClassVar
+
+from hetens._members.libraries.base import Floats, Library, Params
+
+_STOPPING = ("early_stopping_rounds", "od_wait", "od_pval", "od_type", "use_best_model")
+_SHRINKING = ("model_shrink_rate", "monotone_constraints", "langevin", "posterior_sampling")
+
+
+class CatBoost(Library):
+    name = "catboost"
+    classifier = "CatBoostClassifier"
+    quiet: ClassVar[Params] = {
+        "thread_count": 1,
+        "logging_level": "Silent",
+        "allow_writing_files": False,
+    }
+    clones = False  # get_params copies a list, such as cat_features, which clone refuses
+    validates_itself = False
+
+    def seeding(self, model: Any, params: Params, seed: int) -> Params:
+        return super().seeding(model, {"random_state": None, **params}, seed)
+
+    def thread_limit(self, params: Params, threads: int) -> Params:
+        return {"thread_count": threads} if params.get("thread_count", -1) == -1 else {}
+
+    def stops_early(self, model: Any, params: Params) -> bool:
+        return any(params.get(name) for name in _STOPPING) and not params.get("eval_fraction")
+
+    def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
+        from catboost import Pool
+
+        kinds = ("cat_features", "text_features", "embedding_features")
+        columns = {kind: model.get_params().get(kind) for kind in kinds}
+        return {"eval_set": Pool(X, y, weight=weights, **columns)}
+
+    def heartbeat(self, params: Params) -> Params:
+        return {} if params.get("task_type") == "GPU" else {"callbacks": [_GoOn()]}
+
+    def columns(self, model: Any) -> list[str] | None:
+        names = model.feature_names_
+        return None if all(map(str.isdigit, names)) else names
+
+    def probabilities(self, model: Any, X: Any, **options: int) -> Floats:
+        # Left to itself, it predicts on every core, whatever it was fitted on.
+        threads = model.get_params().get("thread_count", -1)
+        return model.predict_proba(X, thread_count=threads, **options)
+
+    def has_stages(self, model: Any) -> bool:
+        return True
+
+    def stages_equal_fits(self, params: Params) -> bool:
+        # Left unset, the learning rate and the steps per leaf depend on the number of iterations.
+        is_fixed = {"learning_rate", "eta"} & {*params} and "leaf_estimation_iterations" in params
+        return bool(is_fixed) and not any(params.get(name) for name in _SHRINKING)
+
+    def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
+        return [self.probabilities(model, X, ntree_end=count) for count in counts]
+
+
+class _GoOn:
+    def after_iteration(self, info: object) -> bool:
+        return True

@@ -1,0 +1,54 @@
+"""What is peculiar to LightGBM."""
+
+from typing import Any, ClassVar
+
+from sklearn.utils.validation import has_fit_parameter
+
+from hetens._members.libraries.base import Floats, Library, Params
+
+_PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
+_BOOSTING = ("boosting_type", "boosting", "boost")
+
+
+class LightGBM(Library):
+    name = "lightgbm"
+    classifier = "LGBMClassifier"
+    # Left to itself, it times both layouts, and the one that it picks changes its rounding.
+    quiet: ClassVar[Params] = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
+    validates_itself = False
+    refused_in_names = '[]{}":,'
+
+    def thread_limit(self, params: Params, threads: int) -> Params:
+        return {"n_jobs": threads} if params["n_jobs"] in (None, 0, -1) else {}
+
+    def stops_early(self, model: Any, params: Params) -> bool:
+        return any((params.get(name) or 0) > 0 for name in _PATIENCE)
+
+    def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
+        is_recent = has_fit_parameter(model, "eval_X")  # 4.7 deprecates eval_set
+        rows = {"eval_X": X, "eval_y": y} if is_recent else {"eval_set": [(X, y)]}
+        return rows | {
+            "eval_sample_weight": None if weights is None else [weights],
+            "eval_class_weight": None if model.class_weight is None else [model.class_weight],
+        }
+
+    def columns(self, model: Any) -> list[str] | None:
+        names = getattr(model, "booster_", model).feature_name()
+        return None if names[0] == "Column_0" else names
+
+    def spelling(self, column: Any) -> str:
+        return str(column).replace(" ", "_")
+
+    def needs_plain_names(self, columns: list[Any] | None) -> bool:
+        # For an array, some versions make up names and then warn that they are missing.
+        return columns is None or super().needs_plain_names(columns)
+
+    def has_stages(self, model: Any) -> bool:
+        return True
+
+    def stages_equal_fits(self, params: Params) -> bool:
+        # DART rescales the earlier trees.
+        return all(params.get(name) != "dart" for name in _BOOSTING)
+
+    def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
+        return [model.predict_proba(X, num_iteration=count) for count in counts]

@@ -1,0 +1,42 @@
+"""What is peculiar to XGBoost."""
+
+from typing import Any, ClassVar
+
+from hetens._members.libraries.base import Floats, Library, Params
+
+
+class XGBoost(Library):
+    name = "xgboost"
+    classifier = "XGBClassifier"
+    quiet: ClassVar[Params] = {"n_jobs": 1, "verbosity": 0}
+    needs_codes = True
+    validates_itself = False
+    refused_in_names = "[]<"
+
+    def stops_early(self, model: Any, params: Params) -> bool:
+        from xgboost.callback import EarlyStopping
+
+        return bool(params.get("early_stopping_rounds")) or any(
+            isinstance(callback, EarlyStopping) for callback in params.get("callbacks") or []
+        )
+
+    def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
+        weighted = None if weights is None else [weights]
+        return {"eval_set": [(X, y)], "sample_weight_eval_set": weighted, "verbose": False}
+
+    def columns(self, model: Any) -> list[str] | None:
+        return (model.get_booster() if hasattr(model, "get_booster") else model).feature_names
+
+    def native_probabilities(self, booster: Any, X: Any) -> Floats:
+        # One that stopped early keeps the trees after its best, and would use them.
+        rounds = getattr(booster, "best_iteration", -1) + 1
+        return booster.inplace_predict(X, iteration_range=(0, rounds))
+
+    def has_stages(self, model: Any) -> bool:
+        return True
+
+    def stages_equal_fits(self, params: Params) -> bool:
+        return params.get("booster") in (None, "gbtree") and not params.get("rate_drop")
+
+    def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
+        return [model.predict_proba(X, iteration_range=(0, count)) for count in counts]

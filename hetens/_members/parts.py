@@ -1,0 +1,93 @@
+"""Look inside an estimator: what is nested in it, and what of that the user has fitted."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.ensemble import StackingClassifier
+from sklearn.frozen import FrozenEstimator
+
+from hetens._members.libraries import is_native
+
+
+class FitsOwnParts(BaseEstimator):
+    """Marks an estimator that seeds, routes to and fits what is nested in it by itself."""
+
+
+def is_fitted(model: Any) -> bool:
+    """Tell by ``classes_``, the one attribute that a fitted classifier must have."""
+    # An unfitted CatBoost model has the attribute too, with nothing in it.
+    classes = getattr(model, "classes_", None)
+    return classes is not None and len(classes) > 0
+
+
+def is_prefit(estimator: Any) -> bool:
+    cv = getattr(estimator, "cv", None)
+    return isinstance(cv, str) and cv == "prefit"
+
+
+def is_frozen(model: Any) -> bool:
+    """Tell a model that cannot be fitted again."""
+    return isinstance(model, FrozenEstimator) or is_native(model)
+
+
+def fitted_parts(estimator: Any) -> list[Any]:
+    """Return the outermost parts that are frozen, or that take their own parts as prefit."""
+    if is_frozen(estimator) or is_prefit(estimator):
+        return [estimator]
+    return [part for child in children(estimator).values() for part in fitted_parts(child)]
+
+
+def keeps_a_fit(member: Any) -> bool:
+    """Tell a member that holds a classifier which ``fit`` leaves as the user fitted it."""
+    return any(is_fitted(p) or is_prefit(p) or is_native(p) for p in fitted_parts(member))
+
+
+def gives_probabilities(member: Any) -> bool:
+    if hasattr(member, "predict_proba") or is_native(member):
+        return True
+    # A stack shows the methods of its default final estimator only once it is fitted.
+    return not is_fitted(member) and any(
+        isinstance(part, StackingClassifier) and part.final_estimator is None
+        for part in parts(member)
+    )
+
+
+def parts(estimator: Any) -> list[Any]:
+    """Return an estimator and those nested in it, short of what is frozen or prefit."""
+    if is_frozen(estimator):
+        return []
+    inner = [] if is_prefit(estimator) else children(estimator).values()
+    return [estimator, *(part for child in inner for part in parts(child))]
+
+
+def open_parts(estimator: Any, path: str = "") -> dict[str, Any]:
+    """Return the parts that are ours to set up, by the prefix of their nested parameters."""
+    if is_frozen(estimator):
+        return {}
+    found = {path: estimator}
+    if not (is_prefit(estimator) or isinstance(estimator, FitsOwnParts)):
+        for name, child in children(estimator).items():
+            found |= open_parts(child, f"{path}{name}__")
+    return found
+
+
+def own_params(estimator: Any) -> dict[str, Any]:
+    return estimator.get_params(deep=False) if hasattr(estimator, "get_params") else {}
+
+
+def children(estimator: Any) -> dict[str, Any]:
+    """Return the estimators among the parameters, also in lists of steps and in grids."""
+    return dict(_estimators_in(own_params(estimator), ""))
+
+
+def _estimators_in(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _estimators_in(item, f"{name}.{key}" if name else str(key))
+    elif isinstance(value, list | tuple):
+        for position, item in enumerate(value):
+            is_step = isinstance(item, tuple) and len(item) > 1 and isinstance(item[0], str)
+            yield from _estimators_in(*item[1::-1] if is_step else (item, f"{name}.{position}"))
+    elif not isinstance(value, type) and (hasattr(value, "fit") or is_native(value)):
+        yield name, value

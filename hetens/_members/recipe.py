@@ -1,0 +1,148 @@
+"""The one way in which an estimator is prepared and fitted."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+
+from hetens._members.label_encoded import answering_in_labels
+from hetens._members.libraries import library_of
+from hetens._members.parts import is_frozen, open_parts, own_params, parts
+from hetens._members.routing import route, takes_weights
+from hetens._members.stand_in import (
+    StandIn,
+    behind,
+    clone_member,
+    is_numbered,
+    release,
+    with_stand_ins,
+)
+from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
+from hetens._utils.rows import count_scale
+from hetens._utils.seeds import seed_for, shuffles_unseeded
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An estimator that is ready to be fitted, any number of times, on some of the same rows."""
+
+    estimator: Any
+    keywords: dict[str, str]
+    routed: bool
+    weight_scale: float
+    churn_as_one: bool
+
+    def arguments(self, rows: LabelledRows) -> dict[str, Any]:
+        """Return the metadata that ``fit`` gets, by keyword."""
+        given = rows.given
+        if "sample_weight" in given and self.weight_scale != 1:
+            given["sample_weight"] = given["sample_weight"] * self.weight_scale
+        return {keyword: given[name] for keyword, name in self.keywords.items()}
+
+    def fit(self, X: Any, rows: LabelledRows, threads: int | None = None) -> Any:
+        """Return a fitted copy, which uses at most ``threads`` unless it was given a number."""
+        model = self._copy(threads)
+        if is_frozen(model):
+            return model
+        with config_context(enable_metadata_routing=self.routed):
+            model.fit(X, rows.numbered if self.churn_as_one else rows.y, **self.arguments(rows))
+        model = release(model)
+        if self.churn_as_one:
+            return answering_in_labels(model, release(self._copy(None)), rows)
+        return model
+
+    def fit_transform(self, X: Any, rows: LabelledRows) -> tuple[Any, Any]:
+        """Return a fitted copy of a transformer, and what it makes of its training rows."""
+        step, y = self._copy(None), rows.numbered if self.churn_as_one else rows.y
+        with config_context(enable_metadata_routing=self.routed):
+            if hasattr(step, "fit_transform"):
+                output = step.fit_transform(X, y, **self.arguments(rows))
+            else:
+                output = step.fit(X, y, **self.arguments(rows)).transform(X)
+        return release(step), output
+
+    def _copy(self, threads: int | None) -> Any:
+        model = clone_member(self.estimator)
+        for part in parts(model) if threads else []:
+            _set(part, library_of(behind(part)).thread_limit(own_params(part), threads or 1))
+        return model
+
+
+def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = False) -> Recipe:
+    """Plan the fits of a copy of ``estimator``.
+
+    A user's model sees the user's labels. One that ``is_ours`` sees churn as 1, so that a preset's
+    results do not depend on the names of the classes.
+    """
+    weights = rows.metadata.get("sample_weight")
+    if weights is not None and not (takes_weights(estimator) or _is_transformer(estimator)):
+        raise TypeError(
+            f"{type(estimator).__name__} cannot take sample_weight. Use a model that can, or fit "
+            "without weights."
+        )
+    churn_as_one = is_ours and rows.positive == 0
+    estimator = fill_in(estimator, seed, None if churn_as_one else rows.pos_label)
+    needs = [name for name in ("groups", ROW_ORDER) if name in rows.given]
+    found = list(open_parts(estimator).values())
+    stopping = {id(part) for part in found if _may_stop_early(part, found, bool(needs))}
+    # Of more than two classes, a fold may lack one.
+    has_codes = len(rows.classes) == 2 and (churn_as_one or is_numbered(rows.classes))
+    libraries = {id(part): library_of(part) for part in found}
+    awkward = {
+        key
+        for key, library in libraries.items()
+        if not library.clones or (library.needs_codes and not has_codes)
+    }
+    estimator = with_stand_ins(
+        estimator,
+        [part for part in found if id(part) in stopping | awkward],
+        lambda part: StandIn(part, needs if id(part) in stopping else [], seed),
+    )
+    scale = 1.0 if weights is None else count_scale(weights)
+    return Recipe(*route(estimator, list(rows.given)), scale, churn_as_one)
+
+
+def fill_in(estimator: Any, seed: int, pos_label: Any = None) -> Any:
+    """Return an unfitted copy, with a seed and the churn label wherever it has none."""
+    estimator = clone_member(estimator)
+    for path, part in open_parts(estimator).items():
+        params = own_params(part)
+        # Parts get different seeds, or two forests in one vote would be the same forest.
+        own_seed = seed_for(seed, f"{path}random_state") if path else seed
+        _set(part, library_of(part).seeding(part, params, own_seed))
+        if params.get("pos_label", "") is None:
+            part.set_params(pos_label=pos_label)
+        if shuffles_unseeded(params.get("cv")):
+            params["cv"].random_state = seed
+    return estimator
+
+
+def _may_stop_early(part: Any, others: list[Any], has_needs: bool) -> bool:
+    """Tell a part that needs validation rows, as it is or under a setting that a search tries."""
+    library, params = library_of(part), own_params(part)
+    if library.validates_itself and not has_needs:
+        return False
+    tried = [
+        {key.rpartition("__")[2]: value}
+        for search in others
+        for grid in _grids(search)
+        for key, values in grid.items()
+        for value in (values if np.iterable(values) else [1])
+    ]
+    return any(library.stops_early(part, params | setting) for setting in [{}, *tried])
+
+
+def _grids(search: Any) -> list[dict[str, Any]]:
+    params = own_params(search)
+    grids = params.get("param_grid", params.get("param_distributions", []))
+    return [grids] if isinstance(grids, dict) else list(grids or [])
+
+
+def _is_transformer(estimator: Any) -> bool:
+    return hasattr(estimator, "transform") and not hasattr(estimator, "predict")
+
+
+def _set(part: Any, params: Any) -> None:
+    if params:
+        part.set_params(**params)

@@ -1,0 +1,203 @@
+"""Decide which metadata an estimator gets in ``fit``, and how it reaches the parts."""
+
+from inspect import Parameter, signature
+from typing import Any, NamedTuple
+
+from sklearn import config_context, get_config
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.metrics import get_scorer
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import (
+    MetadataRequest,
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+)
+from sklearn.utils.validation import has_fit_parameter
+
+from hetens._members.parts import FitsOwnParts, children, is_frozen, open_parts, own_params
+from hetens._members.stand_in import StandIn, behind, supports_routing, with_stand_ins
+from hetens._utils.folds import splits_by_group
+from hetens._utils.labelled_rows import ROW_ORDER
+from hetens._utils.rows import OWN_METADATA
+
+_OURS = (*OWN_METADATA, ROW_ORDER)
+_COMMITTEES = (VotingClassifier, StackingClassifier)  # which take weights among further keywords
+
+
+class Route(NamedTuple):
+    """The estimator to fit, its keywords with the metadata that each gets, and if routing is on."""
+
+    estimator: Any
+    keywords: dict[str, str]
+    routed: bool
+
+
+def route(estimator: Any, names: list[str]) -> Route:
+    """Plan how the named metadata reaches the parts of ``estimator``, which may be changed.
+
+    Plain keywords, such as ``step__sample_weight``, serve where they can, so that switching
+    metadata routing on changes nothing. Routing serves where the user has made requests, and where
+    keywords would stop at a wrapper. A part that is silent on our own metadata then requests it.
+    """
+    if names:
+        deaf = [part for part in open_parts(estimator).values() if _blocks_routing(part)]
+        routable = with_stand_ins(estimator, deaf, StandIn)
+        is_asked = get_config()["enable_metadata_routing"] and _has_requests(routable, names)
+        if is_asked or not all(_keywords_reach(routable, name) for name in names):
+            with config_context(enable_metadata_routing=True):
+                return Route(routable, _routed_keywords(routable, names), True)
+    keywords = {keyword: name for name in names for keyword in _keywords(estimator, name)}
+    return Route(estimator, keywords, False)
+
+
+def takes_weights(member: Any) -> bool:
+    """Tell whether weights can reach each classifier itself, not just a step or a wrapper."""
+    member = behind(member)
+    if isinstance(member, Pipeline):
+        return takes_weights(member.steps[-1][1])
+    inner = _classifiers_in(member)
+    # Bagging draws its rows by their weights, and AdaBoost has the same needs with or without.
+    hands_on = _forwards(member) or isinstance(member, _COMMITTEES)
+    if inner and hands_on and not isinstance(member, BaggingClassifier):
+        return all(map(takes_weights, inner))
+    return is_frozen(member) or _takes(member, "sample_weight")
+
+
+def requested_as(estimator: Any, names: list[str]) -> set[str]:
+    """Return the arguments of the parts' ``fit`` that ask for any of the named metadata."""
+    return {
+        argument
+        for part in open_parts(estimator).values()
+        for argument, alias in _requests(part, "fit").items()
+        if (argument if alias is True else alias) in names
+    }
+
+
+def _routed_keywords(estimator: Any, names: list[str]) -> dict[str, str]:
+    # An estimator that is no router answers for its parts, some of which refuse to be asked.
+    for part in open_parts(estimator).values() if _is_router(estimator) else [estimator]:
+        for method in ("fit", "score"):
+            _request_if_silent(part, method, names)
+        if own_params(part).get("scoring") is not None and not isinstance(part, FitsOwnParts):
+            part.set_params(scoring=_requesting_scorers(part.scoring, names))
+    mapping = MethodMapping().add(caller="fit", callee="fit")
+    router = MetadataRouter(owner="The ensemble").add(member=estimator, method_mapping=mapping)
+    return dict(router.route_params(caller="fit", params={name: name for name in names}).member.fit)
+
+
+def _requesting_scorers(scoring: Any, names: list[str]) -> Any:
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in scoring}
+    if isinstance(scoring, dict):
+        return {name: _requesting_scorers(scorer, names) for name, scorer in scoring.items()}
+    scorer = get_scorer(scoring)
+    _request_if_silent(scorer, "score", names)
+    return scorer
+
+
+def _request_if_silent(consumer: Any, method: str, names: list[str]) -> None:
+    requests = _requests(consumer, method)
+    silent = {n: True for n in names if n in _OURS and requests.get(n, False) is None}
+    if silent:
+        kept = {name: alias for name, alias in requests.items() if alias is not None}
+        getattr(consumer, f"set_{method}_request")(**kept | silent)
+
+
+def _requests(consumer: Any, method: str) -> dict[str, Any]:
+    request = get_routing_for_object(consumer) if supports_routing(consumer) else None
+    if isinstance(request, MetadataRouter):  # which may also use metadata itself
+        request = next((route.router for name, route in request if name == "$self_request"), None)
+    return getattr(request, method).requests if isinstance(request, MetadataRequest) else {}
+
+
+def _has_requests(estimator: Any, names: list[str]) -> bool:
+    return bool(get_routing_for_object(estimator).consumes("fit", names)) or any(
+        _requests(part, "fit").get(name) is not None
+        for part in open_parts(estimator).values()
+        for name in names
+    )
+
+
+def _blocks_routing(part: Any) -> bool:
+    """Tell a part that takes our metadata, but that routing would pass over or fail at."""
+    if supports_routing(part):
+        return False
+    if hasattr(part, "get_metadata_routing"):
+        return all(
+            supports_routing(child) or not hasattr(child, "get_metadata_routing")
+            for child in children(part).values()
+        )
+    return any(_takes(part, name) for name in _OURS)
+
+
+def _keywords_reach(estimator: Any, name: str) -> bool:
+    if isinstance(estimator, Pipeline):
+        return _keywords_reach(estimator.steps[-1][1], name)
+    if isinstance(estimator, FitsOwnParts) or not _is_router(estimator):
+        return True
+    inner = [child for child in _classifiers_in(estimator) if _wants(child, name)]
+    if _is_search(estimator):  # which keeps groups for its splitter
+        return all(name != "groups" and _keywords_reach(child, name) for child in inner)
+    if name == "sample_weight" and _takes(estimator, name):
+        return not any(map(_is_router, inner))
+    return not inner and not (name == "groups" and _has_group_splitter(estimator))
+
+
+def _keywords(estimator: Any, name: str) -> list[str]:
+    if is_frozen(estimator) or not hasattr(estimator, "fit"):
+        return []
+    if isinstance(estimator, Pipeline):
+        return [
+            f"{step_name}__{keyword}"
+            for step_name, step in estimator.steps
+            for keyword in _keywords(step, name)
+        ]
+    if _takes(estimator, name):
+        return [name]
+    if not _forwards(behind(estimator)):
+        return []
+    if name == "groups" and _has_group_splitter(estimator):
+        return [name]
+    return _keywords(estimator.estimator, name)
+
+
+def _takes(part: Any, name: str) -> bool:
+    if isinstance(part, StandIn):
+        return part.takes(name)
+    is_committee = name == "sample_weight" and isinstance(part, _COMMITTEES)
+    return is_committee or has_fit_parameter(part, name)
+
+
+def _wants(estimator: Any, name: str) -> bool:
+    return any(
+        _takes(part, name) or (name == "groups" and _has_group_splitter(part))
+        for part in open_parts(estimator).values()
+    )
+
+
+def _classifiers_in(wrapper: Any) -> list[Any]:
+    if is_frozen(wrapper) or not hasattr(wrapper, "predict"):
+        return []
+    return [child for child in children(wrapper).values() if hasattr(child, "predict")]
+
+
+def _is_router(part: Any) -> bool:
+    return supports_routing(part) and isinstance(get_routing_for_object(part), MetadataRouter)
+
+
+def _is_search(part: Any) -> bool:
+    return bool({"param_grid", "param_distributions"} & {*own_params(part)})
+
+
+def _has_group_splitter(part: Any) -> bool:
+    return splits_by_group(own_params(part).get("cv"))
+
+
+def _forwards(estimator: Any) -> bool:
+    """Tell a wrapper that hands further keywords to its ``estimator``, as a search does."""
+    if getattr(estimator, "estimator", None) is None:
+        return False
+    return any(
+        p.kind is Parameter.VAR_KEYWORD for p in signature(estimator.fit).parameters.values()
+    )

@@ -1,0 +1,151 @@
+"""Reach a model at any depth of pipeline, search or wrapper, by taking its place during a fit.
+
+A stand-in has its model's parameters, so grids and nested names work as before. It is cloned and
+routed to as scikit-learn expects, and gives the model the labels and validation rows that its
+library needs. The fitted estimator holds no stand-in: ``release`` puts the models back.
+"""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.base import clone, is_classifier
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from hetens._members.deadline import has_deadline
+from hetens._members.label_encoded import LabelEncodedClassifier
+from hetens._members.libraries import library_of
+from hetens._members.parts import fitted_parts, is_frozen, own_params, parts
+from hetens._members.validation import VALIDATION_ROWS, split_for_stopping
+from hetens._utils.rows import OWN_METADATA
+
+_RELEASING = -1  # a key of deepcopy's memo that is the id of no object
+
+
+class StandIn:
+    """Stands for ``model``. If that stops early, ``needs`` says what its split must respect."""
+
+    def __init__(self, model: Any, needs: Iterable[str] = (), seed: int = 0) -> None:
+        self.model, self.needs, self.seed = model, list(needs), seed
+        self.fitted: Any = None
+        self.requests: dict[str, Any] = {name: None for name in OWN_METADATA if self.takes(name)}
+        self.requests |= dict.fromkeys(self.needs)
+        if supports_routing(model):
+            self.requests |= getattr(get_routing_for_object(model), "fit", self).requests
+
+    def __getattr__(self, name: str) -> Any:
+        if "fitted" not in vars(self) or name in ("__setstate__", "_get_metadata_request"):
+            raise AttributeError(name)
+        return getattr(self.model if self.fitted is None else self.fitted, name)
+
+    def __repr__(self) -> str:
+        return repr(self.model)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.fitted is not None
+
+    def __sklearn_clone__(self) -> "StandIn":
+        twin = StandIn(clone_member(self.model), self.needs, self.seed)
+        return twin.set_fit_request(**self.requests)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        if _RELEASING in memo:
+            return self.model if self.fitted is None else self.fitted
+        twin = object.__new__(StandIn)
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return self.model.get_params(deep=deep) if hasattr(self.model, "get_params") else {}
+
+    def set_params(self, **params: Any) -> Self:
+        self.model.set_params(**params)
+        return self
+
+    def takes(self, name: str) -> bool:
+        return name in self.needs or has_fit_parameter(self.model, name)
+
+    def set_fit_request(self, **requests: Any) -> Self:
+        self.requests |= requests
+        return self
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        routing = get_routing_for_object(self.model) if supports_routing(self.model) else None
+        request = routing if isinstance(routing, MetadataRequest) else MetadataRequest(repr(self))
+        for name, alias in self.requests.items():
+            request.fit.add_request(param=name, alias=alias)
+        return request
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
+        model, library = self.model, library_of(self.model)
+        settings, keep_apart = own_params(model), {n: params.pop(n, None) for n in self.needs}
+        labels = np.asarray(y)
+        if library.needs_codes and is_classifier(model) and not is_numbered(np.unique(labels)):
+            model = LabelEncodedClassifier(model)
+        if library.stops_early(self.model, settings) and not VALIDATION_ROWS & {*params}:
+            train, test = split_for_stopping(labels, sample_weight, keep_apart, self.seed)
+            weights = None if sample_weight is None else np.asarray(sample_weight)[test]
+            rows = _safe_indexing(X, test), labels[test], weights
+            params |= library.validation(self.model, *rows)
+            X, y = _safe_indexing(X, train), labels[train]
+            sample_weight = None if weights is None else np.asarray(sample_weight)[train]
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        if has_deadline():
+            params = {**library.heartbeat(settings), **params}
+        routed = get_config()["enable_metadata_routing"] and supports_routing(self.model)
+        with config_context(enable_metadata_routing=routed):
+            model.fit(X, y, **params)
+        self.fitted = model
+        return self
+
+
+def is_numbered(classes: np.ndarray) -> bool:
+    return classes.tolist() == list(range(len(classes)))
+
+
+def supports_routing(estimator: Any) -> bool:
+    try:
+        get_routing_for_object(estimator)
+    except NotImplementedError:  # AdaBoost's answer, and that of any pipeline around it
+        return False
+    # A model that has never heard of routing would be read as wanting nothing.
+    return hasattr(estimator, "get_metadata_routing")
+
+
+def behind(part: Any) -> Any:
+    """Return the model that a part stands for, which is mostly the part itself."""
+    return part.model if isinstance(part, StandIn) else part
+
+
+def with_stand_ins(estimator: Any, chosen: Iterable[Any], make: Callable[[Any], StandIn]) -> Any:
+    """Return ``estimator``, or a copy of it with a stand-in for each of the ``chosen`` parts."""
+    stand_ins = {id(part): make(part) for part in chosen if not isinstance(part, StandIn)}
+    return deepcopy(estimator, _kept(estimator) | stand_ins) if stand_ins else estimator
+
+
+def release(estimator: Any) -> Any:
+    """Return ``estimator``, or a copy with its model in the place of each stand-in."""
+    if not any(isinstance(part, StandIn) for part in parts(estimator)):
+        return estimator
+    return deepcopy(estimator, _kept(estimator) | {_RELEASING: True})
+
+
+def clone_member(member: Any) -> Any:
+    """Return an unfitted copy, also of what ``clone`` refuses. What is frozen stays as it is."""
+    if is_frozen(member):
+        return member
+    if not library_of(member).clones:
+        return type(member)(**member.get_params())
+    refused = [part for part in parts(member) if not library_of(part).clones]
+    twin = clone(with_stand_ins(member, refused, StandIn), safe=False)
+    return release(twin) if refused else twin
+
+
+def _kept(estimator: Any) -> dict[int, Any]:
+    """Return a memo under which ``deepcopy`` shares the user's fitted models."""
+    return {id(part): part for part in fitted_parts(estimator) if is_frozen(part)}

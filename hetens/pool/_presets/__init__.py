@@ -1,0 +1,1 @@
+"""The presets, and the models that only they use."""

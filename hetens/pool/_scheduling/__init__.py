@@ -1,0 +1,1 @@
+"""Fit the members in order, in parallel and on time, and collect their scores."""

@@ -1,0 +1,216 @@
+"""Fit a pool's members and collect their held-out scores."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from os import PathLike, fspath
+from typing import Any, NamedTuple
+
+import numpy as np
+import sklearn
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_memory
+
+import hetens
+from hetens._members.columns import Columns, find_columns, pick_columns
+from hetens._members.native import as_classifier
+from hetens._members.parts import gives_probabilities, is_fitted, is_frozen, is_prefit, keeps_a_fit
+from hetens._members.recipe import prepare
+from hetens._members.routing import requested_as, takes_weights
+from hetens._members.scores import member_error, raw_scores
+from hetens._members.validation import VALIDATION_ROWS
+from hetens._utils.fingerprint import fingerprint
+from hetens._utils.folds import Split, make_folds, time_order
+from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.progress import progress
+from hetens._utils.seeds import seed_for
+from hetens._utils.tables import copy_table
+from hetens._utils.workers import Workers
+from hetens.exceptions import FitFailedWarning, SettingWarning
+from hetens.pool._fitted import FittedPool, reads_raw_table
+from hetens.pool._names import Members
+from hetens.pool._scheduling.jobs import Fold, Jobs, Step
+from hetens.pool._scheduling.leaks import warn_of_seen_rows, warn_of_telling_columns
+from hetens.pool._scheduling.prefit import check_fitted_member, check_fitted_preprocessor
+from hetens.pool._scheduling.report import report_member, report_table
+from hetens.pool._scheduling.schedule import Progress, Schedule
+
+
+class _Outcome(NamedTuple):
+    """What a complete member has produced."""
+
+    scores: NDArray[np.float64]
+    models: list[Any]
+    seconds: float = 0.0
+
+
+@dataclass
+class PoolFitter:
+    """One fit of a pool, with the ensemble's parameters of the same names.
+
+    ``preset`` names the members that come from one, and ``deadline`` is a ``time.time()``.
+    """
+
+    X: Any
+    rows: LabelledRows
+    preprocessor: Any
+    preset: list[str]
+    cv: Any
+    refit: bool
+    on_error: str
+    memory: Any
+    n_jobs: int | None
+    verbose: int
+    seed: int
+    deadline: float | None
+    failures: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, Columns] = field(default_factory=dict)
+
+    def fit(self, members: Members) -> FittedPool:
+        prefit = is_prefit(self)
+        fitted = {n: as_classifier(n, m, self.rows) for n, m in members if prefit or is_frozen(m)}
+        for name, member in fitted.items():
+            check_fitted_member(name, member, self.rows.classes)
+        if fitted and not self.preset:
+            check_fitted_preprocessor(self.preprocessor, prefit)
+        splits = [] if prefit else make_folds(self.cv, self.X, self.rows, seed_for(self.seed, "cv"))
+        outcomes = self._score_fitted(fitted)
+        preprocessors = [None if self.preset else self.preprocessor]
+        if len(fitted) < len(members):
+            first = next(name for name, _ in members if name not in self.failures)
+            unfitted = [(name, member) for name, member in members if name not in fitted]
+            schedule = self._schedule(unfitted, splits, needs_one=first not in fitted)
+            outcomes |= self._train(schedule)
+            if folds := schedule.views.get("preprocessor"):
+                preprocessors = [fold.preprocessor for fold in folds if schedule.keeps(fold)]
+        if not outcomes:
+            raise ValueError("Every member failed.\n" + "\n".join(self.failures.values()))
+        for cause in self.failures.values():
+            message = f"{cause}\nIt is dropped from the ensemble."
+            warnings.warn(message, FitFailedWarning, stacklevel=4)
+
+        names = [name for name, _ in members if name not in self.failures]
+        pool = self._collect(names, outcomes, preprocessors, splits)
+        taken_as_fitted = [n for n, m in members if n in fitted or keeps_a_fit(m)]
+        warn_of_seen_rows(pool.report["roc_auc"], taken_as_fitted)
+        warn_of_telling_columns(pool.report["roc_auc"], self.X, self.rows)
+        return pool
+
+    def _score_fitted(self, members: dict[str, Any]) -> dict[str, _Outcome]:
+        X, outcomes = self.X, {}
+        if members and self.preprocessor is not None and not self.preset:
+            X = self.preprocessor.transform(copy_table(X))
+        for name, member in members.items():
+            try:
+                if columns := find_columns(member, X):
+                    self.columns[name] = columns
+                table = copy_table(pick_columns(X, columns))
+                scores = raw_scores(member, table, self.rows.classes, self.rows.positive)
+                outcomes[name] = _Outcome(scores, [member])
+            except Exception as error:
+                self._fail(name, member_error(name, "to score the rows", error), error)
+        return outcomes
+
+    def _schedule(self, members: Members, splits: list[Split], needs_one: bool) -> Schedule:
+        rows = self.rows = replace(self.rows, order=time_order(splits, self.rows))
+        versions = hetens.__version__, sklearn.__version__, sklearn.get_config()["transform_output"]
+        data = self._key(self.X, rows.classes, rows.codes, rows.pos_label, versions)
+        folds = [
+            Fold(f"in fold {number}", self._key(data, split), self.X, rows.take(split[0]), split)
+            for number, split in enumerate(splits, start=1)
+        ]
+        folds += [Fold("on all rows", data, self.X, rows, None)] * bool(self.refit)
+        shared = None
+        if self.preprocessor is not None:
+            shared = self._step("preprocessor", self.preprocessor, bool(self.preset))
+        steps = []
+        for name, member in members:
+            view = None if reads_raw_table(name, self.preset) else shared
+            if self._is_fit_for_folds(name, member, view):
+                steps.append((self._step(name, member, name in self.preset), view))
+        location = fspath(self.memory) if isinstance(self.memory, PathLike) else self.memory
+        memory = None if location is None else check_memory(location)
+        workers = Workers(self.n_jobs)
+        jobs = Jobs(memory, workers.threads, self.on_error)
+        return Schedule(steps, folds, jobs, workers, self.deadline, needs_one)
+
+    def _is_fit_for_folds(self, name: str, member: Any, view: Step | None) -> bool:
+        if is_fitted(member) and not keeps_a_fit(member):
+            warnings.warn(
+                f"Member {name!r} is already fitted, and a copy of it will be refitted. To use "
+                "it as it is, set cv='prefit' or wrap it in FrozenEstimator.",
+                SettingWarning,
+                stacklevel=6,
+            )
+        if "sample_weight" in self.rows.metadata and not takes_weights(member):
+            cause = f"Member {name!r} cannot take sample_weight. Remove it, or the weights."
+            self._fail(name, TypeError(cause))
+        elif view and (own := VALIDATION_ROWS & requested_as(member, [*self.rows.metadata])):
+            cause = (
+                f"Member {name!r} would get its {own.pop()} without the preprocessor. Leave that "
+                "out: a member that is set to stop early gets validation rows in every fold."
+            )
+            self._fail(name, ValueError(cause))
+        return name not in self.failures
+
+    def _step(self, name: str, estimator: Any, is_ours: bool) -> Step:
+        recipe = prepare(estimator, self.rows, seed_for(self.seed, name), is_ours=is_ours)
+        return Step(name, recipe, is_ours, self._key(recipe, recipe.arguments(self.rows)))
+
+    def _key(self, *values: Any) -> str:
+        return "" if self.memory is None else fingerprint(*values)
+
+    def _train(self, schedule: Schedule) -> dict[str, _Outcome]:
+        n_jobs = len(schedule.members) * len(schedule.folds)
+        for _ in progress(schedule.run(), n_jobs, "Fitting members", self.verbose):
+            pass
+        self.failures |= {name: p.error for name, p in schedule.members.items() if p.error}
+        return {
+            name: self._outcome(member, schedule.folds)
+            for name, member in schedule.members.items()
+            if schedule.is_complete(member)
+        }
+
+    def _outcome(self, member: Progress, folds: list[Fold]) -> _Outcome:
+        outputs = [member.done[number].output or {} for number in range(len(folds))]
+        totals = np.zeros((len(self.rows.codes), *outputs[0]["scores"].shape[1:]))
+        counts = np.zeros(len(totals))
+        for fold, output in zip(folds, outputs, strict=True):
+            if fold.split is not None:
+                totals[fold.split[1]] += output["scores"]
+                counts[fold.split[1]] += 1
+        models = [output["model"] for output in outputs if output["model"] is not None]
+        seconds = sum(output["seconds"] for output in outputs)
+        return _Outcome((totals.T / np.maximum(counts, 1)).T, models, seconds)
+
+    def _fail(self, name: str, failure: Exception, cause: Exception | None = None) -> None:
+        if self.on_error == "raise":
+            raise failure from cause
+        self.failures[name] = str(failure)
+
+    def _collect(
+        self, names: list[str], found: dict[str, _Outcome], steps: list[Any], splits: list[Split]
+    ) -> FittedPool:
+        outcomes = {name: found[name] for name in names if name in found}
+        used = np.full(len(self.rows.codes), not splits)
+        for _, test in splits:
+            used[test] = True
+        rows = self.rows.take(np.flatnonzero(used))
+        report = {
+            name: report_member(outcome.scores[used], rows, gives_probabilities(outcome.models[0]))
+            | {"fit_time": outcome.seconds}
+            for name, outcome in outcomes.items()
+        }
+        held_out = np.stack([outcome.scores for outcome in outcomes.values()], axis=1)
+        held_out[~used] = np.nan
+        return FittedPool(
+            classes=rows.classes,
+            positive=rows.positive,
+            preprocessors=steps,
+            models={name: outcome.models for name, outcome in outcomes.items()},
+            held_out=held_out,
+            report=report_table(report),
+            failures=self.failures,
+            skipped=[name for name in names if name not in outcomes],
+            preset=self.preset,
+            columns=self.columns,
+        )

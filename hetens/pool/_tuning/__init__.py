@@ -1,0 +1,1 @@
+"""The inner search of the paper's members."""
