@@ -39,3 +39,14 @@ def test_a_package_imports_only_from_rows_above_it(package):
     assert not {path[0] for path in paths} & ORACLES
     private = {".".join(path) for path in paths if path[0] == "sklearn" and "._" in ".".join(path)}
     assert private <= {"sklearn.utils._safe_indexing"}  # public, despite its name
+
+
+@pytest.mark.parametrize("package", sorted(p.parent.name for p in PACKAGE.glob("*/__init__.py")))
+def test_other_packages_are_entered_by_their_front_door(package):
+    inner = {package, "_utils", "_members"}
+    paths = [name.split(".") for name in imports(package) if name.startswith("hetens.")]
+    assert not [
+        ".".join(path)
+        for path in paths
+        if path[1] not in inner and any(part.startswith("_") for part in path[2:])
+    ]

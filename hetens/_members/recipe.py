@@ -9,7 +9,7 @@ from sklearn import config_context
 from hetens._members.label_encoded import answering_in_labels
 from hetens._members.libraries import library_of
 from hetens._members.parts import is_frozen, open_parts, own_params, parts
-from hetens._members.routing import route, takes_weights
+from hetens._members.routing import check_takes_weights, route
 from hetens._members.stand_in import (
     StandIn,
     behind,
@@ -76,11 +76,8 @@ def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = Fa
     results do not depend on the names of the classes.
     """
     weights = rows.metadata.get("sample_weight")
-    if weights is not None and not (takes_weights(estimator) or _is_transformer(estimator)):
-        raise TypeError(
-            f"{type(estimator).__name__} cannot take sample_weight. Use a model that can, or fit "
-            "without weights."
-        )
+    if weights is not None and not _is_transformer(estimator):
+        check_takes_weights(estimator)
     churn_as_one = is_ours and rows.positive == 0
     estimator = fill_in(estimator, seed, None if churn_as_one else rows.pos_label)
     needs = [name for name in ("groups", ROW_ORDER) if name in rows.given]

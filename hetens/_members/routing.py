@@ -64,6 +64,14 @@ def takes_weights(member: Any) -> bool:
     return is_frozen(member) or _takes(member, "sample_weight")
 
 
+def check_takes_weights(model: Any) -> None:
+    if not takes_weights(model):
+        raise TypeError(
+            f"{type(model).__name__} cannot take sample_weight. Use a model that can, or fit "
+            "without weights."
+        )
+
+
 def requested_as(estimator: Any, names: list[str]) -> set[str]:
     """Return the arguments of the parts' ``fit`` that ask for any of the named metadata."""
     return {

@@ -1,6 +1,7 @@
 """Turn a classifier's scores into probabilities."""
 
 from hetens._utils.public import publish
+from hetens.calibration._base import BaseCalibrator as BaseCalibrator
 from hetens.calibration._binned_forest import BinnedForestCalibrator
 from hetens.calibration._isotonic import IsotonicCalibrator
 from hetens.calibration._one_vs_rest import OneVsRestCalibrator

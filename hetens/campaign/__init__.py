@@ -2,6 +2,7 @@
 
 from hetens._utils.public import publish
 from hetens.campaign._offer import Offer
+from hetens.campaign._offer import check_offer as check_offer
 from hetens.campaign._plan import CampaignPlan, plan_campaign
 from hetens.campaign._scorer import CampaignScorer, campaign_profit
 

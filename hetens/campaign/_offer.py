@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens.metrics import contact_gain
-from hetens.metrics._inputs import Floats
+from hetens.metrics import Floats, contact_gain
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from hetens.campaign._offer import Offer, check_offer
 from hetens.campaign._policy import Limits, choose
 from hetens.campaign._propensity import refuse_propensity
 from hetens.exceptions import UnreliableResultWarning
-from hetens.metrics._inputs import check_probabilities
+from hetens.metrics import check_probabilities
 
 
 @dataclass(frozen=True, eq=False, repr=False)

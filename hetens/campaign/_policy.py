@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from hetens._utils.parameters import check_number
 from hetens.campaign._offer import Offer, check_offer
-from hetens.metrics._inputs import Floats
+from hetens.metrics import Floats
 
 _BASES = ("worst_case", "expected")
 # How far a ranking divides gain by cost: 0 suits a limit on contacts, and 1 a limit on money.

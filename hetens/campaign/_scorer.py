@@ -11,9 +11,7 @@ from hetens._utils.rows import as_counts, check_sample_weight
 from hetens.campaign._offer import Offer
 from hetens.campaign._policy import Limits, choose
 from hetens.campaign._propensity import refuse_propensity
-from hetens.metrics import Scorer
-from hetens.metrics._inputs import check_scores
-from hetens.metrics._max_profit import read_ranking
+from hetens.metrics import Scorer, check_scores, read_ranking
 
 
 @in_same_order

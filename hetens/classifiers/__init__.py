@@ -3,6 +3,9 @@
 from hetens._utils.public import publish
 from hetens.classifiers._alternating_tree import AlternatingDecisionTreeClassifier
 from hetens.classifiers._balanced_forest import ImprovedBalancedForestClassifier
+from hetens.classifiers._base import Floats as Floats
+from hetens.classifiers._base import TableClassifier as TableClassifier
+from hetens.classifiers._base import TrainingRows as TrainingRows
 from hetens.classifiers._bayesian_network._classifier import BayesianNetworkClassifier
 from hetens.classifiers._csboost import CSBoostClassifier
 from hetens.classifiers._logit_leaf import LogitLeafClassifier

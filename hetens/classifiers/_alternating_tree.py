@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hetens._utils.parameters import check_count
-from hetens.classifiers._base import Floats, Rows, to_probabilities
+from hetens.classifiers._base import Floats, TrainingRows, to_probabilities
 from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
 
 
@@ -58,7 +58,7 @@ class AlternatingDecisionTreeClassifier(ReadableClassifier):
         self.n_estimators = n_estimators
         self.max_bins = max_bins
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         check_count(self.max_bins, "max_bins", least=2)
         rows = rows.weighted()

@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import BinaryClassifier, Floats, Rows
+from hetens.classifiers._base import BinaryClassifier, Floats, TrainingRows
 from hetens.classifiers._sampling import Seed, bootstrap
 
 
@@ -88,14 +88,14 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         center, width = self.interval_center, self.interval_width
         check_number(center, "interval_center", 0, 1, "()")
         check_number(width, "interval_width", 0, 2 * min(center, 1 - center), "[)")
         X, y, weight = rows.weighted()
         self.column_values_ = [np.unique(x) for x in X.T]
-        ranked = Rows(self._ranks(X), y, weight)
+        ranked = TrainingRows(self._ranks(X), y, weight)
         rng = draw_generator(self.random_state)
         self.majority_shares_ = center + width * rng.uniform(-0.5, 0.5, self.n_estimators)
         self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
@@ -112,7 +112,9 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
         pairs = zip(X.T, self.column_values_, strict=True)
         return np.column_stack([np.interp(x, seen, np.arange(len(seen))) for x, seen in pairs])
 
-    def _grow(self, rows: Rows, share: float, rng: np.random.Generator) -> DecisionTreeClassifier:
+    def _grow(
+        self, rows: TrainingRows, share: float, rng: np.random.Generator
+    ) -> DecisionTreeClassifier:
         n = len(rows.y)
         n_majority = min(max(round(n * share), 1), n - 1)
         sample = [

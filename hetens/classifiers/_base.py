@@ -16,18 +16,18 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 
-class Rows(NamedTuple):
+class TrainingRows(NamedTuple):
     """Checked rows. In ``y``, 0 is the commonest class, 1 the next, and so on."""
 
     X: Floats
     y: Indices
     weight: Floats
 
-    def take(self, index: NDArray[Any]) -> "Rows":
+    def take(self, index: NDArray[Any]) -> "TrainingRows":
         """Return the rows at ``index``."""
-        return Rows(self.X[index], self.y[index], self.weight[index])
+        return TrainingRows(self.X[index], self.y[index], self.weight[index])
 
-    def weighted(self) -> "Rows":
+    def weighted(self) -> "TrainingRows":
         """Return the rows that have a weight, which must hold two classes."""
         rows = self if self.weight.all() else self.take(self.weight > 0)
         if len(np.unique(rows.y)) < 2:
@@ -37,7 +37,7 @@ class Rows(NamedTuple):
             )
         return rows
 
-    def relative(self) -> "Rows":
+    def relative(self) -> "TrainingRows":
         """Return the rows with their positive weights scaled to a mean of 1."""
         return self._replace(weight=self.weight / self.weight[self.weight > 0].mean())
 
@@ -78,10 +78,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         first_row = np.unique(codes, return_index=True)[1]
         self.classes_ = classes
         self.class_order_ = np.lexsort((first_row, -np.bincount(codes, weight)))
-        self._fit(Rows(table, np.argsort(self.class_order_)[codes], as_counts(weight)))
+        self._fit(TrainingRows(table, np.argsort(self.class_order_)[codes], as_counts(weight)))
         return self
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

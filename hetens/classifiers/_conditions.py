@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from hetens.classifiers._base import Floats, LogOddsClassifier, Rows
+from hetens.classifiers._base import Floats, LogOddsClassifier, TrainingRows
 
 # A column's position, "<=" or ">", and a threshold in the column's own units.
 Condition = tuple[int, str, float]
@@ -23,7 +23,7 @@ class Bins:
     Grown on ranks, they do not depend on a column's units.
     """
 
-    def __init__(self, rows: Rows, max_bins: int | None = None) -> None:
+    def __init__(self, rows: TrainingRows, max_bins: int | None = None) -> None:
         self.codes = np.empty(rows.X.shape, dtype=np.int32)
         self._gaps = []
         for column, x in enumerate(rows.X.T):
@@ -110,7 +110,7 @@ class ReadableClassifier(LogOddsClassifier):
         numbered = (f"x{column}" for column in range(self.n_features_in_))
         return list(getattr(self, "feature_names_in_", numbered))
 
-    def _tabulate(self, rules: Sequence[Rule], rows: Rows, **columns: Any) -> pd.DataFrame:
+    def _tabulate(self, rules: Sequence[Rule], rows: TrainingRows, **columns: Any) -> pd.DataFrame:
         names = self._names()
         support = [np.average(covers(rule, rows.X), weights=rows.weight) for rule in rules]
         return pd.DataFrame(

@@ -5,7 +5,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from hetens._utils.versions import logistic_penalty
-from hetens.classifiers._base import Floats, Indices, Rows
+from hetens.classifiers._base import Floats, Indices, TrainingRows
 
 
 def standardize(X: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
@@ -25,13 +25,13 @@ def log_losses(log_odds: Floats, y: Indices) -> Floats:
     return np.log1p(np.exp(-np.abs(log_odds))) + np.maximum(log_odds, 0) - y * log_odds
 
 
-def prior_log_odds(rows: Rows) -> float:
+def prior_log_odds(rows: TrainingRows) -> float:
     """Return the log-odds of class 1, kept finite by half a row of each class."""
     counts = np.bincount(rows.y, rows.weight, minlength=2) + 0.5
     return float(np.log(counts[1] / counts[0]))
 
 
-def ridge_logit(rows: Rows, alpha: float) -> tuple[Floats, float]:
+def ridge_logit(rows: TrainingRows, alpha: float) -> tuple[Floats, float]:
     """Return the coefficients and intercept of a logistic regression with a ridge penalty."""
     rate = np.average(rows.y, weights=rows.weight)
     if np.abs((rows.weight * (rows.y - rate)) @ rows.X).max() < 1e-6 * rows.weight.sum():

@@ -8,7 +8,7 @@ from scipy.special import betaincinv, expit, logit
 
 from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_generator
-from hetens.classifiers._base import Floats, Rows
+from hetens.classifiers._base import Floats, TrainingRows
 from hetens.classifiers._conditions import branches, covers
 from hetens.classifiers._linear import log_losses, prior_log_odds, ridge_logit, standardize
 from hetens.classifiers._sampling import Seed
@@ -77,7 +77,7 @@ class LogitLeafClassifier(SegmentedClassifier):
         self.alpha = alpha
         self.random_state = random_state
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_number(self.alpha, "alpha", ends="()")
         if self.confidence is not None:
             check_number(self.confidence, "confidence", 0, 0.5, "(]")
@@ -104,7 +104,7 @@ def _prune(tree: Any, confidence: float | None) -> NDArray[np.bool_]:
     return stop
 
 
-def _select_forwards(rows: Rows, alpha: float) -> Floats:
+def _select_forwards(rows: TrainingRows, alpha: float) -> Floats:
     """Return the coefficients, then the intercept, of a logit with forward selection."""
     X, y, weight = rows
     coef = np.zeros(X.shape[1])
@@ -115,8 +115,11 @@ def _select_forwards(rows: Rows, alpha: float) -> Floats:
     intercept = logit(np.average(y, weights=weight))
     log_odds = np.full(len(y), intercept)
     while len(chosen) < X.shape[1]:
-        trial = [*chosen, _best_candidate(Rows(Z, y, weight), chosen, expit(log_odds), alpha)]
-        slopes, offset = ridge_logit(Rows(Z[:, trial], y, weight), alpha)
+        trial = [
+            *chosen,
+            _best_candidate(TrainingRows(Z, y, weight), chosen, expit(log_odds), alpha),
+        ]
+        slopes, offset = ridge_logit(TrainingRows(Z[:, trial], y, weight), alpha)
         refitted = Z[:, trial] @ slopes + offset
         # AIC charges one unit of log-likelihood for a coefficient.
         if weight @ (log_losses(log_odds, y) - log_losses(refitted, y)) <= 1:
@@ -126,7 +129,7 @@ def _select_forwards(rows: Rows, alpha: float) -> Floats:
     return np.append(coef, intercept - coef @ mean)
 
 
-def _best_candidate(rows: Rows, chosen: list[int], p: Floats, alpha: float) -> int:
+def _best_candidate(rows: TrainingRows, chosen: list[int], p: Floats, alpha: float) -> int:
     """Return the unused column with the largest score statistic, which needs no refit."""
     Z, y, weight = rows
     curvature = weight * p * (1 - p)

@@ -10,7 +10,7 @@ from sklearn.utils import check_scalar
 
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator
-from hetens.classifiers._base import Floats, Rows
+from hetens.classifiers._base import Floats, TrainingRows
 from hetens.classifiers._conditions import Rule, branches, covers
 from hetens.classifiers._linear import log_losses, prior_log_odds, standardize
 from hetens.classifiers._sampling import Seed, folds
@@ -90,7 +90,7 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_count(self.max_iter, "max_iter")
         check_scalar(self.early_stopping, "early_stopping", (bool, np.bool_))
         rng = draw_generator(self.random_state)
@@ -107,7 +107,9 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         leaves = pruned_leaves(tree, _prune(tree, losses)[:, held_out.argmin()])
         self._store(rows, [rules[leaf] for leaf in leaves], models[leaves])
 
-    def _boost_nodes(self, tree: Any, rules: list[Rule], rows: Rows) -> tuple[Floats, Floats, int]:
+    def _boost_nodes(
+        self, tree: Any, rules: list[Rule], rows: TrainingRows
+    ) -> tuple[Floats, Floats, int]:
         """Return each node's model and training loss, and the most iterations that one ran."""
         models = np.zeros((tree.node_count, rows.X.shape[1] + 1))
         models[0, -1] = prior_log_odds(rows)
@@ -117,7 +119,7 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
             n_iter = max(n_iter, ran)
         return models, losses, n_iter
 
-    def _logitboost(self, rows: Rows, start: Floats) -> tuple[Floats, float, int]:
+    def _logitboost(self, rows: TrainingRows, start: Floats) -> tuple[Floats, float, int]:
         """Resume from the model ``start``; return the new one, its loss, and the iterations."""
         X, y, weight = rows
         Z, mean, scale = standardize(X, weight)
@@ -151,7 +153,9 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         return start + np.append(slopes, offset - slopes @ mean), float(loss), n_iter
 
 
-def _descend(tree: Any, rules: list[Rule], rows: Rows) -> Iterator[tuple[int, int, Rows]]:
+def _descend(
+    tree: Any, rules: list[Rule], rows: TrainingRows
+) -> Iterator[tuple[int, int, TrainingRows]]:
     """Yield each node with its parent and its rows, parents first. The root is its own parent."""
     left, right = tree.children_left, tree.children_right
     waiting = [(0, 0, rows)]
@@ -176,7 +180,7 @@ def _prune(tree: Any, losses: Floats) -> NDArray[np.bool_]:
 
 
 def _pruned_loss(
-    tree: Any, stop: NDArray[np.bool_], rules: list[Rule], models: Floats, rows: Rows
+    tree: Any, stop: NDArray[np.bool_], rules: list[Rule], models: Floats, rows: TrainingRows
 ) -> Floats:
     """Return the loss on ``rows`` of the tree pruned at each price."""
     loss = np.empty(stop.shape)

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, Indices, Rows, TableClassifier
+from hetens.classifiers._base import Floats, Indices, TableClassifier, TrainingRows
 from hetens.classifiers._linear import standardize
 from hetens.classifiers._sampling import Seed, bootstrap
 
@@ -85,19 +85,19 @@ class RotationForestClassifier(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         check_count(self.group_size, "group_size")
         X, y, weight = rows.weighted()
         Z, self.mean_, self.scale_ = standardize(X, weight)
         grown = Parallel(self.n_jobs, prefer="threads")(
-            delayed(self._grow)(Rows(Z, y, weight), rng)
+            delayed(self._grow)(TrainingRows(Z, y, weight), rng)
             for rng in draw_generator(self.random_state).spawn(self.n_estimators)
         )
         self.rotations_, self.estimators_ = map(list, zip(*grown, strict=True))
 
     def _grow(
-        self, rows: Rows, rng: np.random.Generator
+        self, rows: TrainingRows, rng: np.random.Generator
     ) -> tuple[Rotation, DecisionTreeClassifier]:
         columns = rng.permutation(rows.X.shape[1])
         groups = np.split(columns, range(self.group_size, len(columns), self.group_size))
@@ -120,7 +120,7 @@ class RotationForestClassifier(TableClassifier):
         return total / len(self.estimators_)
 
 
-def _principal_axes(rows: Rows, group: Indices, rng: np.random.Generator) -> Floats:
+def _principal_axes(rows: TrainingRows, group: Indices, rng: np.random.Generator) -> Floats:
     """Return a group's principal axes, as columns, in a sample from some of the classes."""
     among = np.empty(0, dtype=np.intp)
     while not len(among):

@@ -8,7 +8,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, Rows
+from hetens.classifiers._base import Floats, TrainingRows
 from hetens.classifiers._conditions import Bins, ReadableClassifier, describe
 from hetens.classifiers._rule_terms import RuleTerms, sum_rules
 from hetens.classifiers._sampling import Seed, folds
@@ -109,7 +109,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_number(self.winsorize, "winsorize", 0, 0.5, "[)")
         check_number(self.max_overlap, "max_overlap", 0, 1, "(]")
         check_count(self.max_terms, "max_terms")
@@ -139,7 +139,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         self.linear_coef_ = self._sign * linear + 0.0  # adding zero clears -0.0
         self.linear_bounds_, self.intercept_ = terms.bounds, self._sign * intercept
 
-    def _candidates(self, rows: Rows, rng: np.random.Generator) -> RuleTerms:
+    def _candidates(self, rows: TrainingRows, rng: np.random.Generator) -> RuleTerms:
         bins = Bins(rows, max_bins=256)
         booster = GradientBoostingClassifier(
             n_estimators=self.n_estimators,
@@ -153,7 +153,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         rules = [rule for tree in trees for rule in bins.node_rules(tree.tree_)[1:]]
         return RuleTerms(rules, rows, self.winsorize, self.max_overlap)
 
-    def _choose_alpha(self, rows: Rows, alphas: Floats, rng: np.random.Generator) -> float:
+    def _choose_alpha(self, rows: TrainingRows, alphas: Floats, rng: np.random.Generator) -> float:
         fits = [(self._candidates(train, rng), test) for train, test in folds(rows, self.cv, rng)]
         weight = np.concatenate([test.weight for _, test in fits])
         share = weight / weight.sum()

@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.classifiers._base import Floats, Rows
+from hetens.classifiers._base import Floats, TrainingRows
 from hetens.classifiers._conditions import Rule, covers
 from hetens.classifiers._lasso import LogisticLasso
 from hetens.classifiers._linear import log_losses, standardize
@@ -18,7 +18,9 @@ _LINEAR_SPREAD = 0.4
 class RuleTerms:
     """The distinct rules and the linear terms of some training rows, and the lasso on them."""
 
-    def __init__(self, rules: list[Rule], rows: Rows, winsorize: float, max_overlap: float) -> None:
+    def __init__(
+        self, rules: list[Rule], rows: TrainingRows, winsorize: float, max_overlap: float
+    ) -> None:
         X, y, weight = rows
         self.rules, covered = _distinct(rules, rows, max_overlap)
         tails = [winsorize, 1 - winsorize]
@@ -36,7 +38,7 @@ class RuleTerms:
         linear /= self.scale
         return coef, linear, float(self.lasso.intercept - linear @ self.mean)
 
-    def losses(self, rows: Rows) -> Floats:
+    def losses(self, rows: TrainingRows) -> Floats:
         """Return each row's log loss under the lasso as it stands."""
         coef, linear, intercept = self.model()
         log_odds = rows.X.clip(*self.bounds) @ linear + intercept
@@ -44,7 +46,7 @@ class RuleTerms:
 
 
 def _distinct(
-    rules: list[Rule], rows: Rows, max_overlap: float
+    rules: list[Rule], rows: TrainingRows, max_overlap: float
 ) -> tuple[list[Rule], NDArray[np.bool_]]:
     """Drop each rule that nearly repeats, or negates, a shorter or stronger one.
 

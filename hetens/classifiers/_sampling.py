@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from hetens._utils.parameters import check_count
-from hetens.classifiers._base import Indices, Rows
+from hetens.classifiers._base import Indices, TrainingRows
 
 Seed = int | np.random.RandomState | None
 
 
-def bootstrap(rows: Rows, among: Indices, size: int, rng: np.random.Generator) -> Indices:
+def bootstrap(rows: TrainingRows, among: Indices, size: int, rng: np.random.Generator) -> Indices:
     """Draw ``size`` of the rows ``among`` with replacement, in proportion to their weights."""
     weight = rows.weight[among]
     return np.repeat(among, rng.multinomial(size, weight / weight.sum()))
@@ -32,7 +32,9 @@ def stratified_parts(y: Indices, n_parts: int, rng: np.random.Generator) -> Indi
     return parts
 
 
-def folds(rows: Rows, cv: Any, rng: np.random.Generator) -> Iterator[tuple[Rows, Rows]]:
+def folds(
+    rows: TrainingRows, cv: Any, rng: np.random.Generator
+) -> Iterator[tuple[TrainingRows, TrainingRows]]:
     """Yield each fold's training and held-out rows. An integer means shuffled, stratified folds."""
     if isinstance(cv, Integral):
         check_count(int(cv), "cv", least=2)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.tree import DecisionTreeClassifier
 
 from hetens._utils.seeds import next_seed
-from hetens.classifiers._base import Floats, Indices, Rows
+from hetens.classifiers._base import Floats, Indices, TrainingRows
 from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
 
 
@@ -31,7 +31,7 @@ class SegmentedClassifier(ReadableClassifier):
             segment[covers(rule, X)] = position
         return segment
 
-    def _grow(self, rows: Rows, rng: np.random.Generator) -> tuple[Any, list[Rule]]:
+    def _grow(self, rows: TrainingRows, rng: np.random.Generator) -> tuple[Any, list[Rule]]:
         """Return an unpruned ``tree_``, split by information gain, and each node's rule."""
         bins = Bins(rows)
         model = DecisionTreeClassifier(
@@ -42,7 +42,7 @@ class SegmentedClassifier(ReadableClassifier):
         ).fit(bins.codes, rows.y, sample_weight=rows.weight)
         return model.tree_, bins.node_rules(model.tree_)
 
-    def _store(self, rows: Rows, rules: Sequence[Rule], models: Floats) -> None:
+    def _store(self, rows: TrainingRows, rules: Sequence[Rule], models: Floats) -> None:
         """Keep the segments. A row of ``models`` is the coefficients, then the intercept."""
         models = self._sign * models + 0.0  # adding zero clears -0.0
         self.coef_, self.intercept_ = models[:, :-1], models[:, -1]

@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, Indices, LogOddsClassifier, Rows
+from hetens.classifiers._base import Floats, Indices, LogOddsClassifier, TrainingRows
 from hetens.classifiers._linear import ridge_logit, standardize
 from hetens.classifiers._sampling import Seed, stratified_parts
 
@@ -86,7 +86,7 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_estimators, "n_estimators", least=2)
         check_count(self.max_part_size, "max_part_size")
         X, y, weight = rows.weighted().relative()
@@ -101,14 +101,14 @@ class UniformSubsampledClassifier(LogOddsClassifier):
                 "a row of the rarer class), or raise max_part_size and wait."
             )
         Z, self.mean_, self.scale_ = standardize(X, weight)
-        rows = Rows(Z, y, weight)
+        rows = TrainingRows(Z, y, weight)
         svm = SVC(C=self.C, kernel=self.kernel, gamma=self.gamma, random_state=next_seed(rng))
         self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
             delayed(clone(svm).fit)(*rows.take(parts == part)) for part in range(len(sizes))
         )
         self._fit_sigmoid(rows, parts, rng)
 
-    def _fit_sigmoid(self, rows: Rows, parts: Indices, rng: np.random.Generator) -> None:
+    def _fit_sigmoid(self, rows: TrainingRows, parts: Indices, rng: np.random.Generator) -> None:
         shuffled = rng.permutation(len(parts))
         sample = np.concatenate(
             [shuffled[rows.y[shuffled] == label][:_SIGMOID_ROWS_PER_CLASS] for label in (0, 1)]
@@ -118,7 +118,7 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         margins = self._margins(Z)
         margins[parts[sample], np.arange(len(sample))] = np.nan
         margin, mean, scale = standardize(np.nanmean(margins, axis=0)[:, None], weight)
-        coef, intercept = ridge_logit(Rows(margin, y, weight), alpha=1.0)
+        coef, intercept = ridge_logit(TrainingRows(margin, y, weight), alpha=1.0)
         self.slope_ = self._sign * float(coef[0] / scale[0])
         self.intercept_ = self._sign * intercept - self.slope_ * float(mean[0])
 

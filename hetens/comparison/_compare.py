@@ -21,7 +21,7 @@ from hetens.comparison._result import ComparisonResult, collect, find
 from hetens.comparison._scoring import name_scorers
 from hetens.comparison._store import Record, Store
 from hetens.exceptions import FitFailedWarning
-from hetens.metrics._any_scorer import own_pos_label
+from hetens.metrics import own_pos_label
 
 _BLANK = dict.fromkeys(["score", "fit_time", "shared_fit_time", "error"])
 

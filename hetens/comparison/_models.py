@@ -5,7 +5,7 @@ from typing import Any
 
 from hetens._members.parts import fitted_parts, is_fitted
 from hetens.exceptions import LeakageWarning, SettingWarning
-from hetens.metrics._any_scorer import own_pos_label
+from hetens.metrics import own_pos_label
 
 
 def check_model(name: str, model: Any) -> None:

@@ -13,8 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import model_attribute
-from hetens.metrics import Scorer, get_scorer
-from hetens.metrics._any_scorer import Blend, can_score, metric_of, own_pos_label, takes
+from hetens.metrics import Blend, Scorer, can_score, get_scorer, metric_of, own_pos_label, takes
 
 PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
 

@@ -11,9 +11,13 @@ from sklearn.base import clone
 
 from hetens._utils.folds import class_sizes, make_folds
 from hetens._utils.labelled_rows import LabelledRows
-from hetens.calibration import BinnedForestCalibrator, IsotonicCalibrator, OneVsRestCalibrator
-from hetens.calibration._base import BaseCalibrator
-from hetens.metrics._objective import is_ranking
+from hetens.calibration import (
+    BaseCalibrator,
+    BinnedForestCalibrator,
+    IsotonicCalibrator,
+    OneVsRestCalibrator,
+)
+from hetens.metrics import is_ranking
 from hetens.selectors import (
     BaseSearchSelector,
     BaseSelector,

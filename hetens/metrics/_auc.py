@@ -3,13 +3,13 @@
 import numpy as np
 
 from hetens.metrics._cutoffs import Keys, RankingKernel
-from hetens.metrics._inputs import Floats, Rows
+from hetens.metrics._inputs import Floats, ScoredRows
 
 
 class Auc(RankingKernel):
     """The share of churner-stayer pairs that are in the right order; a tie counts half."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: ScoredRows) -> None:
         super().__init__(rows, rows.by_class("AUC"))
         n_churners = int(np.count_nonzero(rows.churn))
         n_stayers = len(rows.churn) - n_churners

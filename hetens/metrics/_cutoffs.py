@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import isotonic_regression
 
-from hetens.metrics._inputs import Floats, Rows, check_scores
+from hetens.metrics._inputs import Floats, ScoredRows, check_scores
 
 Keys = NDArray[np.unsignedinteger[Any]]
 Indices = NDArray[np.intp]
@@ -37,7 +37,7 @@ class RunningSums:
         return (sums if is_cutoff.all() else sums.compress(is_cutoff, axis=1)) * self._unit
 
 
-def cutoffs(rows: Rows, y_score: ArrayLike, columns: Floats) -> tuple[Floats, Floats, Floats]:
+def cutoffs(rows: ScoredRows, y_score: ArrayLike, columns: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the fraction contacted, the columns' sums and the threshold, at each cut-off."""
     scores = check_scores(y_score, len(rows.share))
     present = np.flatnonzero(rows.share)
@@ -106,7 +106,7 @@ class RankingKernel(ABC):
     ``columns``, of shape (n_columns, n_rows), holds what each row adds when it is contacted.
     """
 
-    def __init__(self, rows: Rows, columns: Floats) -> None:
+    def __init__(self, rows: ScoredRows, columns: Floats) -> None:
         self.rows = rows
         self.columns = columns
 

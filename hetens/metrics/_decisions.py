@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import encode_labels, require_pos_label
 from hetens.metrics._gain import contact_gain
-from hetens.metrics._inputs import Floats, Rows, check_probabilities, check_scores
+from hetens.metrics._inputs import Floats, ScoredRows, check_probabilities, check_scores
 from hetens.metrics._max_profit import with_optimum
 
 
@@ -84,13 +84,13 @@ def profit_score(
         incentive_fraction=incentive_fraction,
         contact_cost=contact_cost,
     )
-    return float(Rows.weigh(churn, sample_weight).share[contact] @ gains[contact])
+    return float(ScoredRows.weigh(churn, sample_weight).share[contact] @ gains[contact])
 
 
 def _read(
     y_true: ArrayLike, y_proba: ArrayLike, pos_label: Any, sample_weight: ArrayLike | None
-) -> tuple[Rows, Floats]:
-    rows = Rows.read(y_true, pos_label, sample_weight, "expected_cost_loss_churn")
+) -> tuple[ScoredRows, Floats]:
+    rows = ScoredRows.read(y_true, pos_label, sample_weight, "expected_cost_loss_churn")
     return rows, check_probabilities(check_scores(y_proba, len(rows.churn), "y_proba"), "y_proba")
 
 

@@ -8,13 +8,13 @@ from scipy.special import betainc
 
 from hetens._utils.alignment import in_same_order
 from hetens.metrics._cutoffs import Keys, RankingKernel, roc_hulls, upper_hull
-from hetens.metrics._inputs import Floats, Rows, check_beta
+from hetens.metrics._inputs import Floats, ScoredRows, check_beta
 
 
 class HMeasure(RankingKernel):
     """One less the expected least loss, over that of a model that cannot rank."""
 
-    def __init__(self, rows: Rows, alpha: float, beta: float) -> None:
+    def __init__(self, rows: ScoredRows, alpha: float, beta: float) -> None:
         super().__init__(rows, rows.by_class("h_measure"))
         self.alpha, self.beta = check_beta(alpha, beta)
         self._blind_loss = self._losses(*self.columns.sum(axis=1))
@@ -70,5 +70,5 @@ def h_measure(
     >>> round(h_measure([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]), 3)
     0.5
     """
-    rows = Rows.read(y_true, pos_label, sample_weight, "h_measure")
+    rows = ScoredRows.read(y_true, pos_label, sample_weight, "h_measure")
     return HMeasure(rows, alpha, beta).score(y_score)

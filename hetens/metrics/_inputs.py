@@ -12,14 +12,14 @@ from hetens._utils.rows import check_per_row, check_sample_weight
 Floats = NDArray[np.float64]
 
 
-class Rows(NamedTuple):
+class ScoredRows(NamedTuple):
     """The labelled rows: who churned, and each row's share of the total weight."""
 
     churn: NDArray[np.bool_]
     share: Floats
 
     @classmethod
-    def weigh(cls, churn: NDArray[np.bool_], sample_weight: ArrayLike | None) -> "Rows":
+    def weigh(cls, churn: NDArray[np.bool_], sample_weight: ArrayLike | None) -> "ScoredRows":
         weights = check_sample_weight(sample_weight, len(churn))
         if weights is None:
             weights = np.ones(len(churn))
@@ -28,7 +28,7 @@ class Rows(NamedTuple):
     @classmethod
     def read(
         cls, y_true: ArrayLike, pos_label: Any, sample_weight: ArrayLike | None, metric: str
-    ) -> "Rows":
+    ) -> "ScoredRows":
         classes, codes = encode_labels(y_true, allow_one_class=True)
         is_churn = classes == require_pos_label(classes, pos_label, metric)
         return cls.weigh(is_churn[codes], sample_weight)

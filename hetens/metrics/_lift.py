@@ -9,13 +9,13 @@ from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import encode_labels
 from hetens._utils.parameters import check_number
 from hetens.metrics._cutoffs import Keys, RankingKernel, cutoffs, nearest_cutoff
-from hetens.metrics._inputs import Floats, Rows
+from hetens.metrics._inputs import Floats, ScoredRows
 
 
 class Lift(RankingKernel):
     """The churn rate in the top fraction, over that of all rows."""
 
-    def __init__(self, rows: Rows, fraction: float = 0.1) -> None:
+    def __init__(self, rows: ScoredRows, fraction: float = 0.1) -> None:
         if not rows.share[rows.churn].any():
             raise ValueError(
                 "Lift and gains are undefined with no churners. Give rows of both classes, for "
@@ -78,7 +78,9 @@ def lift_score(
     >>> lift_score([1, 0, 0, 0], [0.9, 0.6, 0.4, 0.1], fraction=0.5)
     2.0
     """
-    return Lift(Rows.read(y_true, pos_label, sample_weight, "lift_score"), fraction).score(y_score)
+    return Lift(ScoredRows.read(y_true, pos_label, sample_weight, "lift_score"), fraction).score(
+        y_score
+    )
 
 
 @in_same_order
@@ -106,7 +108,7 @@ def top_decile_lift(
     >>> top_decile_lift([1, 0, 0, 0], [0.9, 0.6, 0.4, 0.1])
     4.0
     """
-    return Lift(Rows.read(y_true, pos_label, sample_weight, "top_decile_lift")).score(y_score)
+    return Lift(ScoredRows.read(y_true, pos_label, sample_weight, "top_decile_lift")).score(y_score)
 
 
 @in_same_order
@@ -140,7 +142,7 @@ def gains_curve(
     >>> fractions.tolist(), gains.tolist()
     ([0.0, 0.25, 0.75, 1.0], [0.0, 0.5, 1.0, 1.0])
     """
-    rows = Rows.read(y_true, pos_label, sample_weight, "A gains or lift curve")
+    rows = ScoredRows.read(y_true, pos_label, sample_weight, "A gains or lift curve")
     fractions, (_, gains), thresholds = cutoffs(rows, y_score, Lift(rows).columns)
     return fractions, gains / gains[-1], thresholds
 
@@ -209,6 +211,6 @@ def classification_threshold(
     """
     target = check_number(customer_threshold, "customer_threshold", 0, 1, "[]")
     _, codes = encode_labels(y_true, allow_one_class=True)
-    rows = Rows.weigh(codes > 0, sample_weight)
+    rows = ScoredRows.weigh(codes > 0, sample_weight)
     fractions, _, thresholds = cutoffs(rows, y_score, rows.share)
     return float(thresholds[nearest_cutoff(fractions, target)])

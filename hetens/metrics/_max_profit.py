@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, Protocol, cast
 from numpy.typing import ArrayLike
 
 from hetens._utils.alignment import check_same_order, in_same_order
-from hetens.metrics._inputs import Rows, refuse_hard_labels
+from hetens.metrics._inputs import ScoredRows, refuse_hard_labels
 from hetens.metrics._profit_kernels import ExpectedMaxProfit, MaxProfit, ProfitKernel
 
 P = ParamSpec("P")
@@ -63,9 +63,9 @@ def _optimum_of(kernel: Callable[..., ProfitKernel]) -> Callable[..., tuple[floa
 
 def read_ranking(
     y_true: ArrayLike, y_score: ArrayLike, pos_label: Any, sample_weight: Any, metric: str
-) -> Rows:
+) -> ScoredRows:
     """Read the rows of a metric for which hard labels would give a misleading answer."""
-    rows = Rows.read(y_true, pos_label, sample_weight, metric)
+    rows = ScoredRows.read(y_true, pos_label, sample_weight, metric)
     refuse_hard_labels(y_score, metric)
     return rows
 

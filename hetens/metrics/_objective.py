@@ -24,7 +24,7 @@ from hetens.metrics._cutoffs import RankingKernel
 from hetens.metrics._decisions import expected_cost_loss_churn
 from hetens.metrics._gain import default_params
 from hetens.metrics._h_measure import HMeasure, h_measure
-from hetens.metrics._inputs import Floats, Rows, check_probabilities
+from hetens.metrics._inputs import Floats, ScoredRows, check_probabilities
 from hetens.metrics._lift import Lift, lift_score, top_decile_lift
 from hetens.metrics._max_profit import empb_score, empc_score, mpc_score
 from hetens.metrics._profit_curve import auepc_score
@@ -96,7 +96,7 @@ def make_objective(
     if not _has_fast_path(scorer):
         return loop_objective(members, classes, codes, churn, scorer, weights, clv)
 
-    rows = Rows.weigh(codes == churn, weights)
+    rows = ScoredRows.weigh(codes == churn, weights)
     if metric in _KERNELS:
         params = default_params(metric) | scorer._params_with(clv)
         return ranking_objective(members, _KERNELS[metric](rows, **params))
@@ -106,7 +106,7 @@ def make_objective(
     if members.ndim == 2:
         return ranking_objective(members, Auc(rows))
     against_rest = [
-        ranking_objective(members[..., k], Auc(Rows(codes == k, rows.share)))
+        ranking_objective(members[..., k], Auc(ScoredRows(codes == k, rows.share)))
         for k in range(len(classes))
     ]
     return lambda W: np.mean([objective(W) for objective in against_rest], axis=0)

@@ -18,7 +18,7 @@ from hetens.metrics._cutoffs import (
     upper_hull,
 )
 from hetens.metrics._gain import contact_gain, value_and_cost
-from hetens.metrics._inputs import Floats, Rows, check_beta
+from hetens.metrics._inputs import Floats, ScoredRows, check_beta
 
 
 class Optimum(NamedTuple):
@@ -43,11 +43,13 @@ class ProfitKernel(RankingKernel):
 class MaxProfit(ProfitKernel):
     """The greatest summed gain over the cut-offs."""
 
-    def __init__(self, rows: Rows, **economics: Any) -> None:
+    def __init__(self, rows: ScoredRows, **economics: Any) -> None:
         super().__init__(rows, np.array([rows.share * contact_gain(rows.churn, **economics)]))
 
     @classmethod
-    def at_mean_rate(cls, rows: Rows, alpha: float, beta: float, **economics: Any) -> "MaxProfit":
+    def at_mean_rate(
+        cls, rows: ScoredRows, alpha: float, beta: float, **economics: Any
+    ) -> "MaxProfit":
         return cls(rows, accept_rate=mean_rate(alpha, beta), **economics)
 
     def from_sums(self, sums: Floats) -> float:
@@ -72,7 +74,7 @@ class ExpectedMaxProfit(ProfitKernel):
 
     def __init__(
         self,
-        rows: Rows,
+        rows: ScoredRows,
         alpha: float,
         beta: float,
         clv: ArrayLike,

@@ -6,10 +6,8 @@ from numpy.typing import ArrayLike
 
 from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import model_attribute
-from hetens.campaign import Offer
-from hetens.campaign._offer import check_offer
-from hetens.metrics import default_params, mpc_score, profit_curve
-from hetens.metrics._cutoffs import first_maximum
+from hetens.campaign import Offer, check_offer
+from hetens.metrics import default_params, first_maximum, mpc_score, profit_curve
 from hetens.plots._curves import CurveDisplay
 from hetens.plots._drawing import GUIDE_LINE, Axes
 

@@ -11,7 +11,7 @@ from hetens._utils.alignment import in_same_order
 from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.labels import positive_index
 from hetens._utils.parameters import check_count
-from hetens.metrics._inputs import Floats, Rows, check_probabilities, check_scores
+from hetens.metrics import Floats, ScoredRows, check_probabilities, check_scores
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, as_percent
 from hetens.plots._wrappers import unwrap
 
@@ -143,7 +143,7 @@ class ReliabilityDisplay(Display):
         ReliabilityDisplay
         """
         check_count(n_bins, "n_bins")
-        rows = Rows.read(y_true, pos_label, sample_weight, cls.__name__)
+        rows = ScoredRows.read(y_true, pos_label, sample_weight, cls.__name__)
 
         def curves(given: Any, stage: str) -> dict[str, Curve]:
             if not isinstance(given, Mapping | pd.DataFrame):
@@ -179,7 +179,7 @@ class ReliabilityDisplay(Display):
         return self
 
 
-def _bin(rows: Rows, y_proba: ArrayLike, n_bins: int, name: str) -> Curve:
+def _bin(rows: ScoredRows, y_proba: ArrayLike, n_bins: int, name: str) -> Curve:
     """Do what ``sklearn.calibration.calibration_curve`` does, but with weights."""
     proba = check_probabilities(check_scores(y_proba, len(rows.churn), name), name)
     _, tie = np.unique(proba, return_inverse=True)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens.metrics._any_scorer import metric_of
+from hetens.metrics import metric_of
 from hetens.plots._drawing import AS_TEXT, Axes, Display, add_legend, add_line
 from hetens.plots._wrappers import unwrap
 

@@ -213,7 +213,7 @@ def test_a_process_killed_while_it_writes_the_cache_leaves_nothing_half_written(
     (tmp_path / "job.pkl").write_bytes(pickle.dumps((model, *data)))
     assert run(script, tmp_path).returncode == 9
     written = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("output.pkl")}
-    assert len(written) == 3  # the first member's folds and refit
+    assert len(written) == 5  # all but the second member's refit
     resumed = model.fit(*data).predict_proba(data[0])
     assert {path: path.stat().st_mtime_ns for path in written} == written
     assert_array_equal(resumed, model.set_params(memory=None).fit(*data).predict_proba(data[0]))

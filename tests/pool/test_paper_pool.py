@@ -147,6 +147,7 @@ def test_the_whole_pool_fits_a_raw_table_and_prints_its_names():
         random_state=0,
     ).set_params(RF__n_estimators=30, ROTFOR__n_estimators=10, RSM__n_estimators=20)
     with warnings.catch_warnings(action="error"):
+        warnings.simplefilter("ignore", DeprecationWarning)  # between scikit-learn and NumPy
         model.fit(X, y)
     assert model.summary()["roc_auc"].min() > 0.7
     for name in ["LLM", "LMT", "ADT", "PRE"]:

@@ -85,7 +85,7 @@ def test_scores_use_the_churn_label_and_the_held_out_weights_and_clv(data, scori
     ensemble = HeterogeneousEnsembleClassifier(
         [("m", tuned(scoring=scoring))], cv=2, calibrator=None, pos_label=churn
     ).fit(X, np.where(y, churn, "m"), sample_weight=weight, clv=clv)
-    train, test = Reader.log[0][1], Reader.log[1][1]
+    train, test = Reader.log[-6][1], Reader.log[-5][1]  # of the refit, which runs last
     expected = []
     for column in (1, 2):
         p = Reader(column).fit(X[train], y[train], weight[train]).predict_proba(X[test])[:, 1]

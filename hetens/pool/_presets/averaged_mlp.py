@@ -8,7 +8,7 @@ from sklearn.neural_network import MLPClassifier
 
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
-from hetens.classifiers._base import Floats, Rows, TableClassifier
+from hetens.classifiers import Floats, TableClassifier, TrainingRows
 
 _BATCH_SIZE = 256
 _MIN_EPOCHS, _MAX_EPOCHS = 4, 50
@@ -71,7 +71,7 @@ class AveragedMLPClassifier(TableClassifier):
         mean = np.mean([network.predict_proba(table) for network in self.networks_], axis=0)
         return mean[:, np.argsort(self.class_order_)]
 
-    def _fit(self, rows: Rows) -> None:
+    def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_steps, "n_steps")
         check_count(self.n_networks, "n_networks")
         rows = rows.weighted().relative()
@@ -80,7 +80,9 @@ class AveragedMLPClassifier(TableClassifier):
         random = np.random.RandomState(draw_seed(self.random_state))
         self.networks_ = [self._train(table, rows, random) for _ in range(self.n_networks)]
 
-    def _train(self, table: np.ndarray, rows: Rows, random: np.random.RandomState) -> MLPClassifier:
+    def _train(
+        self, table: np.ndarray, rows: TrainingRows, random: np.random.RandomState
+    ) -> MLPClassifier:
         network = MLPClassifier(
             self.hidden_layer_sizes,
             alpha=self.alpha,

@@ -33,6 +33,7 @@ from hetens.pool._scheduling.leaks import warn_of_seen_rows, warn_of_telling_col
 from hetens.pool._scheduling.prefit import check_fitted_member, check_fitted_preprocessor
 from hetens.pool._scheduling.report import report_member, report_table
 from hetens.pool._scheduling.schedule import Progress, Schedule
+from hetens.pool._tuning.tuned import TunedClassifier
 
 
 class _Outcome(NamedTuple):
@@ -125,7 +126,7 @@ class PoolFitter:
         steps = []
         for name, member in members:
             view = None if reads_raw_table(name, self.preset) else shared
-            if self._is_fit_for_folds(name, member, view):
+            if self._can_start(name, member, view, max(folds, key=lambda f: len(f.rows.codes))):
                 steps.append((self._step(name, member, name in self.preset), view))
         location = fspath(self.memory) if isinstance(self.memory, PathLike) else self.memory
         memory = None if location is None else check_memory(location)
@@ -133,7 +134,8 @@ class PoolFitter:
         jobs = Jobs(memory, workers.threads, self.on_error)
         return Schedule(steps, folds, jobs, workers, self.deadline, needs_one)
 
-    def _is_fit_for_folds(self, name: str, member: Any, view: Step | None) -> bool:
+    def _can_start(self, name: str, member: Any, view: Step | None, largest: Fold) -> bool:
+        """Refuse now what would otherwise fail only after the members before it have run."""
         if is_fitted(member) and not keeps_a_fit(member):
             warnings.warn(
                 f"Member {name!r} is already fitted, and a copy of it will be refitted. To use "
@@ -150,6 +152,11 @@ class PoolFitter:
                 "out: a member that is set to stop early gets validation rows in every fold."
             )
             self._fail(name, ValueError(cause))
+        elif isinstance(member, TunedClassifier):
+            try:
+                member._check_settings(len(largest.rows.codes))
+            except (TypeError, ValueError) as error:
+                self._fail(name, member_error(name, largest.stage, error), error)
         return name not in self.failures
 
     def _step(self, name: str, estimator: Any, is_ours: bool) -> Step:

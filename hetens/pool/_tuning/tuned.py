@@ -18,6 +18,7 @@ from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import SCIKIT_LEARN, library_of
 from hetens._members.parts import FitsOwnParts, own_params
 from hetens._members.recipe import prepare
+from hetens._members.routing import check_takes_weights
 from hetens._members.stand_in import clone_member
 from hetens._utils.folds import Split
 from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
@@ -138,6 +139,8 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         """
         classes, codes = encode_labels(y)
         self._check_settings(len(codes))
+        if sample_weight is not None:
+            check_takes_weights(self.estimator)
         X = validate_data(self, check_table(X, len(codes)), skip_check_array=True)
         renames = library_of(self.estimator).needs_plain_names(column_names(X))
         self._renames = renames and not issparse(X)
