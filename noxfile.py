@@ -12,7 +12,13 @@ nox.options.default_venv_backend = "uv"
 nox.options.download_python = "never"
 
 PROJECT = nox.project.load_toml("pyproject.toml")
-LOWEST = [requirement.replace(">=", "==") for requirement in PROJECT["project"]["dependencies"]]
+EXTRAS = [item for extra in PROJECT["project"]["optional-dependencies"].values() for item in extra]
+# The tests take XGBoost without its GPU code, where there is such a build.
+XGBOOST = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+LOWEST = [
+    requirement.replace(">=", "==").replace("xgboost", XGBOOST)
+    for requirement in PROJECT["project"]["dependencies"] + EXTRAS
+]
 RELEASE = "07f9be6"
 # Tests run one to a core, and start many interpreters, which compiled byte code makes quick.
 ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "UV_COMPILE_BYTECODE": "1"}

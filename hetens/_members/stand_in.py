@@ -5,6 +5,7 @@ routed to as scikit-learn expects, and gives the model the labels and validation
 library needs. The fitted estimator holds no stand-in: ``release`` puts the models back.
 """
 
+import warnings
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from typing import Any, Self
@@ -98,7 +99,9 @@ class StandIn:
         if has_deadline():
             params = {**library.heartbeat(settings), **params}
         routed = get_config()["enable_metadata_routing"] and supports_routing(self.model)
-        with config_context(enable_metadata_routing=routed):
+        with config_context(enable_metadata_routing=routed), warnings.catch_warnings():
+            if library.validation_warning:
+                warnings.filterwarnings("ignore", library.validation_warning)
             model.fit(X, y, **params)
         self.fitted = model
         return self

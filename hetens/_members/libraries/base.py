@@ -24,6 +24,8 @@ class Library:
     clones = True
     # Whether a model that stops early holds validation rows out by itself, at random.
     validates_itself = True
+    # The start of a warning that the way in which we hand it validation rows sets off.
+    validation_warning = ""
     # The characters that it refuses in the name of a column.
     refused_in_names = ""
     # The parameters that make its classifier run quietly on one thread.

@@ -2,8 +2,6 @@
 
 from typing import Any, ClassVar
 
-from sklearn.utils.validation import has_fit_parameter
-
 from hetens._members.libraries.base import Floats, Library, Params
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
@@ -16,6 +14,7 @@ class LightGBM(Library):
     # Left to itself, it times both layouts, and the one that it picks changes its rounding.
     quiet: ClassVar[Params] = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
     validates_itself = False
+    validation_warning = "The argument 'eval_set' is deprecated"
     refused_in_names = '[]{}":,'
 
     def thread_limit(self, params: Params, threads: int) -> Params:
@@ -25,9 +24,9 @@ class LightGBM(Library):
         return any((params.get(name) or 0) > 0 for name in _PATIENCE)
 
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
-        is_recent = has_fit_parameter(model, "eval_X")  # 4.7 deprecates eval_set
-        rows = {"eval_X": X, "eval_y": y} if is_recent else {"eval_set": [(X, y)]}
-        return rows | {
+        # 4.7 prefers eval_X and eval_y, but does not encode the labels in those.
+        return {
+            "eval_set": [(X, y)],
             "eval_sample_weight": None if weights is None else [weights],
             "eval_class_weight": None if model.class_weight is None else [model.class_weight],
         }
