@@ -44,6 +44,7 @@ def parse_arguments():
         "--date-order", choices=["dmy", "mdy"], help="day or month first, where dates leave it open"
     )
     add("--preset", choices=["fast", "default", "best"], default="default", help="the pool")
+    add("--max-time", type=float, help="seconds for the fit; members that need more are left out")
     args = parser.parse_intermixed_args()
     args.target, args.pos_label = args.target or args.column, args.pos_label or args.label
     if args.file is None and (args.target or args.pos_label or args.drop):
@@ -137,7 +138,9 @@ def run(args):
     X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
     dayfirst = {"dmy": True, "mdy": False}.get(args.date_order)
     reader = make_preprocessor(args.preset).set_params(decimal=args.decimal, dayfirst=dayfirst)
-    model = HeterogeneousEnsembleClassifier(args.preset, preprocessor=reader, random_state=0)
+    model = HeterogeneousEnsembleClassifier(
+        args.preset, preprocessor=reader, max_time=args.max_time, random_state=0
+    )
     model.fit(X_train, y_train)
 
     predictions = {"ensemble": model.predict_proba(X_test), **model.member_probabilities(X_test)}
@@ -150,6 +153,8 @@ def run(args):
     print(f"{len(y):,} customers, of whom {y.mean():.1%} churned.")
     print(f"Fitted on {len(y_train):,}. Scores on the {len(y_test):,} held out, and weights:\n")
     print(scores.to_string(float_format="{:.4f}".format, na_rep=""))
+    if model.skipped_members_:
+        print(f"\nNo time was left for: {', '.join(model.skipped_members_)}.")
     print("\nempc is the expected maximum profit per customer, with its default costs and CLV.")
     if scores["auc"].max() > 0.999:
         warnings.warn(
@@ -164,7 +169,7 @@ def main():
             run(args)
         except (ImportError, OSError, ValueError) as error:
             sys.exit(f"error: {error}")
-    # Each fold meets the same dirty cell, so say it once.
+    # Each prediction meets the same dirty cell, so say it once.
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         print(f"warning: {message}", file=sys.stderr)
 

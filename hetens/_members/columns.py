@@ -17,20 +17,22 @@ Columns = list[tuple[Any, int]]
 def find_columns(model: Any, X: Any) -> Columns | None:
     """Return the model's columns in its own order, or None if it takes ``X`` as it is."""
     reader, given = _first_reader(model), column_names(X)
-    library = library_of(reader)
-    fitted = library.columns(reader)
+    fitted = library_of(reader).columns(reader)
     if not fitted or given is None:
         return None
-    spelt = [library.spelling(column) for column in given]
-    # A table that was made from an array has numbers for names.
-    if spelt == fitted or (all(map(str.isdigit, spelt)) and not {*spelt} & {*fitted}):
+    names = [str(column) for column in given]
+    # LightGBM, and any wrapper around it, remembers a space as an underscore.
+    positions = {name.replace(" ", "_"): position for position, name in enumerate(names)}
+    positions |= {name: position for position, name in enumerate(names)}
+    missing = [name for name in fitted if name not in positions]
+    # LightGBM makes up names for an array, and a table made from an array has numbers for names.
+    if missing == fitted and (fitted[0] == "Column_0" or all(map(str.isdigit, names))):
         return None
-    positions = {name: position for position, name in enumerate(spelt)}
-    if missing := [name for name in fitted if name not in positions]:
+    if missing:
         raise ValueError(f"It was fitted on the columns {missing}, which X lacks. Add them.")
-    if twice := [name for name in fitted if len(positions) < len(spelt) and spelt.count(name) > 1]:
-        raise ValueError(f"X has several columns that it knows as {twice[0]!r}. Keep one.")
-    return [(given[positions[name]], positions[name]) for name in fitted]
+    found = [positions[name] for name in fitted]
+    is_whole = names == fitted or found == list(range(len(given)))
+    return None if is_whole else [(given[position], position) for position in found]
 
 
 def pick_columns(X: Any, columns: Columns | None) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 
@@ -41,6 +41,15 @@ def fitted_parts(estimator: Any) -> list[Any]:
 def keeps_a_fit(member: Any) -> bool:
     """Tell a member that holds a classifier which ``fit`` leaves as the user fitted it."""
     return any(is_fitted(p) or is_prefit(p) or is_native(p) for p in fitted_parts(member))
+
+
+def predicts(model: Any) -> bool:
+    """Tell a classifier from a transformer. An unfitted stack may show no ``predict``."""
+    return (
+        isinstance(model, ClassifierMixin)
+        or hasattr(model, "predict")
+        or gives_probabilities(model)
+    )
 
 
 def gives_probabilities(member: Any) -> bool:

@@ -8,7 +8,7 @@ from sklearn import config_context
 
 from hetens._members.label_encoded import answering_in_labels
 from hetens._members.libraries import library_of
-from hetens._members.parts import is_frozen, open_parts, own_params, parts
+from hetens._members.parts import is_frozen, open_parts, own_params, parts, predicts
 from hetens._members.routing import check_takes_weights, route
 from hetens._members.stand_in import (
     StandIn,
@@ -76,7 +76,7 @@ def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = Fa
     results do not depend on the names of the classes.
     """
     weights = rows.metadata.get("sample_weight")
-    if weights is not None and not _is_transformer(estimator):
+    if weights is not None and (predicts(estimator) or not hasattr(estimator, "transform")):
         check_takes_weights(estimator)
     churn_as_one = is_ours and rows.positive == 0
     estimator = fill_in(estimator, seed, None if churn_as_one else rows.pos_label)
@@ -134,10 +134,6 @@ def _grids(search: Any) -> list[dict[str, Any]]:
     params = own_params(search)
     grids = params.get("param_grid", params.get("param_distributions", []))
     return [grids] if isinstance(grids, dict) else list(grids or [])
-
-
-def _is_transformer(estimator: Any) -> bool:
-    return hasattr(estimator, "transform") and not hasattr(estimator, "predict")
 
 
 def _set(part: Any, params: Any) -> None:

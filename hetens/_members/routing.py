@@ -15,7 +15,14 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import has_fit_parameter
 
-from hetens._members.parts import FitsOwnParts, children, is_frozen, open_parts, own_params
+from hetens._members.parts import (
+    FitsOwnParts,
+    children,
+    is_frozen,
+    open_parts,
+    own_params,
+    predicts,
+)
 from hetens._members.stand_in import StandIn, behind, supports_routing, with_stand_ins
 from hetens._utils.folds import splits_by_group
 from hetens._utils.labelled_rows import ROW_ORDER
@@ -185,9 +192,9 @@ def _wants(estimator: Any, name: str) -> bool:
 
 
 def _classifiers_in(wrapper: Any) -> list[Any]:
-    if is_frozen(wrapper) or not hasattr(wrapper, "predict"):
+    if is_frozen(wrapper) or not predicts(wrapper):
         return []
-    return [child for child in children(wrapper).values() if hasattr(child, "predict")]
+    return [child for child in children(wrapper).values() if predicts(child)]
 
 
 def _is_router(part: Any) -> bool:

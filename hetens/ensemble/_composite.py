@@ -106,6 +106,7 @@ class Composite(FitsOwnParts):
         with suppress(TypeError, ValueError):  # a bad setting is for fit to report
             if (step := resolve_preprocessor(self.preprocessor, self.estimators)) is not None:
                 readers = [step, *readers] if preset_of(self.estimators) else [step]
+        readers = [r.estimator if isinstance(r, FrozenEstimator) else r for r in readers]
         if readers and all(isinstance(reader, BaseEstimator) for reader in readers):
             for name in ("allow_nan", "sparse", "string"):
                 accepted = all(getattr(get_tags(reader).input_tags, name) for reader in readers)

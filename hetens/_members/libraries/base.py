@@ -72,11 +72,7 @@ class Library:
     def columns(self, model: Any) -> list[str] | None:
         """Return the names of the columns that a model was fitted on, if they had any."""
         names = getattr(model, "feature_names_in_", None)
-        return None if names is None else list(names)
-
-    def spelling(self, column: Any) -> str:
-        """Return the name under which a model remembers a column."""
-        return str(column)
+        return None if names is None else [str(name) for name in names]
 
     def needs_plain_names(self, columns: list[Any] | None) -> bool:
         return any(set(str(name)) & set(self.refused_in_names) for name in columns or [])

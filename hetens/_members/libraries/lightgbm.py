@@ -32,11 +32,7 @@ class LightGBM(Library):
         }
 
     def columns(self, model: Any) -> list[str] | None:
-        names = getattr(model, "booster_", model).feature_name()
-        return None if names[0] == "Column_0" else names
-
-    def spelling(self, column: Any) -> str:
-        return str(column).replace(" ", "_")
+        return getattr(model, "booster_", model).feature_name()
 
     def needs_plain_names(self, columns: list[Any] | None) -> bool:
         # For an array, some versions make up names and then warn that they are missing.
