@@ -12,17 +12,23 @@ from hetens.classifiers._logit_leaf import LogitLeafClassifier
 from hetens.classifiers._model_tree import LogisticModelTreeClassifier
 from hetens.classifiers._rotation_forest import RotationForestClassifier
 from hetens.classifiers._rule_ensemble import RuleEnsembleClassifier
+from hetens.classifiers._staged.base import StagedClassifier as StagedClassifier
+from hetens.classifiers._staged.base import best_stage as best_stage
+from hetens.classifiers._staged.boosting import SymmetricBoostingClassifier
+from hetens.classifiers._staged.network import GatedNetworkClassifier
 from hetens.classifiers._uniform_subsampled import UniformSubsampledClassifier
 
 __all__ = [
     "AlternatingDecisionTreeClassifier",
     "BayesianNetworkClassifier",
     "CSBoostClassifier",
+    "GatedNetworkClassifier",
     "ImprovedBalancedForestClassifier",
     "LogisticModelTreeClassifier",
     "LogitLeafClassifier",
     "RotationForestClassifier",
     "RuleEnsembleClassifier",
+    "SymmetricBoostingClassifier",
     "UniformSubsampledClassifier",
 ]
 

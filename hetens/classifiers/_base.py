@@ -62,6 +62,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         self : object
             The fitted model.
         """
+        self._fit(self._check_rows(X, y, sample_weight))
+        return self
+
+    def _check_rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> TrainingRows:
         table = self._check_table(X, reset=True)
         classes, codes = encode_labels(y)
         check_consistent_length(table, codes)
@@ -78,8 +84,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         first_row = np.unique(codes, return_index=True)[1]
         self.classes_ = classes
         self.class_order_ = np.lexsort((first_row, -np.bincount(codes, weight)))
-        self._fit(TrainingRows(table, np.argsort(self.class_order_)[codes], as_counts(weight)))
-        return self
+        return TrainingRows(table, np.argsort(self.class_order_)[codes], as_counts(weight))
 
     def _fit(self, rows: TrainingRows) -> None:
         raise NotImplementedError

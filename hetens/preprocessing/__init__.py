@@ -24,9 +24,13 @@ from hetens.preprocessing._reading._cleaner import TableCleaner
 from hetens.preprocessing._reading._survey import survey_table as survey_table
 from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._repeats import find_repeats as find_repeats
+from hetens.preprocessing._views._arithmetic import ArithmeticEncoder
+from hetens.preprocessing._views._crosses import CrossEncoder
 
 __all__ = [
+    "ArithmeticEncoder",
     "CleanTable",
+    "CrossEncoder",
     "DummyEncoder",
     "LinearScoreAdder",
     "MarkovBlanketSelector",

@@ -20,6 +20,7 @@ from hetens.selectors._migration import SelfOrganizingMigrationSelector
 from hetens.selectors._particle_swarm import ParticleSwarmSelector
 from hetens.selectors._registry import SELECTORS, get_selector
 from hetens.selectors._search import Search
+from hetens.selectors._shrunk import ShrunkLikelihoodSelector
 from hetens.selectors._stacking import StackingSelector
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "ParticleSwarmSelector",
     "Search",
     "SelfOrganizingMigrationSelector",
+    "ShrunkLikelihoodSelector",
     "SimulatedAnnealingSelector",
     "StackingSelector",
     "WeightedAverageSelector",

@@ -13,6 +13,7 @@ from hetens.selectors._base import BaseSelector
 from hetens.selectors._inputs import Codes, Floats
 
 Derivatives = tuple[float, Floats, Floats]  # a loss, its gradient and its Hessian
+Block = tuple[Floats, Codes, Floats]  # log-odds, labels, and shares of all the weight
 
 _CLIP = 1e-6  # keeps the logits of 0 and 1 finite
 _RIDGE = 1e-8  # keeps coefficients finite on separable rows, and unique for duplicate members
@@ -56,10 +57,10 @@ class BinomialLikelihoodSelector(BaseSelector):
         shares = sample_weight / sample_weight.sum()
         spans = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(y), _BLOCK_ROWS)]
         blocks = [(_log_odds(P[span]), y[span], shares[span]) for span in spans]
-        ridge = np.r_[np.zeros(n_intercepts), np.full(n_members, _RIDGE)]
+        penalty = np.pad(self._penalty(blocks, sample_weight), (n_intercepts, 0))
 
         def penalised(theta: Floats) -> Derivatives:
-            loss, gradient, hessian = ridge @ theta**2 / 2, ridge * theta, np.diag(ridge)
+            loss, gradient, hessian = theta @ penalty @ theta / 2, penalty @ theta, penalty
             for block in blocks:
                 terms = derivatives(theta, *block)
                 loss, gradient, hessian = loss + terms[0], gradient + terms[1], hessian + terms[2]
@@ -70,6 +71,10 @@ class BinomialLikelihoodSelector(BaseSelector):
         self.coef_ = np.where(coef < _NEGLIGIBLE, 0.0, coef)
         self.intercept_ = float(intercepts[0]) if P.ndim == 2 else np.r_[0.0, intercepts]
         return self.coef_
+
+    def _penalty(self, blocks: list[Block], sample_weight: Floats) -> Floats:
+        """Return the matrix of the quadratic penalty on the coefficients, beside the mean loss."""
+        return _RIDGE * np.eye(self.n_features_in_)
 
     def _combine(self, P: Floats) -> Floats:
         if not self.coef_.any():

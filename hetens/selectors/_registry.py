@@ -17,6 +17,7 @@ from hetens.selectors._likelihood import BinomialLikelihoodSelector
 from hetens.selectors._memetic import MemeticSelector
 from hetens.selectors._migration import SelfOrganizingMigrationSelector
 from hetens.selectors._particle_swarm import ParticleSwarmSelector
+from hetens.selectors._shrunk import ShrunkLikelihoodSelector
 from hetens.selectors._stacking import StackingSelector
 
 SELECTORS: dict[str, type[BaseSelector]] = {
@@ -35,6 +36,7 @@ SELECTORS: dict[str, type[BaseSelector]] = {
     "soma": SelfOrganizingMigrationSelector,
     "best": BestMemberSelector,
     "greedy": GreedySelector,
+    "shrunk": ShrunkLikelihoodSelector,
 }
 
 

@@ -20,17 +20,19 @@ from hetens import classifiers
 
 # Why a weight of 2 differs from a repeated row, as in scikit-learn's own forests and boosters.
 WEIGHTS_ARE_NOT_REPEATS = {
+    "GatedNetworkClassifier": "each step learns from a random batch",
     "ImprovedBalancedForestClassifier": "each tree is grown on a random bootstrap sample",
     "LogisticModelTreeClassifier": "min_samples_leaf counts rows, not weights",
     "RotationForestClassifier": "each rotation comes from a random bootstrap sample",
     "RuleEnsembleClassifier": "each tree is grown on a random subsample",
+    "SymmetricBoostingClassifier": "each tree is split on a random sample",
     "UniformSubsampledClassifier": "a repeated row is dealt into several random parts",
 }
 
 
 def small(cls):
     estimator = cls()
-    wanted = {"n_estimators": 10, "random_state": 0}
+    wanted = {"n_estimators": 10, "max_rounds": 45, "random_state": 0}
     return estimator.set_params(**{k: v for k, v in wanted.items() if k in estimator.get_params()})
 
 
@@ -44,6 +46,7 @@ NUMERIC = [
     small(classifiers.LogitLeafClassifier),
     small(classifiers.RotationForestClassifier),
     small(classifiers.RuleEnsembleClassifier),
+    small(classifiers.SymmetricBoostingClassifier),
     small(classifiers.UniformSubsampledClassifier),
 ]
 

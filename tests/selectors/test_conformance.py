@@ -167,8 +167,8 @@ def test_the_shortcuts_of_cma_still_work(quick, make_pool):
 
 def test_aliases():
     papers = "avgs avgw stack hces_bag nnbl ginnls lhnnls ga de pso gsa ma soma"
-    assert list(SELECTORS) == [*papers.split(), "best", "greedy"]
-    assert len(set(SELECTORS.values())) == 15
+    assert list(SELECTORS) == [*papers.split(), "best", "greedy", "shrunk"]
+    assert len(set(SELECTORS.values())) == 16
     assert get_selector("GA", patience=3).patience == 3
     for unknown in ("genetic", None):
         with pytest.raises(ValueError, match=r"Unknown selector .* avgs, avgw"):

@@ -12,7 +12,12 @@ from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_sample_weight
 from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
-from hetens.preprocessing._encoding._encodings import encode, encoded_names, learn_encoding
+from hetens.preprocessing._encoding._encodings import (
+    distinct_names,
+    encode,
+    encoded_names,
+    learn_encoding,
+)
 from hetens.preprocessing._encoding._target import (
     assign_folds,
     class_indicators,
@@ -148,13 +153,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         stems = self.cleaner_.get_feature_names_out(input_features).tolist()
         stems += feature_names(stems, self._calendar)
-        names: dict[str, None] = {}
-        for stem, encoding in zip(stems, self._encodings, strict=True):
-            for name in encoded_names(stem, encoding):
-                while name in names:
-                    name += "_"
-                names[name] = None
-        return np.array(list(names), dtype=object)
+        pairs = zip(stems, self._encodings, strict=True)
+        return distinct_names([name for pair in pairs for name in encoded_names(*pair)])
 
     @property
     def n_features_in_(self) -> int:

@@ -27,7 +27,7 @@ def learn_encoding(
 ) -> dict[str, Any]:
     """Return how to encode a column of numbers, or of positions among ``categories``."""
     if categories is None or len(categories) <= 2:
-        return _learn_scale(values, weights)
+        return learn_scale(values, weights)
     if len(categories) > max_categories and targets is not None:
         return {"effects": category_effects(values, len(categories), targets, weights)}
     totals = np.bincount(category_rows(values, len(categories)), weights, len(categories) + 1)
@@ -35,9 +35,8 @@ def learn_encoding(
     return {"codes": common, "labels": [categories[code] for code in common]}
 
 
-def _learn_scale(
-    values: NDArray[np.float64], weights: NDArray[np.float64] | None
-) -> dict[str, Any]:
+def learn_scale(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> dict[str, Any]:
+    """Return how to encode a column of numbers."""
     counted = np.ones(len(values), dtype=bool) if weights is None else weights > 0
     blank = np.isnan(values)
 
@@ -70,11 +69,21 @@ def encode(values: NDArray[np.float64], encoding: dict[str, Any]) -> NDArray[Any
 
 
 def encoded_names(stem: str, encoding: dict[str, Any]) -> list[str]:
-    """Return the names of a column's features, without the signs that boosters refuse."""
+    """Return the names of a column's features."""
     if "effects" in encoding:
         names = [f"{stem}_rate{i}" for i in range(encoding["effects"].shape[1])]
     elif "codes" in encoding:
         names = [f"{stem}_{label}" for label in encoding["labels"]]
     else:
         names = [stem, f"{stem}_blank"] if encoding["flag_blanks"] else [stem]
-    return [re.sub(r'[][<>{}:,"\s]', "_", name) for name in names]
+    return names
+
+
+def distinct_names(names: list[str]) -> NDArray[Any]:
+    """Return names that all differ, without the signs that boosters refuse."""
+    found: dict[str, None] = {}
+    for name in (re.sub(r'[][<>{}:,"\s]', "_", name) for name in names):
+        while name in found:
+            name += "_"
+        found[name] = None
+    return np.array(list(found), dtype=object)

@@ -1,0 +1,1 @@
+"""Classifiers that learn in rounds, and take the number of rounds from held-out rows."""

@@ -1,0 +1,110 @@
+"""Gradient boosting of symmetric trees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hetens._utils.boosting.bins import find_edges, to_bins
+from hetens._utils.boosting.margins import class_probabilities
+from hetens._utils.boosting.trees import MAX_DEPTH, Booster, Trees, tree_margins
+from hetens._utils.parameters import check_count, check_number
+from hetens.classifiers._base import Floats, TrainingRows
+from hetens.classifiers._staged.base import StagedClassifier
+
+_USUAL_ROWS, _RATE_POWER, _MAX_RATE = 5000, 0.4, 0.3
+
+
+class SymmetricBoostingClassifier(StagedClassifier):
+    """Gradient boosting of trees that ask one question a level (Prokhorenkova et al. 2018).
+
+    Such trees resist noise, and are quick to grow and to apply. Each chooses its splits among
+    16 random thresholds a column, on a sample that favours the rows with large errors (Ibragimov
+    & Gusev 2019) and the columns that have been useful of late. With more than two classes, one
+    tree serves them all.
+
+    Parameters
+    ----------
+    depth : int, default=5
+        Questions a tree, at most 8.
+    learning_rate : float, default=0.1
+        The rate at 5,000 rows. More rows bear more: it grows with their 0.4th power, up to 0.3.
+    n_rounds : int or "auto", default="auto"
+        Trees. As a member of an ensemble, "auto" is the number with the least log loss on the
+        held-out rows of all folds. Elsewhere a fifth of the rows decides, before a fit on all.
+    max_rounds : int, default=1500
+        The most that "auto" tries.
+    l2_regularization : float, default=3.0
+        The penalty on squared leaves.
+    max_features : float, default=0.4
+        The share of the columns that a tree sees: at least 5, and at most 24 or an eighth.
+    random_state : int or RandomState, default=None
+
+    Attributes
+    ----------
+    n_rounds_ : int
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the gain of all splits.
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(500, 2))
+    >>> model = SymmetricBoostingClassifier(random_state=0).fit(X, X[:, 0] * X[:, 1] > 0)
+    >>> model.predict([[1, 1], [1, -1]]).tolist()
+    [True, False]
+    """
+
+    def __init__(
+        self,
+        depth: int = 5,
+        *,
+        learning_rate: float = 0.1,
+        n_rounds: int | str = "auto",
+        max_rounds: int = 1500,
+        l2_regularization: float = 3.0,
+        max_features: float = 0.4,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.depth = depth
+        self.learning_rate = learning_rate
+        self.n_rounds = n_rounds
+        self.max_rounds = max_rounds
+        self.l2_regularization = l2_regularization
+        self.max_features = max_features
+        self.random_state = random_state
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
+        bins = to_bins(self._check_table(X), self.edges_)
+        margins = self.base_ + tree_margins(Trees(*self.trees_), bins)
+        return class_probabilities(margins)[:, np.argsort(self.class_order_)]
+
+    def _grow(
+        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        if check_count(self.depth, "depth") > MAX_DEPTH:
+            raise ValueError(f"depth must be at most {MAX_DEPTH}, not {self.depth}.")
+        rate = check_number(self.learning_rate, "learning_rate", ends="()")
+        self.edges_ = find_edges(rows.X, rng)
+        booster = Booster(
+            to_bins(rows.X, self.edges_),
+            rows.y,
+            len(self.classes_),
+            rows.weight,
+            rng,
+            depth=self.depth,
+            learning_rate=min(rate * (len(rows.y) / _USUAL_ROWS) ** _RATE_POWER, _MAX_RATE),
+            l2=check_number(self.l2_regularization, "l2_regularization", ends="()"),
+            column_share=check_number(self.max_features, "max_features", 0, 1, "(]"),
+        )
+        bins, grown = to_bins(watched, self.edges_), []
+        del rows, watched
+        self.base_ = margins = booster.base
+        for step in steps:
+            grown.append(booster.grow(step))
+            self.trees_ = tuple(map(np.concatenate, zip(*grown, strict=True)))
+            self.feature_importances_ = booster.gains / (booster.gains.sum() or 1)
+            margins = margins + tree_margins(grown[-1], bins)
+            yield class_probabilities(margins)

@@ -1,0 +1,90 @@
+"""The view of differences, ratios, products and sums."""
+
+import numpy as np
+
+from hetens._utils.parameters import check_count
+from hetens.preprocessing._encoding._encodings import encode, learn_scale
+from hetens.preprocessing._reading._table import CleanTable
+from hetens.preprocessing._views._base import Floats, Labels, View, as_table
+from hetens.preprocessing._views._formulas import OPERATIONS, evaluate, search
+
+_SEARCHED_ROWS = 6000
+
+
+class ArithmeticEncoder(View):
+    """Add the differences, ratios, products and sums of two numbers that trees would miss.
+
+    A small booster is fitted on up to 6,000 rows, and the formulas whose values best explain its
+    errors are kept. That is done twice, the second time with the first finds. The labels choose
+    formulas, and never enter a value, so ``groups`` change nothing in them.
+
+    The results are scaled as :class:`TableEncoder` scales numbers. A blank, or 0 over 0, becomes
+    the median, and any other division by zero lies beyond all other values.
+
+    Parameters
+    ----------
+    max_features : int, default=20
+        The most columns to derive.
+    max_pairs : int, default=2500
+        The most pairs of columns to try: all of them, up to 71 columns. Beyond, those of the most
+        useful columns and of the most correlated ones.
+    with_table : bool, default=True
+        Whether the output starts with the columns of a :class:`TableEncoder`. Without them it may
+        have no column at all.
+    random_state : int or RandomState, default=None
+
+    Attributes
+    ----------
+    cleaner_ : TableCleaner
+        How the table was read. To change that, pass the ``fit_read`` of a cleaner of your own.
+    encoder_ : TableEncoder or None
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from hetens.preprocessing import ArithmeticEncoder
+    >>> values = np.random.default_rng(0).lognormal(size=(1000, 3))
+    >>> X = pd.DataFrame(values, columns=["age", "debt", "income"])
+    >>> view = ArithmeticEncoder(max_features=1, random_state=0).fit(X, X.debt > 2 * X.income)
+    >>> view.get_feature_names_out().tolist()
+    ['age', 'debt', 'income', 'debt_over_income']
+    """
+
+    def __init__(
+        self,
+        *,
+        max_features: int = 20,
+        max_pairs: int = 2500,
+        with_table: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.max_pairs = max_pairs
+        self.with_table = with_table
+        self.random_state = random_state
+
+    def _learn(self, table: CleanTable, labels: Labels, rng: np.random.Generator) -> Floats:
+        max_features = check_count(self.max_features, "max_features")
+        max_pairs = check_count(self.max_pairs, "max_pairs")
+        rows = labels.sample(_SEARCHED_ROWS, rng)
+        sample, labels = table.values[rows], labels.take(rows)
+        numbers = [
+            j
+            for j, kind in enumerate(table.kinds)
+            if kind == "number" and np.isfinite(np.unique(sample[:, j])).sum() > 2
+        ]
+        self._formulas = np.empty((0, 3), dtype=np.intp)
+        if len(numbers) > 1:
+            self._formulas = search(sample, np.array(numbers), labels, max_features, max_pairs, rng)
+        self._scales = [
+            learn_scale(np.where(np.isinf(values), np.nan, values), None) | {"flag_blanks": False}
+            for values in evaluate(sample.T, self._formulas)
+        ]
+        return self._derive(table.values)
+
+    def _derive(self, values: Floats) -> Floats:
+        results = zip(evaluate(values.T, self._formulas), self._scales, strict=True)
+        return as_table([encode(result, scale)[0] for result, scale in results], len(values))
+
+    def _names(self, stems: list[str]) -> list[str]:
+        return [f"{stems[i]}_{[*OPERATIONS][k]}_{stems[j]}" for k, i, j in self._formulas]

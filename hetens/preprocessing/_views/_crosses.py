@@ -1,0 +1,177 @@
+"""The view of class rates and counts."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetens._utils.boosting.margins import expected_targets
+from hetens._utils.parameters import check_count
+from hetens.preprocessing._reading._table import CleanTable
+from hetens.preprocessing._views._base import Floats, Indices, Labels, View, as_table, scout
+from hetens.preprocessing._views._rates import Rates
+
+Columns = tuple[int, ...]
+
+_FEW_VALUES = 16  # a tree finds the rates of so few by itself
+_LEAST_REPEATS = 3  # rows per value, for numbers to be read as categories
+_SCREENED_ROWS = 50_000
+_LEAST_EVIDENCE, _STRONG_EVIDENCE = 2.5, 5.0
+_MANY_CELLS = 500
+
+
+class CrossEncoder(View):
+    """Add the class rates of pairs of categories, and how often each value occurs.
+
+    The candidates are each column of over 16 values, and each pair among the largest columns.
+    Numbers that repeat count as categories. A rate is kept if it predicts the labels of rows
+    that it has not seen, beyond what a small booster and the rates of its two columns do, by 2.5
+    standard errors.
+
+    ``fit_transform`` takes each row's rates from other rows, outside its group if there are
+    ``groups`` or a customer's ID. So it differs from ``fit().transform()``, which would leak the
+    labels into the training rows. A rate is a shrunken shift in the log-odds of the rarer class
+    (of more than two, of each), and 0 for what ``fit`` never saw. A count is a logarithm.
+
+    Parameters
+    ----------
+    max_features : int, default=64
+        The most columns to derive. Those with the strongest evidence stay.
+    max_crossed : int, default=12
+        How many columns are paired: large categories first.
+    with_table : bool, default=True
+        Whether the output starts with the columns of a :class:`TableEncoder`. Without them it may
+        have no column at all.
+    random_state : int or RandomState, default=None
+
+    Attributes
+    ----------
+    cleaner_ : TableCleaner
+        How the table was read. To change that, pass the ``fit_read`` of a cleaner of your own.
+    encoder_ : TableEncoder or None
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> from hetens.preprocessing import CrossEncoder
+    >>> X = pd.DataFrame(np.random.default_rng(0).choice([*"abcde"], (500, 2)), None, ["to", "of"])
+    >>> view = CrossEncoder(with_table=False, random_state=0).fit(X, X["to"] == X["of"])
+    >>> view.get_feature_names_out().tolist()
+    ['to_by_of_rate']
+    """
+
+    def __init__(
+        self,
+        *,
+        max_features: int = 64,
+        max_crossed: int = 12,
+        with_table: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.max_features = max_features
+        self.max_crossed = max_crossed
+        self.with_table = with_table
+        self.random_state = random_state
+
+    def _learn(self, table: CleanTable, labels: Labels, rng: np.random.Generator) -> Floats:
+        limit = check_count(self.max_features, "max_features")
+        rows = labels.sample(_SCREENED_ROWS, rng)
+        found = self._screen(table[rows], labels.take(rows), rng)
+        chosen: dict[Columns, dict[int | None, float]] = {}
+        for evidence, columns, target in sorted(found, key=lambda entry: -entry[0])[:limit]:
+            chosen.setdefault(columns, {})[target] = evidence
+
+        # A new order: in the one that chose them, the rates look better than they are.
+        rates, derived = Rates(labels, rng), []
+        self._levels = {j: np.unique(table.values[:, j]) for columns in chosen for j in columns}
+        self._crosses: list[dict[str, Any]] = []
+        codes, kinds = self._codes(table.values), table.kinds
+        for columns, targets in chosen.items():
+            keys, cells = np.unique(self._keys(codes, columns), return_inverse=True)
+            is_crowded = len(keys) > _MANY_CELLS and all(kinds[j] == "category" for j in columns)
+            is_folded = is_crowded and max(targets.values()) > _STRONG_EVIDENCE
+            of_rows, of_cells = (rates.folded if is_folded else rates.ordered)(cells), []
+            shifts = rates.of_cells(cells)
+            for target in targets:
+                if target is None:
+                    totals, others = rates.counts(cells)
+                of_cells.append(np.log1p(totals) if target is None else shifts[target])
+                derived.append(np.log1p(others) if target is None else of_rows[target])
+            names = [_suffix(target, labels) for target in targets]
+            values = np.pad(of_cells, [(0, 0), (0, 1)])  # the last serves cells never seen
+            self._crosses.append(
+                {"columns": columns, "keys": keys, "values": values, "ends": names}
+            )
+        return as_table(derived, len(table))
+
+    def _screen(
+        self, table: CleanTable, labels: Labels, rng: np.random.Generator
+    ) -> Iterator[tuple[float, Columns, Any]]:
+        """Yield each useful feature's evidence, columns, and target, which is None for a count."""
+        codes, sizes, is_large = {}, {}, {}
+        for j, kind in enumerate(table.kinds):
+            column, levels = pd.factorize(table.values[:, j], use_na_sentinel=False)
+            if len(levels) > 1 and (
+                kind == "category" or len(levels) * _LEAST_REPEATS < len(table)
+            ):
+                codes[j], sizes[j] = column, len(levels)
+                is_large[j] = kind == "category" and len(levels) > _FEW_VALUES
+        ranked = sorted(codes, key=lambda j: (not is_large[j], -sizes[j]))
+        crossed = sorted(ranked[: check_count(self.max_crossed, "max_crossed", least=0)])
+        if not codes:
+            return
+        rates = Rates(labels, rng)
+        plain = [j for j in range(table.shape[1]) if not is_large.get(j)]
+        known = (
+            [expected_targets(scout(table.values[:, plain], labels, rng).margins)] if plain else []
+        )
+        alone = {j: rates.ordered(codes[j]) for j in crossed}
+        for j in (j for j in codes if sizes[j] > _FEW_VALUES):
+            evidence = rates.evidence(alone[j] if j in alone else rates.ordered(codes[j]), known)
+            yield from ((z, (j,), k) for k, z in enumerate(evidence) if z > _LEAST_EVIDENCE)
+            counts = np.log1p(rates.counts(codes[j])[1])
+            z = max(
+                evidence.max(), *abs(rates.evidence(counts[None].repeat(len(evidence), 0), known))
+            )
+            if z > _LEAST_EVIDENCE:
+                yield z, (j,), None
+        for i, j in combinations(crossed, 2):
+            cells = pd.factorize(codes[i] * sizes[j] + codes[j])[0]
+            evidence = rates.evidence(rates.ordered(cells), [alone[i], alone[j], *known])
+            yield from ((z, (i, j), k) for k, z in enumerate(evidence) if z > _LEAST_EVIDENCE)
+
+    def _derive(self, values: Floats) -> Floats:
+        codes, derived = self._codes(values), list[Floats]()
+        for cross in self._crosses:
+            cells = _places(cross["keys"], self._keys(codes, cross["columns"]))
+            derived.extend(cross["values"].take(cells, axis=1))
+        return as_table(derived, len(values))
+
+    def _codes(self, values: Floats) -> dict[int, Indices]:
+        return {j: _places(levels, values[:, j]) for j, levels in self._levels.items()}
+
+    def _keys(self, codes: dict[int, Indices], columns: Columns) -> Indices:
+        sizes = [len(self._levels[j]) + 1 for j in columns]
+        return np.asarray(np.ravel_multi_index([codes[j] for j in columns], sizes))
+
+    def _names(self, stems: list[str]) -> list[str]:
+        return [
+            "_by_".join(stems[j] for j in cross["columns"]) + end
+            for cross in self._crosses
+            for end in cross["ends"]
+        ]
+
+
+def _places(known: Any, values: Any) -> Indices:
+    """Return positions among sorted ``known`` values, NaN included, and its length for others."""
+    places = known.searchsorted(values).clip(max=len(known) - 1)
+    found = known[places]
+    return np.where((found == values) | (np.isnan(found) & np.isnan(values)), places, len(known))
+
+
+def _suffix(target: int | None, labels: Labels) -> str:
+    if target is None:
+        return "_count"
+    return "_rate" if len(labels.classes) == 2 else f"_rate_{labels.classes[target]}"

@@ -1,0 +1,118 @@
+"""Search for formulas of two columns that explain what a small booster gets wrong."""
+
+from collections import Counter
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hetens._utils.boosting.bins import Bins
+from hetens._utils.boosting.margins import Reals
+from hetens._utils.boosting.trees import paired, sample_rows, sum_by_cell
+from hetens.preprocessing._views._base import Floats, Indices, Labels, scout
+
+# A formula is a row of three numbers: one of these, and the positions of its two columns.
+OPERATIONS = {"minus": np.subtract, "over": np.divide, "times": np.multiply, "plus": np.add}
+
+_N_STAGES = 2
+_N_BINS = 16
+_QUICK_ROWS, _SHORTLIST = 800, 150
+_N_SUMS = 20
+_USES_OF_A_COLUMN = 3
+_LEAST_EVIDENCE = 1.5
+_BLOCK = 64
+
+
+def evaluate(columns: Reals, formulas: Indices) -> Reals:
+    """Return a row of values for each formula. ``columns`` has shape (n_columns, n_rows)."""
+    values = np.empty((len(formulas), columns.shape[1]), dtype=columns.dtype)
+    with np.errstate(all="ignore"):
+        for number, operation in enumerate(OPERATIONS.values()):
+            chosen = formulas[:, 0] == number
+            values[chosen] = operation(columns[formulas[chosen, 1]], columns[formulas[chosen, 2]])
+    return values
+
+
+def search(
+    table: Floats,
+    numbers: Indices,
+    labels: Labels,
+    max_features: int,
+    max_pairs: int,
+    rng: np.random.Generator,
+) -> Indices:
+    """Return the best formulas of the columns at ``numbers``. Each stage builds on the last."""
+    columns = np.ascontiguousarray(table.T)
+    chosen = np.empty((0, 3), dtype=np.intp)
+    for stage in range(_N_STAGES):
+        booster = scout(np.vstack([columns, evaluate(columns, chosen)]).T, labels, rng)
+        if not stage:
+            formulas = _candidates(booster.bins, booster.gains, numbers, max_pairs)
+        gradient, curvature = booster.derivatives()
+        shortlist = formulas
+        if len(formulas) > _SHORTLIST:
+            rows, pairs = sample_rows(gradient, curvature, _QUICK_ROWS, rng)
+            quick = _evidence(columns[:, rows], formulas, pairs)
+            shortlist = formulas[np.argsort(-quick, kind="stable")[:_SHORTLIST]]
+        evidence = _evidence(columns, shortlist, paired(gradient, curvature))
+        room = (max_features * (stage + 1) + _N_STAGES - 1) // _N_STAGES - len(chosen)
+        new = _pick(shortlist, evidence, chosen, room)
+        if not len(new):
+            break
+        chosen = np.vstack([chosen, new])
+    return chosen
+
+
+def _candidates(bins: Bins, gains: Floats, numbers: Indices, max_pairs: int) -> Indices:
+    """Pair the most useful columns, and the most alike: trees cannot see how those differ."""
+    numbers = np.sort(numbers[np.argsort(-gains[numbers], kind="stable")[: max_pairs + 1]])
+    first, second = np.triu_indices(len(numbers), 1)
+    ranks = bins[numbers].astype(np.float32)
+    ranks -= ranks.mean(axis=1, keepdims=True)
+    ranks /= np.linalg.norm(ranks, axis=1, keepdims=True) + 1e-9
+    use = gains[numbers] + gains.mean() / 100
+    by_use, by_likeness = (
+        np.argsort(-merit, kind="stable").argsort()
+        for merit in (use[first] * use[second], abs(ranks @ ranks.T)[first, second])
+    )
+    pairs = np.column_stack([numbers[first], numbers[second]])
+    best = pairs[np.argsort(np.minimum(by_use, by_likeness), kind="stable")[:max_pairs]]
+    groups = [best, best, best, pairs[by_use < min(_N_SUMS, max_pairs)]]
+    return np.vstack([np.insert(group, 0, number, axis=1) for number, group in enumerate(groups)])
+
+
+def _evidence(columns: Reals, formulas: Indices, pairs: NDArray[np.complex64]) -> Floats:
+    """Return how far a step function of each formula beats chance, in standard errors."""
+    evidence = np.zeros(len(formulas))
+    if not pairs.real.any():
+        return evidence
+    noise = (pairs.real**2).sum() / (pairs.imag.sum() + 1e-9)
+    for start in range(0, len(formulas), _BLOCK):
+        bins = _quantile_bins(evaluate(columns, formulas[start : start + _BLOCK]))
+        cells = np.add(bins.T, np.arange(len(bins)) * _N_BINS, order="C")
+        sums = sum_by_cell(cells, pairs, len(bins) * _N_BINS).reshape(len(pairs), -1, _N_BINS)
+        excess = (sums.real**2 / noise - sums.imag) / (sums.imag + 1)
+        evidence[start : start + _BLOCK] = excess.sum(axis=(0, 2))
+    return evidence / np.sqrt(2 * _N_BINS * len(pairs))
+
+
+def _quantile_bins(values: Reals) -> Bins:
+    with np.errstate(over="ignore"):
+        values = values.astype(np.float32)
+    sample = np.sort(values[:, :: max(values.shape[1] // 256, 1)], axis=1)
+    bins = np.isnan(values).view(np.uint8) * np.uint8(_N_BINS - 1)
+    for edge in sample[:, np.arange(1, _N_BINS) * sample.shape[1] // _N_BINS].T:
+        bins += (values > edge[:, None]).view(np.uint8)
+    return bins
+
+
+def _pick(formulas: Indices, evidence: Floats, chosen: Indices, room: int) -> Indices:
+    """Take the best, but one a pair and few a column, or all would say the same."""
+    old, new, uses = chosen.tolist(), list[int](), Counter[int | tuple[int, int]]()
+    for place in np.argsort(-evidence, kind="stable"):
+        if len(new) >= room or not evidence[place] > _LEAST_EVIDENCE:
+            break
+        _, i, j = formula = formulas[place].tolist()
+        if formula not in old and not uses[i, j] and max(uses[i], uses[j]) < _USES_OF_A_COLUMN:
+            uses.update([i, j, (i, j)])
+            new.append(place)
+    return formulas[new]

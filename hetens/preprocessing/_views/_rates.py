@@ -1,0 +1,85 @@
+"""Class rates of cells, each a value of a column or a pair of values, as shifts in log-odds.
+
+A training row's rate never counts its own label or those of its group. Folds alone do not hide
+them: a tree that recognises a cell reads the fold's labels off what is missing from the cell's
+total. So each row learns from the groups before its own, in a random order (Prokhorenkova et al.
+2018). That wastes half the rows, so folds serve where cells are too many to be recognised.
+"""
+
+import numpy as np
+
+from hetens._utils.boosting.margins import Reals, targets_of
+from hetens.preprocessing._views._base import Floats, Indices, Labels
+
+_PRIOR_ROWS = 5
+_N_FOLDS = 10
+
+
+class Rates:
+    """Training labels in a random order of groups. Rates have shape (n_targets, n_rows)."""
+
+    def __init__(self, labels: Labels, rng: np.random.Generator) -> None:
+        self.targets = targets_of(labels.codes, len(labels.classes))
+        self.weights = labels.weights
+        # Each row's weight, and then its weight in each class.
+        self._amounts = np.vstack([np.ones(len(labels.codes)), self.targets]) * labels.weights
+        self._turns = rng.permutation(labels.units.max() + 1)[labels.units]
+        self._order = np.argsort(self._turns, kind="stable")
+        one_cell = np.zeros(len(labels.codes), dtype=np.intp)
+        self._all_before, self._all_outside = self._before(one_cell), self._outside(one_cell)
+
+    def ordered(self, cells: Indices) -> Floats:
+        """Return each row's rates among the groups before its own."""
+        return _shifts(self._before(cells), self._all_before)
+
+    def folded(self, cells: Indices) -> Floats:
+        """Return each row's rates in the other folds."""
+        return _shifts(self._outside(cells), self._all_outside)
+
+    def of_cells(self, cells: Indices) -> Floats:
+        """Return each cell's rates among all rows."""
+        return _shifts(self._sums(cells), self._amounts.sum(axis=1, keepdims=True))
+
+    def counts(self, cells: Indices) -> tuple[Floats, Floats]:
+        """Return each cell's weight, and for each row that of its cell outside its group."""
+        totals = np.bincount(cells, self.weights)
+        own = np.unique(cells * len(cells) + self._turns, return_inverse=True)[1]
+        return totals, (totals[cells] - np.bincount(own, self.weights)[own]).clip(0)
+
+    def evidence(self, rates: Floats, known: list[Reals]) -> Floats:
+        """Return a z-score for each target: what ``rates`` add to the ``known`` ones."""
+        scores, root = [], np.sqrt(self.weights)
+        for k, target in enumerate(self.targets):
+            given = np.array([root, *(root * other[k] for other in known)])
+            rest = np.array([target, rates[k]]) * root
+            rest -= np.linalg.lstsq(given @ given.T, given @ rest.T)[0].T @ given
+            # A group's rows are one piece of evidence.
+            products = np.bincount(self._turns, rest[0] * rest[1])
+            scores.append(products.sum() / np.sqrt(products @ products + 1e-9))
+        return np.array(scores)
+
+    def _sums(self, cells: Indices) -> Floats:
+        return np.array([np.bincount(cells, amount) for amount in self._amounts])
+
+    def _outside(self, cells: Indices) -> Floats:
+        parts = cells * _N_FOLDS + self._turns % _N_FOLDS
+        return self._sums(cells).take(cells, axis=1) - self._sums(parts).take(parts, axis=1)
+
+    def _before(self, cells: Indices) -> Floats:
+        small = cells[self._order].astype(np.min_scalar_type(cells.max()))  # sorts by radix
+        order = self._order[np.argsort(small, kind="stable")]
+        running = np.zeros((len(self._amounts), len(order) + 1))
+        np.cumsum(self._amounts.take(order, axis=1), axis=1, out=running[:, 1:])
+        new_cell = np.diff(cells[order], prepend=-1) != 0
+        new_turn = new_cell | (np.diff(self._turns[order], prepend=-1) != 0)
+        places = np.arange(len(order))
+        start, end = (np.maximum.accumulate(places * new) for new in (new_cell, new_turn))
+        places[order] = np.arange(len(order))
+        return running.take(end[places], axis=1) - running.take(start[places], axis=1)
+
+
+def _shifts(sums: Floats, overall: Floats) -> Floats:
+    prior = (overall[1:] + 0.5) / (overall[0] + 1)
+    events = sums[1:].clip(0) / prior + _PRIOR_ROWS
+    others = (sums[0] - sums[1:]).clip(0) / (1 - prior) + _PRIOR_ROWS
+    return np.log(events / others)

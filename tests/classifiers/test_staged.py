@@ -1,0 +1,107 @@
+"""The booster and the network that take their rounds from the data."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, log_softmax
+from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import log_loss
+
+from hetens.classifiers import GatedNetworkClassifier, SymmetricBoostingClassifier, best_stage
+from hetens.classifiers._staged.base import Stage
+from hetens.classifiers._staged.perceptrons import Perceptrons
+
+MODELS = [SymmetricBoostingClassifier(random_state=0), GatedNetworkClassifier(random_state=0)]
+each_model = pytest.mark.parametrize("model", MODELS, ids=["boosting", "network"])
+
+
+def table(n_rows, signal=1.0, n_classes=2):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 6))
+    margin = signal * (X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + (X[:, 3] > 1))
+    cuts = np.linspace(-2, 2, n_classes + 1)[1:-1]
+    return X, np.digitize(margin + rng.logistic(size=n_rows), cuts)
+
+
+@each_model
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_it_is_level_with_scikit_learns_booster(model, n_classes):
+    X, y = table(5000, 2, n_classes)
+    peer = HistGradientBoostingClassifier(max_depth=4, early_stopping=True, random_state=0)
+    ours, theirs = (
+        log_loss(y[2000:], clone(m).fit(X[:2000], y[:2000]).predict_proba(X[2000:]))
+        for m in (model, peer)
+    )
+    assert ours < theirs
+
+
+@each_model
+def test_noise_stops_early_and_signal_goes_on(model):
+    rounds = [clone(model).fit(*table(1500, signal)).n_rounds_ for signal in (0, 8)]
+    assert rounds[0] <= 30 < 90 < rounds[1]
+
+
+@each_model
+def test_a_stage_is_the_fit_with_that_many_rounds_and_reports_its_loss(model):
+    X, y = table(600, n_classes=3)
+    weights = np.linspace(0, 2, 200)
+    growing = clone(model).set_params(max_rounds=50)
+    stages = list(growing.stages(X[:400], y[:400], held_out=(X[400:], y[400:], weights)))
+    assert [stage.model.n_rounds_ for stage in stages] == [15, 30, 45, 50]
+    direct = clone(model).set_params(n_rounds=30).fit(X[:400], y[:400]).predict_proba(X[400:])
+    assert_array_equal(stages[1].model.predict_proba(X[400:]), direct)
+    expected = log_loss(y[400:], direct, sample_weight=weights)
+    assert stages[1].loss / stages[1].weight == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_pooled_loss_decides_and_growth_ends_soon_after():
+    grown = []
+
+    def fold(best, weight):
+        for n in range(10, 1000, 10):
+            grown.append(n)
+            yield Stage(SimpleNamespace(n_rounds_=n), weight * (100 + (n - best) ** 2), weight)
+
+    assert [m.n_rounds_ for m in best_stage([fold(40, 3), fold(120, 1)])] == [60, 60]
+    assert max(grown) == 100
+
+
+def test_one_tree_by_hand():
+    X = np.repeat([[0.0], [1.0]], 100, axis=0)
+    y = np.r_[np.arange(100) < 10, np.arange(100) < 70]
+    model = SymmetricBoostingClassifier(1, n_rounds=1, learning_rate=5, random_state=0).fit(X, y)
+    step = 0.3 * 30 / (100 * 0.4 * 0.6 + 3)
+    expected = expit(np.log(0.4 / 0.6) + np.array([-step, step]))
+    assert_allclose(model.predict_proba([[-5], [5]])[:, 1], expected, rtol=1e-5)
+
+
+@each_model
+def test_a_row_scores_the_same_alone_and_among_many(model):
+    X, y = table(3000)
+    fitted = clone(model).set_params(n_rounds=100).fit(X[:300], y[:300])
+    assert_allclose(fitted.predict_proba(X[-1:]), fitted.predict_proba(X)[-1:], rtol=1e-10)
+    assert np.isfinite(fitted.predict_proba(1e300 * X[:5])).all()
+
+
+def test_the_networks_gradient_matches_finite_differences():
+    rng = np.random.default_rng(0)
+    settings = {"n_networks": 2, "learning_rate": 0.01, "decay": 0, "dropout": 0}
+    nets = Perceptrons(np.array([0, 1, 1]), (4, 3), np.zeros((3, 1)), rng, **settings)
+    nets.values[:] = rng.normal(size=len(nets.values))
+    X, targets, weights = rng.normal(size=(9, 3)), np.eye(3)[np.arange(9) % 3], rng.random(9)
+
+    def loss(values):
+        layers, gates = nets._split(values)
+        signal = X * gates[[0, 1, 1]]
+        for layer in layers:
+            margins = signal @ layer[:, :-1] + layer[:, -1:]
+            signal = np.maximum(margins, 0)
+        return -(log_softmax(margins, axis=2) * targets * weights[:, None]).sum() / 9
+
+    nets._find_gradient(X, targets, weights)
+    nudges = 1e-6 * np.eye(len(nets.values))
+    expected = [(loss(nets.values + d) - loss(nets.values - d)) / 2e-6 for d in nudges]
+    assert_allclose(nets.gradient, expected, atol=1e-4)

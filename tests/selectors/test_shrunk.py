@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from scipy.special import expit, logit, softmax
+from sklearn.metrics import log_loss
+
+from hetens.selectors import get_selector
+
+
+def noisy_copies(seed, n_rows, n_members):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(0, 1.5, n_rows)
+    P = expit(truth[:, None] + rng.normal(0, 0.5, (n_rows, n_members)))
+    return P, (rng.random(n_rows) < expit(truth)).astype(int)
+
+
+def test_it_minimises_the_loss_of_the_manual():
+    P, y = noisy_copies(0, 150, 4)
+    x = logit(P)
+    merit = np.array([np.corrcoef(column, y)[0, 1] ** 2 for column in x.T])
+
+    def loss(theta):
+        coef, margin = theta[2:], x @ theta[2:] + theta[0]
+        penalty = 3 * 4 / 2 * ((coef - theta[1] * merit) ** 2).sum()
+        return (np.logaddexp(0, margin) - y * margin).sum() + penalty
+
+    bounds = [(None, None)] * 2 + [(0, None)] * 4
+    expected = minimize(loss, np.ones(6), bounds=bounds, tol=1e-14).x
+    assert_allclose(get_selector("shrunk").fit(P, y).coef_, expected[2:], atol=1e-4)
+
+
+def test_with_many_members_and_few_rows_it_beats_nnbl_on_new_rows():
+    wins = 0
+    for seed in range(10):
+        P, y = noisy_copies(seed, 5200, 20)
+        shrunk, nnbl = (get_selector(alias).fit(P[:200], y[:200]) for alias in ("shrunk", "nnbl"))
+        losses = [log_loss(y[200:], s.predict_proba(P[200:])) for s in (shrunk, nnbl)]
+        wins += losses[0] < losses[1]
+    assert wins >= 9
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_constant_and_noisy_members_are_not_drawn_up(n_classes):
+    rng = np.random.default_rng(0)
+    margins = rng.normal(0, 2, (500, n_classes))
+    y = (margins + rng.gumbel(size=margins.shape)).argmax(axis=1)
+    noise = rng.normal(0, 0.05, margins.shape)
+    P = softmax(np.stack([margins, margins, noise, 0 * noise], axis=1), axis=2)
+    weights = get_selector("shrunk").fit(P[:, :, 1] if n_classes == 2 else P, y).weights_
+    assert weights[0] == pytest.approx(weights[1])
+    assert weights[2] < 0.03
+    assert weights[3] == 0
+
+
+def test_without_strength_it_is_nnbl():
+    P, y = noisy_copies(0, 200, 5)
+    expected = get_selector("nnbl").fit(P, y).coef_
+    assert_allclose(get_selector("shrunk", strength=0).fit(P, y).coef_, expected)
+    with pytest.raises(ValueError, match="strength"):
+        get_selector("shrunk", strength=-1).fit(P, y)
