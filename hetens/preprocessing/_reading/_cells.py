@@ -1,7 +1,7 @@
 """Take a column apart into its distinct, tidied values."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -43,17 +43,23 @@ def native_values(column: Cells) -> NDArray[np.float64] | None:
 
 def distinct_values(column: Cells) -> tuple[NDArray[np.intp], list[Value]]:
     """Return each row's position among the tidied distinct values (-1 if blank), and those."""
-    try:
-        codes, raw = pd.factorize(column)
-    except TypeError:  # cells that hold lists or dicts
-        codes, raw = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
-    cells = pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
+    codes, cells = _factorise(column)
     positions: dict[Value, int] = {}
     merged = [
         -1 if value is None else positions.setdefault(value, len(positions))
         for value in map(_tidy, cells)
     ]
     return np.array([*merged, -1])[codes], list(positions)
+
+
+def _factorise(column: Cells) -> tuple[NDArray[np.intp], Iterable[Any]]:
+    if len(column) == 1 and isinstance(cell := column[0], str):  # a tenth of the time of pandas
+        return np.zeros(1, dtype=np.intp), [cell]
+    try:
+        codes, raw = pd.factorize(column)
+    except TypeError:  # cells that hold lists or dicts
+        codes, raw = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
+    return codes, pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
 
 
 def _tidy(cell: Any) -> Value | None:

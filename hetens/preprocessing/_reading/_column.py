@@ -92,7 +92,7 @@ def add_durations(
 
 def spread(values: NDArray[np.float64], codes: NDArray[np.intp]) -> NDArray[np.float64]:
     """Return each row's value from those of the distinct cells; NaN for the code -1."""
-    return np.append(values, np.nan)[codes]
+    return np.concatenate([values, [np.nan]])[codes]
 
 
 def find_strays(distinct: list[Value], values: NDArray[np.float64], reading: Reading) -> list[int]:
