@@ -8,7 +8,7 @@ from sklearn.utils import _safe_indexing
 
 from hetens._members.libraries import library_of
 from hetens._members.native import NativeBooster
-from hetens._utils.tables import column_names
+from hetens._utils.tables import column_names, select_columns
 
 # The name of each column, and its position in the table that the ensemble was fitted on.
 Columns = list[tuple[Any, int]]
@@ -41,7 +41,7 @@ def pick_columns(X: Any, columns: Columns | None) -> Any:
     names, positions = map(list, zip(*columns, strict=True))
     if column_names(X) is None:
         return _safe_indexing(X, positions, axis=1)
-    return X.select(names) if hasattr(type(X), "select") else X[names]
+    return select_columns(X, names)
 
 
 def _first_reader(model: Any) -> Any:

@@ -17,6 +17,10 @@ from hetens.exceptions import DataWarning
 
 Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
+# Among more groups, chance balances the folds, where StratifiedGroupKFold would take seconds.
+_MOST_BALANCED = 10_000
+_NEGLIGIBLE = 0.02
+
 
 def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
     """Return the positions of each fold's training rows and held-out rows."""
@@ -34,7 +38,7 @@ def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
             f"cv={splitter!r} needs groups, and none reached the ensemble. Pass groups to fit. "
             "Inside a search, also call sklearn.set_config(enable_metadata_routing=True)."
         )
-    # scikit-learn's other splitters warn about groups. `_check_fold` sees if they were needed.
+    # scikit-learn's other splitters warn about groups. Their folds are checked below.
     ignores_groups = type(splitter).__module__.startswith("sklearn.") and not splits_by_group(
         splitter
     )
@@ -46,9 +50,21 @@ def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
     folds = [(train, test) for train, test in folds if len(test)]
     if not folds:
         raise ValueError("cv holds no rows out. Give a number of folds, or a splitter.")
-    units = positions if groups is None else pd.factorize(groups)[0]
-    for number, fold in enumerate(folds, start=1):
-        _check_fold(number, fold, rows, units)
+    for number, (train, test) in enumerate(folds, start=1):
+        if np.isin(test, train).any():
+            raise ValueError(
+                f"Fold {number} of cv trains on rows that it holds out. Keep them apart."
+            )
+    # Scoring known customers later is the real job, so a split in time may part a group.
+    if groups is not None and _order_of_folds(folds, rows) is None:
+        is_arbitrary = ignores_groups and not lists_rows(cv)
+        folds = _keep_groups_whole(folds, rows, seed, is_arbitrary)
+    for number, (train, _) in enumerate(folds, start=1):
+        if len(np.unique(rows.codes[train])) < 2:
+            raise ValueError(
+                f"The {len(train)} training rows of fold {number} hold only one class. "
+                "Use fewer folds, or a stratified splitter."
+            )
     held_out = np.concatenate([rows.codes[test] for _, test in folds])
     absent = np.delete(rows.classes, np.unique(held_out)).tolist()
     if absent:
@@ -59,25 +75,32 @@ def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
     return folds
 
 
-def time_order(folds: list[Split], rows: LabelledRows) -> NDArray[np.intp] | None:
+def time_order(folds: list[Split], rows: LabelledRows) -> NDArray[Any] | None:
     """Return a number that is higher for later rows, if the folds train on the past alone."""
-    n_rows = len(rows.codes)
-    if all(train.max() < test.min() for train, test in folds):
-        order = np.arange(n_rows)
-    else:
-        # In a table that is not sorted, the later a row is, the later a fold first trains on it.
-        by_size = sorted(folds, key=lambda fold: len(fold[0]))
-        order = np.full(n_rows, len(folds))
-        for number, (train, _) in reversed(list(enumerate(by_size))):
-            order[train] = number
-        if len(folds) == 1 or any(order[train].max() >= order[test].min() for train, test in folds):
-            return None
-    if "groups" not in rows.metadata:
+    order = _order_of_folds(folds, rows)
+    if order is None or "groups" not in rows.metadata:
         return order
     groups = pd.factorize(rows.metadata["groups"])[0]
     if any(np.isin(groups[test], groups[train]).any() for train, test in folds):
         return order
     return pd.Series(order).groupby(groups).transform("max").to_numpy()
+
+
+def _order_of_folds(folds: list[Split], rows: LabelledRows) -> NDArray[Any] | None:
+    n_rows = len(rows.codes)
+    candidates = [rows.times, np.arange(n_rows)]
+    if len(folds) > 1:
+        # In a table that is not sorted, the later a row is, the later a fold first trains on it.
+        first_use = np.full(n_rows, len(folds))
+        for number, (train, _) in reversed([*enumerate(sorted(folds, key=lambda f: len(f[0])))]):
+            first_use[train] = number
+        candidates.append(first_use)
+    for order in candidates:
+        if order is not None and all(
+            len(train) and order[train].max() < order[test].min() for train, test in folds
+        ):
+            return order
+    return None
 
 
 def splits_by_group(splitter: Any) -> bool:
@@ -104,26 +127,37 @@ def _stratified(n_folds: int, rows: LabelledRows, seed: int) -> Any:
     if sizes.min() < n_folds:
         label = rows.classes.tolist()[sizes.argmin()]
         shortage = f"The class {label!r} has only {sizes.min()} {unit}(s), for cv={n_folds} folds."
+        shortage += f" The groups are {rows.grouped_by}." if rows.grouped_by else ""
         if sizes.min() < 2:
             raise ValueError(f"{shortage} Each class needs at least 2: add some, or remove it.")
         warnings.warn(f"{shortage} Using {sizes.min()} folds.", DataWarning, stacklevel=2)
         n_folds = int(sizes.min())
     # Shuffled, since tables often come sorted, and a fold should look like the whole.
-    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    is_slow = rows.grouped_by is not None and sizes.sum() > _MOST_BALANCED
+    kind = StratifiedKFold if groups is None or is_slow else StratifiedGroupKFold
     return kind(n_folds, shuffle=True, random_state=seed)
 
 
-def _check_fold(number: int, fold: Split, rows: LabelledRows, units: NDArray[np.intp]) -> None:
-    train, test = fold
-    if np.isin(test, train).any():
-        raise ValueError(f"Fold {number} of cv trains on rows that it holds out. Keep them apart.")
-    if np.isin(units[test], units[train]).any():
-        raise ValueError(
-            f"Fold {number} of cv has rows of the same groups on both sides. Use a number of folds "
-            "or a group splitter, such as StratifiedGroupKFold, or do not pass groups."
-        )
-    if len(np.unique(rows.codes[train])) < 2:
-        raise ValueError(
-            f"The {len(train)} training rows of fold {number} hold only one class. "
-            "Use fewer folds, or a stratified splitter."
-        )
+def _keep_groups_whole(
+    folds: list[Split], rows: LabelledRows, seed: int, is_arbitrary: bool
+) -> list[Split]:
+    """Refuse folds that part a group, unless the user chose neither the groups nor the rows."""
+    groups = pd.factorize(rows.metadata["groups"])[0]
+    parted = [np.isin(groups[test], groups[train]).mean() for train, test in folds]
+    if not any(parted):
+        return folds
+    if rows.grouped_by and is_arbitrary:
+        # Each group goes where one of its rows went, drawn at random since tables come sorted.
+        shuffled = np.random.default_rng(seed).permutation(len(groups))
+        leaders = shuffled[np.unique(groups[shuffled], return_index=True)[1]][groups]
+        sides = [[np.flatnonzero(np.isin(leaders, side)) for side in fold] for fold in folds]
+        return [(train, test) for train, test in sides if len(test)]
+    if rows.grouped_by and max(parted) < _NEGLIGIBLE:
+        return folds
+    which = f", which are {rows.grouped_by}," if rows.grouped_by else ""
+    instead = "pass groups of your own" if rows.grouped_by else "do not pass groups"
+    raise ValueError(
+        f"Fold {np.argmax(np.array(parted) > 0) + 1} of cv has rows of the same groups{which} on "
+        "both sides. Use a number of folds, a group splitter such as StratifiedGroupKFold, or one "
+        f"in time such as PeriodSplit; or {instead}."
+    )

@@ -1,6 +1,6 @@
 """The labels of the training rows, and all else that comes with them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ class LabelledRows:
     """Checked labels, and metadata by name: ``sample_weight``, ``groups``, ``clv`` and any other.
 
     ``pos_label`` is None for more than two classes, and where nobody has named churn.
-    ``order`` is higher for later rows, where the folds follow time.
+    ``order`` is higher for later rows, where the folds follow time. ``times`` are the rows'
+    snapshots or periods, if known. ``grouped_by`` says what the groups are, if nobody gave them.
     """
 
     classes: NDArray[Any]
@@ -25,6 +26,8 @@ class LabelledRows:
     pos_label: Any
     metadata: dict[str, Any] = field(default_factory=dict)
     order: NDArray[Any] | None = None
+    times: NDArray[Any] | None = None
+    grouped_by: str | None = None
 
     @property
     def given(self) -> dict[str, Any]:
@@ -54,8 +57,9 @@ class LabelledRows:
             name: _safe_indexing(values, positions) if self._is_per_row(values) else values
             for name, values in self.metadata.items()
         }
-        order = None if self.order is None else self.order[positions]
-        return LabelledRows(self.classes, self.codes[positions], self.pos_label, metadata, order)
+        order, times = (None if v is None else v[positions] for v in (self.order, self.times))
+        codes = self.codes[positions]
+        return replace(self, codes=codes, metadata=metadata, order=order, times=times)
 
     def _is_per_row(self, values: Any) -> bool:
         shape = (len(values),) if isinstance(values, list | tuple) else getattr(values, "shape", ())

@@ -3,7 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 
 
@@ -11,7 +13,7 @@ def check_table(X: Any, n_rows: int | None = None) -> Any:
     """Return ``X`` in the user's own container, unless its rows cannot be picked out of that."""
     if issparse(X):
         X = X if X.format in ("csr", "csc") else X.tocsr()
-    elif not hasattr(X, "__getitem__"):
+    elif as_frame(X) is None and not hasattr(X, "__getitem__"):
         X = np.asarray(X)
     if isinstance(X, str | dict) or getattr(X, "shape", None) == ():
         raise TypeError(f"X must be a table, an array or a list of rows, not {X!r:.60}.")
@@ -28,13 +30,27 @@ def count_rows(X: Any) -> int:
 
 
 def column_names(X: Any) -> list[Any] | None:
-    # The `columns` of a PyArrow table are its data.
-    names = getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", None)
-    return None if names is None else list(names)
+    frame = as_frame(X)
+    return None if frame is None else list(frame.columns)
+
+
+def select_columns(X: Any, names: list[Any]) -> Any:
+    """Return these columns of a frame, in its own container."""
+    return X[names] if isinstance(X, pd.DataFrame) else nw.from_native(X).select(names).to_native()
+
+
+def as_frame(X: Any) -> Any:
+    """Return a pandas frame as it is, any other frame through Narwhals, and else None."""
+    # Narwhals has no type for a pandas column of mixed objects, which dirty exports are.
+    frame = X if isinstance(X, pd.DataFrame | np.ndarray) else nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Call its collect() first.")
+    return frame if isinstance(frame, pd.DataFrame | nw.DataFrame) else None
 
 
 def copy_table(X: Any) -> Any:
     """Return a copy for code that may write into its input, which others still have to read."""
     if isinstance(X, np.ndarray):
         return X.copy(order="K")
-    return X if hasattr(type(X), "column_names") else deepcopy(X)  # PyArrow's cannot be changed
+    frame = as_frame(X)
+    return frame.clone().to_native() if isinstance(frame, nw.DataFrame) else deepcopy(X)

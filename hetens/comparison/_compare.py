@@ -56,6 +56,7 @@ def compare(
         ``["roc_auc", "top_decile_lift", "accuracy", "f1", "empc"]``.
     cv : int, splitter or iterable, default=5
         The outer folds. A number gives shuffled, stratified folds that keep ``groups`` whole.
+        Without ``groups``, a customer's rows, and copies from oversampling, are kept together.
     results_dir : str or path, default=None
         Where to keep each finished fit's scores. A rerun computes only what is missing, has
         failed, or has changed in its data, model, fold or metric.
@@ -141,7 +142,8 @@ def _plans(
     cv = list(cv) if isinstance(cv, Iterable) else cv  # a generator would serve one data set only
     for name, given in datasets.items():
         try:
-            yield Plan(name, read_dataset(given, labels, cv, seed), models, scorers, seed, keyed)
+            data = read_dataset(given, list(models.values()), labels, cv, seed)
+            yield Plan(name, data, models, scorers, seed, keyed)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"Data set {name!r}: {error}") from error

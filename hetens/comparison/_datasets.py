@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import Split, make_folds, splits_by_group, time_order
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import encode_labels, resolve_pos_label
@@ -14,6 +15,7 @@ from hetens._utils.rows import (
     check_row_metadata,
 )
 from hetens._utils.tables import check_table
+from hetens.preprocessing import survey_table, with_structure
 
 _KEYS = ["X", "y", "pos_label", *OWN_METADATA]
 
@@ -25,7 +27,9 @@ class Dataset:
     folds: list[Split]
 
 
-def read_dataset(given: Any, named_labels: list[Any], cv: Any, seed: int) -> Dataset:
+def read_dataset(
+    given: Any, models: list[Any], named_labels: list[Any], cv: Any, seed: int
+) -> Dataset:
     """Check what the user gave. ``named_labels`` are the churn labels of models and scorers."""
     if isinstance(given, tuple | list) and len(given) == 2:
         given = {"X": given[0], "y": given[1]}
@@ -33,16 +37,19 @@ def read_dataset(given: Any, named_labels: list[Any], cv: Any, seed: int) -> Dat
         raise TypeError(f"Give (X, y), or a dict with keys among {_KEYS}, not {given!r:.60}.")
     if not {"X", "y"} <= set(given) <= set(_KEYS):
         raise ValueError(f"Its keys are {list(given)}. Give 'X', 'y' and any of {_KEYS[2:]}.")
+    check_same_order(**{key: given[key] for key in _KEYS if key in given})
     classes, codes = encode_labels(given["y"])
     X = check_table(given["X"], len(codes))
     metadata = check_row_metadata(given, len(codes))
     rows = LabelledRows(
         classes, codes, _churn(classes, given.get("pos_label"), named_labels), metadata
     )
-    if "groups" not in metadata and hasattr(cv, "split") and splits_by_group(cv):
+    # Groups that nobody gave shape the folds alone. Each model gets what it would get without them.
+    found = with_structure(rows, X, survey_table(X, models), cv)
+    if "groups" not in found.metadata and hasattr(cv, "split") and splits_by_group(cv):
         raise ValueError(f"cv={cv!r} needs groups. Give a dict of X, y and groups.")
-    folds = make_folds(cv, X, rows, seed)
-    return Dataset(X, replace(rows, order=time_order(folds, rows)), folds)
+    folds = make_folds(cv, X, found, seed)
+    return Dataset(X, replace(rows, order=time_order(folds, found)), folds)
 
 
 def _churn(classes: np.ndarray, pos_label: Any, named_labels: list[Any]) -> Any:

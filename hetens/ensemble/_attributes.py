@@ -61,7 +61,9 @@ class FittedAttributes(BaseEstimator):
         return weights if is_whole else weights[self.selector_.support_]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {"max_time": None} | state
+        state = {"max_time": None, "on_shift": "raise"} | state
+        if "pool_" in state:
+            state = {"profile_": None, "_reads_once": False, "_index": None} | state
         if "selector_" in state:  # 0.1.0 stored the blend in parts
             parts = [state.pop(name) for name in ("calibrators_", "selector_", "blend_calibrator_")]
             state["blend_"] = FittedBlend(parts[0], parts[1], parts[2], state["pool_"].positive)

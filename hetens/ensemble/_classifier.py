@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import lists_rows
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import encode_labels
@@ -19,20 +20,21 @@ from hetens._utils.rows import OWN_METADATA, check_clv
 from hetens._utils.seeds import draw_seed
 from hetens._utils.workers import each_warning_once
 from hetens.ensemble import _settings
-from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._blend import BlendFitter, as_probabilities, has_a_clock
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
-from hetens.ensemble._inputs import check_features, check_finite, check_metadata
+from hetens.ensemble._inputs import check_columns, check_metadata, check_rows
+from hetens.ensemble._leaks import warn_of_leaks
+from hetens.ensemble._shifts import check_on_shift
+from hetens.ensemble._tables import TableChecks, check_order_of_clv
 from hetens.pool import PoolFitter, is_preset, name_members
+from hetens.preprocessing import with_structure
 
 # The share of `max_time` that is kept for a selector that searches until its time is up.
 _SEARCH_SHARE = 0.1
 
 
-class HeterogeneousEnsembleClassifier(
-    ClassifierMixin, FittedAttributes, MembersDisplayMixin, Composite
-):
+class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDisplayMixin, Composite):
     """A calibrated, selected blend of different classifiers (Bogaert & Delaere 2023).
 
     Each member scores rows that it was not fitted on. A calibrator turns those scores into
@@ -67,6 +69,9 @@ class HeterogeneousEnsembleClassifier(
         that treat both classes alike.
     on_error : {"raise", "drop"}, default="raise"
         What to do when a member fails, or returns NaN, during ``fit``.
+    on_shift : {"raise", "warn", "ignore"}, default="raise"
+        What a prediction does when a column that it depends on is broken: emptied, in another unit,
+        or with a common category renamed. It can be set on a fitted ensemble.
     max_time : float, default=None
         Seconds on the clock for the whole fit. Members run in their order, and one for which there
         is no time is left out. The first is fitted however long it takes.
@@ -95,6 +100,10 @@ class HeterogeneousEnsembleClassifier(
         Why each member that ``on_error="drop"`` removed had failed.
     skipped_members_ : list of str
         The members that ``max_time`` left out.
+    column_kinds_ : dict
+        How each column was read, as in the ``kinds_`` of a ``TableCleaner``.
+    profile_ : hetens.preprocessing.TableProfile or None
+        What later tables are checked against. None if ``X`` was no dense table.
     pool_ : hetens.pool.FittedPool
     blend_ : hetens.ensemble.FittedBlend
         The next three attributes, as one object.
@@ -133,6 +142,7 @@ class HeterogeneousEnsembleClassifier(
         preprocessor: Any = "auto",
         pos_label: Any = None,
         on_error: str = "raise",
+        on_shift: str = "raise",
         max_time: float | None = None,
         memory: Any = None,
         n_jobs: int | None = None,
@@ -148,6 +158,7 @@ class HeterogeneousEnsembleClassifier(
         self.preprocessor = preprocessor
         self.pos_label = pos_label
         self.on_error = on_error
+        self.on_shift = on_shift
         self.max_time = max_time
         self.memory = memory
         self.n_jobs = n_jobs
@@ -173,7 +184,8 @@ class HeterogeneousEnsembleClassifier(
         sample_weight : array-like of shape (n_samples,), default=None
             For the members, the calibrators and the selector.
         groups : array-like of shape (n_samples,), default=None
-            No group is on both sides of a split.
+            No group is on both sides of a split, unless that is in time. None groups the rows of
+            each customer, if ``X`` has their ID, or else the copies that oversampling made.
         clv : float or array-like of shape (n_samples,), default=None
             Customer lifetime values, for a profit ``scoring`` and for members that take them.
         **params
@@ -200,6 +212,11 @@ class HeterogeneousEnsembleClassifier(
         """Return each row's most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy of ``predict``."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def member_probabilities(self, X: Any, *, calibrated: bool = True) -> dict[str, Any]:
         """Return each member's own probabilities, selected or not, shaped like ``predict_proba``.
@@ -248,6 +265,7 @@ class HeterogeneousEnsembleClassifier(
         other.calibrator = self.calibrator if calibrator is ... else calibrator
         metadata = dict(self._metadata)
         if clv is not ...:
+            check_order_of_clv(self._index, clv)
             metadata.pop("clv", None)
             metadata |= {} if clv is None else {"clv": check_clv(clv, len(self._codes)).copy()}
         rows = other._rows(self.classes_, self._codes, metadata)
@@ -270,6 +288,7 @@ class HeterogeneousEnsembleClassifier(
         small.pool_ = self.pool_.pruned(names)
         small.blend_ = replace(self.blend_, calibrators={n: self.calibrators_[n] for n in names})
         del small._codes, small._metadata
+        small._index = None
         if not isinstance(self.estimators, str):
             small.estimators = [
                 name if is_preset(name, member) else (name, member)
@@ -284,6 +303,7 @@ class HeterogeneousEnsembleClassifier(
         start = time.time()
         if self.on_error not in ("raise", "drop"):
             raise ValueError(f"on_error must be 'raise' or 'drop', not {self.on_error!r}.")
+        check_on_shift(self.on_shift)
         if self.refit not in (True, False):
             raise ValueError(f"refit must be True or False, not {self.refit!r}.")
         if self.max_time is not None:
@@ -291,11 +311,15 @@ class HeterogeneousEnsembleClassifier(
         members, preset = _settings.resolve_members(self.estimators, [*self.get_params(deep=False)])
         preprocessor = _settings.resolve_preprocessor(self.preprocessor, self.estimators)
         classes, codes = encode_labels(y)
-        X = check_features(self, X, len(codes))
+        X = check_rows(self, X, len(codes))
+        check_columns(self, X, is_fitting=True)
+        check_same_order(X=X, y=y, **metadata)
         rows = self._rows(classes, codes, check_metadata(self, classes, codes, metadata))
         findable = self.random_state is None and self.memory is not None
         self._seed = draw_seed(0 if findable else self.random_state)
         blend = self._blend_fitter(members, rows)
+        read = self._read_for_fit(X, preprocessor, members)
+        rows = with_structure(rows, X, read.table, self.cv)
         share = 1 - _SEARCH_SHARE * has_a_clock(blend.selector)
         self.pool_ = PoolFitter(
             X,
@@ -310,7 +334,10 @@ class HeterogeneousEnsembleClassifier(
             verbose=self.verbose,
             seed=self._seed,
             deadline=self.max_time and start + share * self.max_time,
+            table=read.table if read.is_shared else None,
         ).fit(members)
+        warn_of_leaks(self.pool_.report.roc_auc, X, read.table, rows)
+        self._fit_profile(X, read, rows)
         self._fit_blend(rows, blend, self.max_time and start + self.max_time)
 
     def _rows(self, classes: NDArray[Any], codes: NDArray[np.intp], metadata: Any) -> LabelledRows:
@@ -342,7 +369,5 @@ class HeterogeneousEnsembleClassifier(
     def _raw(self, X: Any, names: list[str]) -> NDArray[np.float64]:
         known = self._known[1] if self._known and X is self._known[0] else {}
         if new := [name for name in names if name not in known]:
-            X = check_features(self, X)
-            check_finite(self.pool_, X)
-            known.update(zip(new, self.pool_.scores(X, new).swapaxes(0, 1), strict=True))
+            known.update(zip(new, self._checked_scores(X, new).swapaxes(0, 1), strict=True))
         return np.stack([known[name] for name in names], axis=1)

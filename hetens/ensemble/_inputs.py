@@ -43,23 +43,26 @@ def check_metadata(
     return metadata
 
 
-def check_features(ensemble: Any, X: Any, n_rows: int | None = None) -> Any:
-    """Record the columns of ``X`` when fitting, which ``n_rows`` marks; else compare them."""
-    fitting = n_rows is not None
+def check_rows(ensemble: Any, X: Any, n_rows: int | None = None) -> Any:
+    """Return ``X`` if it has ``n_rows`` rows, as it must in ``fit``, or else any."""
     X = check_table(X, n_rows)
     if not count_rows(X):
         raise ValueError("X has no rows: found 0 sample(s), and at least 1 is required.")
-    if not fitting and getattr(X, "ndim", 2) == 1 and hasattr(ensemble, "n_features_in_"):
+    if n_rows is None and getattr(X, "ndim", 2) == 1 and hasattr(ensemble, "n_features_in_"):
         raise ValueError(
             "X has one dimension. Reshape your data: for one row, pass X.iloc[[i]] or X[[i]]."
         )
+    return X
+
+
+def check_columns(ensemble: Any, X: Any, *, is_fitting: bool) -> None:
+    """Record the columns of ``X`` when fitting; else require the same, in the same order."""
     columns = column_names(X)
-    if fitting:
+    if is_fitting:
         ensemble._columns = columns
     elif columns is not None and ensemble._columns not in (None, columns):
         raise ValueError(_describe_change(ensemble._columns, columns))
-    validate_data(ensemble, X, reset=fitting, skip_check_array=True)
-    return X
+    validate_data(ensemble, X, reset=is_fitting, skip_check_array=True)
 
 
 def check_finite(pool: FittedPool, X: Any) -> None:

@@ -13,6 +13,7 @@ from hetens.pool._presets.averaged_mlp import AveragedMLPClassifier
 from hetens.pool._presets.bounded_svc import BoundedSVC
 from hetens.pool._presets.pools import make_pool, make_preprocessor
 from hetens.pool._scheduling.fit import PoolFitter as PoolFitter
+from hetens.pool._scheduling.leaks import IMPLAUSIBLE_AUC as IMPLAUSIBLE_AUC
 from hetens.pool._tuning.tuned import TunedClassifier
 
 __all__ = [

@@ -66,8 +66,11 @@ class FittedPool:
         report = report_table(report) if isinstance(report, dict) else report
         vars(self).update(vars(FittedPool(**state | {"report": report})))
 
-    def scores(self, X: Any, names: list[str]) -> NDArray[np.float64]:
-        """Return the named members' raw scores, shaped like ``held_out``. No other is called."""
+    def scores(self, X: Any, names: list[str], table: Any = None) -> NDArray[np.float64]:
+        """Return the named members' raw scores, shaped like ``held_out``. No other is called.
+
+        ``table`` is ``X`` read once, which the preprocessors then get in its place.
+        """
         tables: dict[int, Any] = {}
 
         def table_for(name: str, fold: int) -> Any:
@@ -75,9 +78,8 @@ class FittedPool:
                 return X
             if fold not in tables:
                 tables.clear()
-                tables[fold] = self.preprocessors[fold].transform(
-                    X if self.preset else copy_table(X)
-                )
+                given = table if table is not None else X if self.preset else copy_table(X)
+                tables[fold] = self.preprocessors[fold].transform(given)
             return tables[fold]
 
         totals: dict[str, Any] = dict.fromkeys(names, 0.0)

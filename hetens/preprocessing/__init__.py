@@ -20,10 +20,11 @@ from hetens.preprocessing._paper._preprocessor import PaperPreprocessor
 from hetens.preprocessing._period_split import PeriodSplit
 from hetens.preprocessing._profile._profile import TableProfile
 from hetens.preprocessing._profile._shifts import Shift as Shift
+from hetens.preprocessing._reading._cells import PLACEHOLDERS as PLACEHOLDERS
 from hetens.preprocessing._reading._cleaner import TableCleaner
 from hetens.preprocessing._reading._survey import survey_table as survey_table
 from hetens.preprocessing._reading._table import CleanTable
-from hetens.preprocessing._repeats import find_repeats as find_repeats
+from hetens.preprocessing._repeats import with_structure as with_structure
 from hetens.preprocessing._views._arithmetic import ArithmeticEncoder
 from hetens.preprocessing._views._crosses import CrossEncoder
 

@@ -46,8 +46,6 @@ class PeriodSplit(BaseCrossValidator):
     [0 1 4] [3]
     """
 
-    splits_in_time = True
-
     def __init__(
         self, period: Key, n_splits: int = 3, *, gap: Any = 0, freq: str | None = None
     ) -> None:
@@ -65,8 +63,7 @@ class PeriodSplit(BaseCrossValidator):
     ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         """Yield the positions of the training rows and the test rows. Only ``X`` is used."""
         check_count(self.n_splits, "n_splits")
-        horizon = self._horizon()
-        times = self._read(X, needs_dates=horizon is not None or self.freq is not None)
+        horizon, times = self._horizon(), self._read(X)
         codes, periods = pd.factorize(times.to_period(self.freq) if self.freq else times, sort=True)
         for test in range(len(periods) - self.n_splits, len(periods)):
             if horizon is None:
@@ -80,6 +77,10 @@ class PeriodSplit(BaseCrossValidator):
                     "or give more periods."
                 )
             yield np.flatnonzero(is_known), np.flatnonzero(codes == test)
+
+    def rank_rows(self, X: Any) -> NDArray[np.intp]:
+        """Return a number for each row that is higher for later ones."""
+        return pd.factorize(self._read(X), sort=True)[0]
 
     def _horizon(self) -> pd.Timedelta | pd.DateOffset | None:
         if isinstance(self.gap, Integral):
@@ -99,7 +100,7 @@ class PeriodSplit(BaseCrossValidator):
             )
         return horizon
 
-    def _read(self, X: Any, *, needs_dates: bool) -> pd.Index:
+    def _read(self, X: Any) -> pd.Index:
         raw = RawTable(X)
         keys = raw.names or list(range(raw.n_columns))
         if self.period not in keys:
@@ -109,7 +110,7 @@ class PeriodSplit(BaseCrossValidator):
             )
         cells: Cells = raw.column(keys.index(self.period))
         cells = pd.Series(np.asarray(cells), copy=False).infer_objects().to_numpy()
-        is_number = cells.dtype.kind in "iuf" and not needs_dates
+        is_number = cells.dtype.kind in "iuf" and self._horizon() is None and self.freq is None
         if is_number:
             values = native_values(cells)
         else:

@@ -1,5 +1,6 @@
 """Find rows that are not independent, and so must not score a model that learnt from the others."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from hetens._utils.labelled_rows import LabelledRows
+from hetens.preprocessing._period_split import PeriodSplit
 from hetens.preprocessing._reading._table import CleanTable
 
 _LEAST_COPIED, _LEAST_SHARE, _ODDS_RATIO = 5, 0.05, 5
@@ -18,6 +21,19 @@ class Repeats(NamedTuple):
 
     groups: NDArray[np.intp]
     cause: str
+
+
+def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any) -> LabelledRows:
+    """Add what the table says of its rows: their times, and their groups unless some are given."""
+    times = None if table is None else table.snapshots
+    rows = replace(rows, times=cv.rank_rows(X) if isinstance(cv, PeriodSplit) else times)
+    # Rows that only choose among fitted members go into no folds.
+    has_folds = not isinstance(cv, str)
+    if "groups" in rows.metadata or not (has_folds or (table and table.customers is not None)):
+        return rows
+    if (found := find_repeats(X, table, rows.codes)) is None:
+        return rows
+    return replace(rows, metadata=rows.metadata | {"groups": found.groups}, grouped_by=found.cause)
 
 
 def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> Repeats | None:

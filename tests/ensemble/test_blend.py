@@ -155,7 +155,7 @@ def test_own_calibrator(data):
     assert_allclose(model.predict_proba(X)[:, 1], own.fit(model.oof_predictions_, y).predict(raw))
     model = model.with_selector("avgs", calibrator=IsotonicRegression())
     with pytest.raises(ValueError, match="calibrator of member 'gaussiannb' returned NaN"):
-        model.predict_proba(X * 5)
+        model.set_params(on_shift="ignore").predict_proba(X * 5)
 
 
 def test_only_selected_members_are_called(data):

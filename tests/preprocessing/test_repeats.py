@@ -8,7 +8,8 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from hetens.preprocessing import find_repeats, survey_table
+from hetens.preprocessing import survey_table
+from hetens.preprocessing._repeats import find_repeats
 
 
 def customers(n=800, levels=None):

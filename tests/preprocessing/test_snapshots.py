@@ -41,7 +41,7 @@ def with_ids(name, n_customers, rows_each, write=lambda i: f"C{i}"):
 def test_a_customers_id_is_no_feature_however_often_it_repeats(name, rows_each, write):
     table = TableCleaner().fit_read(with_ids(name, 30, rows_each, write))
     assert (table.names, table.cleaner.customer_id_) == (["fee"], name)
-    assert_array_equal(table.customers, np.tile(np.arange(30), rows_each))
+    assert_array_equal(pd.factorize(table.customers)[0], np.tile(np.arange(30), rows_each))
 
 
 @pytest.mark.parametrize(

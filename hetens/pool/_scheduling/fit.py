@@ -29,11 +29,12 @@ from hetens.exceptions import FitFailedWarning, SettingWarning
 from hetens.pool._fitted import FittedPool, reads_raw_table
 from hetens.pool._names import Members
 from hetens.pool._scheduling.jobs import Fold, Jobs, Step
-from hetens.pool._scheduling.leaks import warn_of_seen_rows, warn_of_telling_columns
+from hetens.pool._scheduling.leaks import warn_of_seen_rows
 from hetens.pool._scheduling.prefit import check_fitted_member, check_fitted_preprocessor
 from hetens.pool._scheduling.report import report_member, report_table
 from hetens.pool._scheduling.schedule import Progress, Schedule
 from hetens.pool._tuning.tuned import TunedClassifier
+from hetens.preprocessing import CleanTable
 
 
 class _Outcome(NamedTuple):
@@ -49,6 +50,7 @@ class PoolFitter:
     """One fit of a pool, with the ensemble's parameters of the same names.
 
     ``preset`` names the members that come from one, and ``deadline`` is a ``time.time()``.
+    ``table`` is ``X`` read once, which the preprocessor gets in its place.
     """
 
     X: Any
@@ -63,6 +65,7 @@ class PoolFitter:
     verbose: int
     seed: int
     deadline: float | None
+    table: CleanTable | None = None
     failures: dict[str, str] = field(default_factory=dict)
     columns: dict[str, Columns] = field(default_factory=dict)
 
@@ -93,7 +96,6 @@ class PoolFitter:
         pool = self._collect(names, outcomes, preprocessors, splits)
         taken_as_fitted = [n for n, m in members if n in fitted or keeps_a_fit(m)]
         warn_of_seen_rows(pool.report["roc_auc"], taken_as_fitted)
-        warn_of_telling_columns(pool.report["roc_auc"], self.X, self.rows)
         return pool
 
     def _score_fitted(self, members: dict[str, Any]) -> dict[str, _Outcome]:
@@ -132,7 +134,7 @@ class PoolFitter:
         memory = None if location is None else check_memory(location)
         workers = Workers(self.n_jobs)
         jobs = Jobs(memory, workers.threads, self.on_error)
-        return Schedule(steps, folds, jobs, workers, self.deadline, needs_one)
+        return Schedule(steps, folds, jobs, workers, self.deadline, needs_one, self.table)
 
     def _can_start(self, name: str, member: Any, view: Step | None, largest: Fold) -> bool:
         """Refuse now what would otherwise fail only after the members before it have run."""

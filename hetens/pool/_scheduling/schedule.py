@@ -8,6 +8,7 @@ from typing import Any
 
 from hetens._utils.workers import Workers
 from hetens.pool._scheduling.jobs import Fold, Jobs, Result, Step
+from hetens.preprocessing import CleanTable
 
 
 @dataclass
@@ -37,10 +38,11 @@ class Schedule:
         workers: Workers,
         deadline: float | None,
         needs_one: bool,
+        table: CleanTable | None,
     ) -> None:
         self.members = {m.name: Progress(m, view, [*range(len(folds))]) for m, view in members}
         self.folds, self.jobs, self.workers = folds, jobs, workers
-        self.deadline, self.needs_one = deadline, needs_one
+        self.deadline, self.needs_one, self.table = deadline, needs_one, table
         self.views: dict[str, list[Fold]] = {}
         self._lock = Lock()  # joblib asks for jobs from threads of its own
 
@@ -79,7 +81,8 @@ class Schedule:
         """Fit a member's view in every fold, once for all the members that share it."""
         if progress.view is None or progress.view.name in self.views:
             return
-        arguments = [(fold, progress.view, self._deadline(progress)) for fold in self.folds]
+        folds = self.folds if self.table is None else [replace(f, X=self.table) for f in self.folds]
+        arguments = [(fold, progress.view, self._deadline(progress)) for fold in folds]
         # The fit on all rows needs the most memory, so it runs while the least is held.
         ready = {f.stage: f for f in self.workers.run(self.jobs.prepare, arguments[::-1]) if f}
         if len(ready) == len(self.folds):

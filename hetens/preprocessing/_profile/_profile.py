@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
+from hetens._utils.tables import count_rows
 from hetens.preprocessing._profile import _blanks, _summary
 from hetens.preprocessing._profile._shifts import (
     LEAST_ROWS,
@@ -132,7 +133,7 @@ class TableProfile:
 
         ``table`` is ``X`` as ``cleaner`` read it. A large table is judged by a sample of its rows.
         """
-        n_rows = len(table) if table is not None else X.shape[0] if hasattr(X, "shape") else len(X)
+        n_rows = count_rows(X)
         if n_rows < LEAST_ROWS:  # not worth reading for this alone
             return X, [] if table is None else self._find_oddities(table)
         rows = sample_rows(n_rows, _N_CHECKED)

@@ -117,14 +117,17 @@ class TableCleaner(TransformerMixin, BaseEstimator):
         _warn(notes)
         return table
 
-    def read(self, X: Any) -> CleanTable:
-        """Do as ``transform``, but return the values together with what they mean."""
+    def read(self, X: Any, notes: list[str] | None = None) -> CleanTable:
+        """Do as ``transform``, but return the values together with what they mean.
+
+        Given a list of ``notes``, it adds to them what it would have warned of.
+        """
         if isinstance(X, CleanTable):
             if (X.cleaner.kinds_, X.cleaner.categories_) != (self.kinds_, self.categories_):
                 raise ValueError("X was read by a cleaner that was fitted on another table.")
             return X
         check_is_fitted(self)
-        notes: list[str] = []
+        warns, notes = notes is None, [] if notes is None else notes
         table = self._read(X, notes)
         for j, labels in table.unseen.items():
             new = labels[labels != None]  # noqa: E711, since it compares each cell
@@ -134,7 +137,7 @@ class TableCleaner(TransformerMixin, BaseEstimator):
                     f"of the categories seen in fit: {quote(table.categories[j] or [])}. All its "
                     "cells are read as blank."
                 )
-        _warn(notes)
+        _warn(notes if warns else [])
         return table
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:

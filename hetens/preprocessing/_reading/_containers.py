@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
+from hetens._utils.tables import as_frame
 from hetens.preprocessing._reading._cells import LARGEST_EXACT, Cells, quote
 
 MAX_SPARSE_CELLS = 100_000_000
@@ -22,12 +23,9 @@ class RawTable:
     """A user's table, whose columns are converted only when they are asked for."""
 
     def __init__(self, X: Any) -> None:
-        # Narwhals has no type for a pandas column of mixed objects, which dirty exports are.
-        frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, pass_through=True)
-        if isinstance(frame, nw.LazyFrame):
-            raise TypeError("X is a lazy frame. Call its collect() first.")
+        frame = as_frame(X)
         self.names: list[Key] | None = None
-        if not isinstance(frame, pd.DataFrame | nw.DataFrame):
+        if frame is None:
             frame = _as_array(X)
         elif 0 in frame.shape:
             raise ValueError(f"X has shape {frame.shape}. Give at least one row and one column.")
@@ -54,8 +52,7 @@ def with_column(X: Any, key: Key, cells: pd.Series) -> Any:
         is_typed = isinstance(X[key].dtype, pd.CategoricalDtype)
         X[key] = cells.astype("category").array if is_typed else cells.array
         return X
-    frame = nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
+    if (frame := as_frame(X)) is not None:
         values = cells.astype(object).where(cells.notna(), None).tolist()
         column = nw.new_series(key, values, backend=frame.implementation)
         return frame.with_columns(column).to_native()

@@ -58,7 +58,7 @@ def is_id_of_a_snapshot(values: NDArray[np.float64], kind: str) -> bool:
 
 def number_customers(ids: NDArray[np.float64]) -> NDArray[np.intp] | None:
     """Return a number for each row's customer; None unless some customers have several rows."""
-    codes = pd.factorize(ids)[0]
+    codes = pd.factorize(ids, sort=True)[0]
     counts = np.bincount(codes[codes >= 0], minlength=1)
     # A blank names nobody. Nor does a value that stands out by far, such as 0 for every guest.
     is_stand_in = (counts > 0.1 * len(ids)) & (counts > 20 * np.median(counts))

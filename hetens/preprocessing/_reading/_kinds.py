@@ -115,8 +115,12 @@ def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -
     counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
 
     def as_id(reading: Reading) -> Learnt:
-        ids = [np.nan if value in PLACEHOLDERS else i for i, value in enumerate(distinct)]
-        return Learnt(reading, spread(np.array(ids, dtype=np.float64), codes))
+        # In sorted order, IDs that repeat make the folds that they would make as `groups`.
+        ids = np.arange(len(distinct), dtype=np.float64)
+        if counts.max(initial=0) > 1:
+            ids[sorted(range(len(ids)), key=lambda i: str(distinct[i]))] = ids.copy()
+        ids[[value in PLACEHOLDERS for value in distinct]] = np.nan
+        return Learnt(reading, spread(ids, codes))
 
     if kind == "identifier":
         return as_id({"kind": kind, "rank": -1})

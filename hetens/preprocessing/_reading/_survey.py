@@ -1,10 +1,15 @@
 """Read a table that goes to a user's own models: only to know it, so without a complaint."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.frozen import FrozenEstimator
 
+from hetens._members.parts import children
 from hetens.preprocessing._reading._categories import RARE, keep_categories
 from hetens.preprocessing._reading._cleaner import TableCleaner
 from hetens.preprocessing._reading._table import CleanTable
@@ -12,21 +17,35 @@ from hetens.preprocessing._reading._table import CleanTable
 MAX_SURVEYED_COLUMNS = 2000
 
 
-def survey_table(X: Any, cleaner: TableCleaner | None = None) -> CleanTable | None:
+def survey_table(X: Any, models: Iterable[Any] = ()) -> CleanTable | None:
     """Return what can be read of ``X``; None if it is sparse, very wide or no table.
 
-    ``cleaner`` is an unfitted one with the user's settings, and is fitted here.
+    If any of the ``models``, or a part of one, reads raw tables, its settings are used.
     """
     shape = getattr(X, "shape", None)
-    if shape is None and len(X) and isinstance(X[0], list | tuple):
+    if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple | np.ndarray):
         shape = (len(X), len(X[0]))
     if sparse.issparse(X) or shape is None or len(shape) != 2 or shape[1] > MAX_SURVEYED_COLUMNS:
         return None
-    cleaner = TableCleaner() if cleaner is None else cleaner
-    try:
-        table = cleaner._learn(X, [], is_strict=False)
-    except (ValueError, TypeError):  # such as ragged rows, which the user's models may take
-        return None
+    for cleaner in (*islice(_cleaners(models), 1), TableCleaner()):
+        # Settings may be for a table that earlier steps make, and a model may take ragged rows.
+        with suppress(ValueError, TypeError):
+            return _without_rare(cleaner._learn(X, [], is_strict=False))
+    return None
+
+
+def _cleaners(models: Iterable[Any]) -> Iterator[TableCleaner]:
+    for model in models:
+        if isinstance(model, FrozenEstimator):
+            yield from _cleaners([model.estimator])
+        elif hasattr(model, "make_cleaner"):
+            yield model.make_cleaner()
+        else:
+            yield from _cleaners(children(model).values())
+
+
+def _without_rare(table: CleanTable) -> CleanTable:
+    cleaner = table.cleaner
     # Rare categories, such as surnames, are data about single rows, which nothing here needs.
     readings = dict(zip(cleaner.kinds_, cleaner._columns, strict=True))
     for name, kind, values in zip(table.names, table.kinds, table.values.T, strict=True):

@@ -80,6 +80,9 @@ class CleanTable:
             customers=None if self.customers is None else self.customers[rows],
         )
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "CleanTable":
+        return replace(self, values=self.values.copy(order="K"))  # all that anyone writes into
+
     def to_frame(self) -> pd.DataFrame:
         """Return floats and pandas categoricals, under the cleaner's output names."""
         columns = [

@@ -1,0 +1,151 @@
+"""The checks on tables: their false alarms, what they catch, and what they and the reading cost.
+
+Run it with the names of the parts to run: alarms, catches, checks, reading. The last needs no
+feature that 0.1.0 lacks, so it can be run there for comparison.
+"""
+
+import json
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from common import DATA, cpu_seconds, load_set
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+
+from hetens import HeterogeneousEnsembleClassifier
+from hetens.datasets import make_churn
+from hetens.preprocessing import TableCleaner
+
+ARENA = DATA.parent / "arena"
+MOST_TRAINED = 12_000
+
+
+def public_sets() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
+    for name in json.loads((DATA / "sets.json").read_text()):
+        yield name, *load_set(name)
+    table = pd.read_csv(DATA / "hillstrom.csv.gz").drop(columns=["conversion", "spend"])
+    yield "hillstrom", table, table.pop("visit").to_numpy()
+    for name, spec in json.loads((ARENA / "sets.json").read_text()).items():
+        table = pd.read_csv(ARENA / f"{name}.csv.gz").drop(columns="is_test")
+        y = table.pop(spec["target"]).to_numpy()
+        yield name, table.astype(dict.fromkeys(spec["categorical"], "category")), y
+
+
+def fit_on_a_split(X: pd.DataFrame, y: np.ndarray, seed: int) -> tuple:
+    size = min(MOST_TRAINED, 2 * len(X) // 3)
+    train, test, labels, _ = train_test_split(X, y, train_size=size, random_state=seed)
+    model = HeterogeneousEnsembleClassifier("fast", cv=2, random_state=seed)
+    return model.fit(train, labels), test
+
+
+def verdict(model: HeterogeneousEnsembleClassifier, X: pd.DataFrame) -> str:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            model.predict_proba(X)
+        except ValueError:
+            return "refused"
+    return "warned" if caught else "passed"
+
+
+def honest_tables(model: HeterogeneousEnsembleClassifier, X: pd.DataFrame) -> Iterator:
+    """Yield the test rows, both ends of their risk, and each segment of one category."""
+    yield X
+    for probabilities in model.predict_proba(X).T:
+        yield X.iloc[np.argsort(-probabilities)[: len(X) // 10]]
+    for name, kind in model.column_kinds_.items():
+        if kind == "category" or X[name].nunique() <= 12:
+            yield from (rows for _, rows in X.groupby(name, observed=True) if len(rows) >= 30)
+
+
+def alarms() -> None:
+    """Count the verdicts on honest tables, none of which should be refused."""
+    found = []
+    for name, X, y in public_sets():
+        for seed in range(2):
+            model, test = fit_on_a_split(X, y, seed)
+            found += [(name, verdict(model, table)) for table in honest_tables(model, test)]
+    sets, verdicts = zip(*found, strict=True)
+    print(pd.crosstab(np.array(sets), np.array(verdicts), margins=True))
+
+
+def catches() -> None:
+    """Break each column of the churn sets in turn; show how far the unrefused move the risk."""
+    found = []
+    for name in ("telco", "mlc", "bank", "creditcard"):
+        model, test = fit_on_a_split(*load_set(name), 0)
+        clean = model.predict_proba(test)[:, 1]
+        for column, cells in test.items():
+            breaks = {"emptied": np.nan}
+            if cells.dtype.kind in "if":
+                breaks |= {"times 100": 100 * cells, "over 100": cells / 100}
+            elif model.column_kinds_[column] == "category":
+                breaks["renamed"] = cells.replace(cells.mode()[0], "something else")
+            for fault, broken in breaks.items():
+                X = test.assign(**{column: broken})
+                result = verdict(model.set_params(on_shift="raise"), X)
+                with warnings.catch_warnings(action="ignore"):
+                    risk = model.set_params(on_shift="ignore").predict_proba(X)[:, 1]
+                found.append((name, column, fault, result, np.abs(risk - clean).mean()))
+    table = pd.DataFrame(found, columns=["set", "column", "fault", "verdict", "error"])
+    print(table.groupby(["fault", "verdict"]).error.agg(["size", "mean", "max"]).round(3))
+    print(table[table.verdict != "refused"].nlargest(10, "error").round(3))
+
+
+def checks() -> None:
+    """Time a prediction, and the share of it that the checks take."""
+    X, y = load_set("telco")
+    numbers = X[["tenure", "MonthlyCharges", "SeniorCitizen"]]
+    for name, members, table in [("fast", "fast", X), ("own", [LogisticRegression()], numbers)]:
+        model = HeterogeneousEnsembleClassifier(members, random_state=0).fit(table, y)
+        for n_rows, repeats in [(1, 300), (100_000, 7)]:
+            rows, times = table.sample(n_rows, replace=True, random_state=0), {}
+            for on_shift in ("ignore", "raise") * repeats:
+                model.on_shift = on_shift
+                seconds = cpu_seconds(lambda: model.predict_proba(rows))  # noqa: B023
+                times[on_shift] = min(seconds, times.get(on_shift, np.inf))
+            extra = times["raise"] / times["ignore"] - 1
+            print(f"{name}, {n_rows} rows: {1000 * times['ignore']:.2f} ms, checks {extra:+.1%}")
+
+
+def reading(n_rows: int = 20_000) -> None:
+    """Time the cleaner within a fit, on a table of text and dates."""
+    X, y, _ = make_churn(n_rows, random_state=0)
+    seconds = np.random.default_rng(0).integers(0, 30_000_000, n_rows)
+    stamps = pd.Timestamp("2023") + pd.to_timedelta(seconds, "s")
+    X = X.assign(
+        customer_id=[f"C{i}" for i in range(n_rows)],
+        signup_date=X.signup_date.dt.strftime("%d/%m/%Y"),
+        monthly_charge=X.monthly_charge.map("${:,.2f}".format),
+    )
+    for style in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M:%S %p"):
+        table, spent = X.assign(last_login=stamps.strftime(style)), []
+        names = ("fit_read", "read") if hasattr(TableCleaner, "read") else ()
+        timers = {name: _timed(name, spent) for name in names or ("fit_transform", "transform")}
+        model = HeterogeneousEnsembleClassifier("fast", random_state=0)
+        with mock.patch.multiple(TableCleaner, **timers):
+            total = cpu_seconds(lambda: model.fit(table, y))  # noqa: B023
+        print(f"{style}: {sum(spent):.2f} s of {total:.2f} s, {sum(spent) / total:.1%}")
+
+
+def _timed(name: str, spent: list[float]):
+    method = getattr(TableCleaner, name)
+
+    def timed(*args, **kwargs):
+        start = time.process_time()
+        result = method(*args, **kwargs)
+        spent.append(time.process_time() - start)
+        return result
+
+    return timed
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (alarms, catches, checks, reading)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

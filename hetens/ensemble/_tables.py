@@ -1,0 +1,120 @@
+"""The table on its way to the members: read once, matched by name, and checked for shifts."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from hetens._members.parts import is_prefit
+from hetens._utils.alignment import check_same_order
+from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.tables import column_names, select_columns
+from hetens.ensemble._attributes import FittedAttributes
+from hetens.ensemble._blend import as_probabilities
+from hetens.ensemble._inputs import check_columns, check_finite, check_rows
+from hetens.ensemble._shifts import check_on_shift, check_shifts
+from hetens.exceptions import DataWarning
+from hetens.pool import Members
+from hetens.preprocessing import CleanTable, TableProfile, survey_table
+
+
+class TrainingTable(NamedTuple):
+    """What could be read of ``X``, and whether the preprocessor takes that in its place."""
+
+    table: CleanTable | None
+    is_shared: bool
+
+
+def first_step(step: Any) -> Any:
+    return first_step(step.steps[0][1]) if type(step) is Pipeline else step
+
+
+def hash_index(values: Any) -> NDArray[np.uint64] | None:
+    """Return the index of a pandas object as plain numbers, which a fitted model can hold."""
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        return None
+    return pd.util.hash_pandas_object(values.index).to_numpy()
+
+
+def check_order_of_clv(index: NDArray[np.uint64] | None, clv: Any) -> None:
+    """Refuse a Series in another order than the table of ``fit``, whose hashed index is given."""
+    if index is not None and (own := hash_index(clv)) is not None:
+        check_same_order(X=pd.Series(0, index), clv=pd.Series(0, own))
+
+
+class TableChecks(FittedAttributes):
+    """How an ensemble reads tables. One that was stored by version 0.1.0 has no profile."""
+
+    on_shift: str
+    _columns: list[Any] | None
+    profile_: TableProfile | None
+    _reads_once: bool
+    _index: NDArray[np.uint64] | None
+
+    @property
+    def column_kinds_(self) -> dict[Any, str]:
+        check_is_fitted(self)
+        if self.profile_ is not None:
+            return dict(self.profile_.cleaner.kinds_)
+        cleaner = getattr(first_step(self.pool_.preprocessors[0]), "cleaner_", None)
+        return dict(getattr(cleaner, "kinds_", {}))
+
+    def _read_for_fit(self, X: Any, preprocessor: Any, members: Members) -> TrainingTable:
+        step = first_step(preprocessor)
+        # A user's subclass may look at the raw table before it hands it on.
+        is_ours = type(step).__module__.startswith("hetens.") and hasattr(step, "make_cleaner")
+        if is_ours and not is_prefit(self):
+            return TrainingTable(step.make_cleaner().fit_read(X), True)
+        return TrainingTable(survey_table(X, [preprocessor, *(m for _, m in members)]), False)
+
+    def _fit_profile(self, X: Any, read: TrainingTable, rows: LabelledRows) -> None:
+        self.profile_, self._reads_once, self._index = None, read.is_shared, hash_index(X)
+        if read.table is not None:
+            best = self.pool_.report.roc_auc.fillna(0).argmax()
+            risk = np.asarray(self.pool_.held_out)[:, best].reshape(len(read.table), -1)[:, 0]
+            groups = rows.metadata.get("groups")
+            self.profile_ = TableProfile(X, table=read.table, risk=risk, groups=groups)
+
+    def _checked_scores(self, X: Any, names: list[str]) -> NDArray[np.float64]:
+        """Return the named members' raw scores, unless the table is broken."""
+        check_on_shift(self.on_shift)
+        X = self._match_columns(check_rows(self, X))
+        check_finite(self.pool_, X)
+        if self.profile_ is None:
+            return self.pool_.scores(X, names)
+        notes: list[str] = []
+        table = self.profile_.cleaner.read(X, notes) if self._reads_once else None
+        if self.on_shift != "ignore":
+            check_shifts(
+                self.profile_, X, table, lambda X: self._probe(X, names), self.on_shift, notes
+            )
+        for note in notes:
+            warnings.warn(note, DataWarning, stacklevel=4)
+        return self.pool_.scores(X, names, table)
+
+    def _probe(self, X: Any, names: list[str]) -> NDArray[np.float64]:
+        """Return the blend's probabilities, or else the named members' mean, without any check."""
+        table = X if isinstance(X, CleanTable) else None
+        if table is None and self.profile_ and self._reads_once:
+            table = self.profile_.read(X)[0]
+        scores = self.pool_.scores(X, names, table)
+        if names == self.blend_.selected:
+            return self.blend_.predict_proba(scores)
+        mean = self.blend_.calibrate(scores, names).mean(axis=1)
+        return as_probabilities(mean, self.pool_.positive)
+
+    def _match_columns(self, X: Any) -> Any:
+        given, fitted = column_names(X), self._columns
+        if self._reads_once and given is not None and fitted is not None:
+            pool = self.pool_
+            others = [name for name in pool.models if pool.preset and name not in pool.preset]
+            if all(name in pool.columns for name in others):
+                return X  # the cleaner, and each fitted member, picks its own columns by name
+            if given != fitted and set(fitted) <= set(given):
+                X = select_columns(X, fitted)
+        check_columns(self, X, is_fitting=False)
+        return X
