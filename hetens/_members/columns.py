@@ -51,7 +51,8 @@ def _first_reader(model: Any) -> Any:
     if isinstance(model, FrozenEstimator):
         return _first_reader(model.estimator)
     if isinstance(model, Pipeline):
-        return _first_reader(next(s for _, s in model.steps if s not in (None, "passthrough")))
+        readers = (_first_reader(step) for _, step in model.steps)
+        return next((step for step in readers if not isinstance(step, str | None)), None)
     if hasattr(model, "best_estimator_") and not hasattr(model, "feature_names_in_"):
         return _first_reader(model.best_estimator_)
     return model

@@ -1,13 +1,15 @@
 """Look inside an estimator: what is nested in it, and what of that the user has fitted."""
 
 from collections.abc import Iterator
+from inspect import Parameter, signature
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import has_fit_parameter
 
-from hetens._members.libraries import is_native
+from hetens._members.libraries import SCIKIT_LEARN, is_native, library_of
 
 
 class FitsOwnParts(BaseEstimator):
@@ -60,6 +62,28 @@ def gives_probabilities(member: Any) -> bool:
         isinstance(part, StackingClassifier) and part.final_estimator is None
         for part in parts(member)
     )
+
+
+def fit_takes(model: Any, name: str) -> bool:
+    """Tell an argument of ``fit``, also where a booster's subclass takes it among its keywords."""
+    is_weighted = name == "sample_weight" and library_of(model) is not SCIKIT_LEARN
+    return has_fit_parameter(model, name) or (is_weighted and takes_keywords(model))
+
+
+def takes_keywords(model: Any) -> bool:
+    return any(p.kind is Parameter.VAR_KEYWORD for p in signature(model.fit).parameters.values())
+
+
+def grids(search: Any) -> list[dict[str, Any]]:
+    """Return the settings that a search tries; none for any other estimator."""
+    params = own_params(search)
+    found = params.get("param_grid", params.get("param_distributions", []))
+    return [found] if isinstance(found, dict) else list(found or [])
+
+
+def swaps_parts(search: Any) -> bool:
+    """Tell a search that tries whole estimators, such as the steps of a pipeline."""
+    return any(_estimators_in(grids(search), ""))
 
 
 def parts(estimator: Any) -> list[Any]:

@@ -5,10 +5,21 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
-from hetens._members.label_encoded import answering_in_labels
+from hetens._members.label_encoded import LabelEncodedClassifier, answering_in_labels
 from hetens._members.libraries import library_of
-from hetens._members.parts import is_frozen, open_parts, own_params, parts, predicts
+from hetens._members.parts import (
+    children,
+    grids,
+    is_frozen,
+    open_parts,
+    own_params,
+    parts,
+    predicts,
+    swaps_parts,
+)
 from hetens._members.routing import check_takes_weights, route
 from hetens._members.stand_in import (
     StandIn,
@@ -21,6 +32,16 @@ from hetens._members.stand_in import (
 from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
 from hetens._utils.rows import count_scale
 from hetens._utils.seeds import seed_for, shuffles_unseeded
+
+# These hand the models in them the classes' numbers in sorted order.
+_NUMBERING = (
+    BaggingClassifier,
+    LabelEncodedClassifier,
+    OneVsOneClassifier,
+    OneVsRestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 
 
 @dataclass(frozen=True)
@@ -79,28 +100,29 @@ def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = Fa
     if weights is not None and (predicts(estimator) or not hasattr(estimator, "transform")):
         check_takes_weights(estimator)
     churn_as_one = is_ours and rows.positive == 0
-    estimator = fill_in(estimator, seed, None if churn_as_one else rows.pos_label)
+    estimator = fill_in(estimator, seed, None if churn_as_one else rows)
     needs = [name for name in ("groups", ROW_ORDER) if name in rows.given]
     found = list(open_parts(estimator).values())
-    stopping = {id(part) for part in found if _may_stop_early(part, found, bool(needs))}
+    tried = [rows.metadata, *_tried_settings(found)]
+    stopping = {id(part) for part in found if _may_stop_early(part, tried, bool(needs))}
+    if stopping and needs and any(map(swaps_parts, found)):
+        # A search gives all candidates the same metadata, so a booster's rivals must take it too.
+        stopping |= {id(part) for part in found if predicts(part) and not children(part)}
     # Of more than two classes, a fold may lack one.
     has_codes = len(rows.classes) == 2 and (churn_as_one or is_numbered(rows.classes))
-    libraries = {id(part): library_of(part) for part in found}
-    awkward = {
-        key
-        for key, library in libraries.items()
-        if not library.clones or (library.needs_codes and not has_codes)
-    }
+    chosen = [
+        part
+        for part, library in zip(found, map(library_of, found), strict=True)
+        if id(part) in stopping or not library.clones or (library.needs_codes and not has_codes)
+    ]
     estimator = with_stand_ins(
-        estimator,
-        [part for part in found if id(part) in stopping | awkward],
-        lambda part: StandIn(part, needs if id(part) in stopping else [], seed),
+        estimator, chosen, lambda part: StandIn(part, needs if id(part) in stopping else [], seed)
     )
     scale = 1.0 if weights is None else count_scale(weights)
     return Recipe(*route(estimator, list(rows.given)), scale, churn_as_one)
 
 
-def fill_in(estimator: Any, seed: int, pos_label: Any = None) -> Any:
+def fill_in(estimator: Any, seed: int, rows: LabelledRows | None = None) -> Any:
     """Return an unfitted copy, with a seed and the churn label wherever it has none."""
     estimator = clone_member(estimator)
     for path, part in open_parts(estimator).items():
@@ -108,32 +130,39 @@ def fill_in(estimator: Any, seed: int, pos_label: Any = None) -> Any:
         # Parts get different seeds, or two forests in one vote would be the same forest.
         own_seed = seed_for(seed, f"{path}random_state") if path else seed
         _set(part, library_of(part).seeding(part, params, own_seed))
-        if params.get("pos_label", "") is None:
-            part.set_params(pos_label=pos_label)
         if shuffles_unseeded(params.get("cv")):
             params["cv"].random_state = seed
+    if rows is not None and rows.pos_label is not None:
+        _name_churn(estimator, rows.pos_label, rows.positive)
     return estimator
 
 
-def _may_stop_early(part: Any, others: list[Any], has_needs: bool) -> bool:
-    """Tell a part that needs validation rows, as it is or under a setting that a search tries."""
+def _name_churn(part: Any, label: Any, number: int) -> None:
+    """Give each part that has no ``pos_label`` the label under which it will see churn."""
+    if isinstance(part, _NUMBERING):
+        label = number = 1 if getattr(part, "pos_label", None) == label else number
+    elif own_params(part).get("pos_label", "") is None and not is_frozen(part):
+        part.set_params(pos_label=label)
+    for child in children(part).values() if len(open_parts(part)) > 1 else []:
+        _name_churn(child, label, number)
+
+
+def _may_stop_early(part: Any, tried: list[dict[str, Any]], has_needs: bool) -> bool:
+    """Tell a part that needs validation rows, as it is or under any of the ``tried`` settings."""
     library, params = library_of(part), own_params(part)
     if library.validates_itself and not has_needs:
         return False
-    tried = [
+    return any(library.stops_early(part, params | setting) for setting in tried)
+
+
+def _tried_settings(searches: list[Any]) -> list[dict[str, Any]]:
+    return [
         {key.rpartition("__")[2]: value}
-        for search in others
-        for grid in _grids(search)
+        for search in searches
+        for grid in grids(search)
         for key, values in grid.items()
         for value in (values if np.iterable(values) else [1])
     ]
-    return any(library.stops_early(part, params | setting) for setting in [{}, *tried])
-
-
-def _grids(search: Any) -> list[dict[str, Any]]:
-    params = own_params(search)
-    grids = params.get("param_grid", params.get("param_distributions", []))
-    return [grids] if isinstance(grids, dict) else list(grids or [])
 
 
 def _set(part: Any, params: Any) -> None:

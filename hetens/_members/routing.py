@@ -1,6 +1,5 @@
 """Decide which metadata an estimator gets in ``fit``, and how it reaches the parts."""
 
-from inspect import Parameter, signature
 from typing import Any, NamedTuple
 
 from sklearn import config_context, get_config
@@ -18,10 +17,14 @@ from sklearn.utils.validation import has_fit_parameter
 from hetens._members.parts import (
     FitsOwnParts,
     children,
+    fit_takes,
+    grids,
     is_frozen,
     open_parts,
     own_params,
     predicts,
+    swaps_parts,
+    takes_keywords,
 )
 from hetens._members.stand_in import StandIn, behind, supports_routing, with_stand_ins
 from hetens._utils.folds import splits_by_group
@@ -62,7 +65,11 @@ def takes_weights(member: Any) -> bool:
     """Tell whether weights can reach each classifier itself, not just a step or a wrapper."""
     member = behind(member)
     if isinstance(member, Pipeline):
-        return takes_weights(member.steps[-1][1])
+        *steps, last = (step for _, step in member.steps)
+        # After a step that resamples the rows, the weights would belong to others.
+        resamples = any(hasattr(step, "fit_resample") for step in steps)
+        declines = _requests(last, "fit").get("sample_weight") is False
+        return takes_weights(last) and (declines or not resamples)
     inner = _classifiers_in(member)
     # Bagging draws its rows by their weights, and AdaBoost has the same needs with or without.
     hands_on = _forwards(member) or isinstance(member, _COMMITTEES)
@@ -137,7 +144,7 @@ def _has_requests(estimator: Any, names: list[str]) -> bool:
 def _blocks_routing(part: Any) -> bool:
     """Tell a part that takes our metadata, but that routing would pass over or fail at."""
     if supports_routing(part):
-        return False
+        return fit_takes(part, "sample_weight") and not has_fit_parameter(part, "sample_weight")
     if hasattr(part, "get_metadata_routing"):
         return all(
             supports_routing(child) or not hasattr(child, "get_metadata_routing")
@@ -148,12 +155,17 @@ def _blocks_routing(part: Any) -> bool:
 
 def _keywords_reach(estimator: Any, name: str) -> bool:
     if isinstance(estimator, Pipeline):
-        return _keywords_reach(estimator.steps[-1][1], name)
+        *steps, last = (step for _, step in estimator.steps)
+        missed = [step for step in steps if _wants(step, name) and not _keywords(step, name)]
+        return _keywords_reach(last, name) and (name == "sample_weight" or not missed)
     if isinstance(estimator, FitsOwnParts) or not _is_router(estimator):
         return True
-    inner = [child for child in _classifiers_in(estimator) if _wants(child, name)]
-    if _is_search(estimator):  # which keeps groups for its splitter
-        return all(name != "groups" and _keywords_reach(child, name) for child in inner)
+    inner = _classifiers_in(estimator) if name == "sample_weight" else children(estimator).values()
+    inner = [child for child in inner if _wants(child, name)]
+    if grids(estimator):
+        # A search keeps groups for its splitter, and gives each candidate the same keywords.
+        is_plain = name != "groups" and not swaps_parts(estimator)
+        return all(is_plain and _keywords_reach(child, name) for child in inner)
     if name == "sample_weight" and _takes(estimator, name):
         return not any(map(_is_router, inner))
     return not inner and not (name == "groups" and _has_group_splitter(estimator))
@@ -181,13 +193,14 @@ def _takes(part: Any, name: str) -> bool:
     if isinstance(part, StandIn):
         return part.takes(name)
     is_committee = name == "sample_weight" and isinstance(part, _COMMITTEES)
-    return is_committee or has_fit_parameter(part, name)
+    return is_committee or fit_takes(part, name)
 
 
 def _wants(estimator: Any, name: str) -> bool:
     return any(
         _takes(part, name) or (name == "groups" and _has_group_splitter(part))
         for part in open_parts(estimator).values()
+        if hasattr(part, "fit")
     )
 
 
@@ -201,18 +214,10 @@ def _is_router(part: Any) -> bool:
     return supports_routing(part) and isinstance(get_routing_for_object(part), MetadataRouter)
 
 
-def _is_search(part: Any) -> bool:
-    return bool({"param_grid", "param_distributions"} & {*own_params(part)})
-
-
 def _has_group_splitter(part: Any) -> bool:
     return splits_by_group(own_params(part).get("cv"))
 
 
 def _forwards(estimator: Any) -> bool:
     """Tell a wrapper that hands further keywords to its ``estimator``, as a search does."""
-    if getattr(estimator, "estimator", None) is None:
-        return False
-    return any(
-        p.kind is Parameter.VAR_KEYWORD for p in signature(estimator.fit).parameters.values()
-    )
+    return getattr(estimator, "estimator", None) is not None and takes_keywords(estimator)

@@ -8,6 +8,7 @@ library needs. The fitted estimator holds no stand-in: ``release`` puts the mode
 import warnings
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -15,12 +16,11 @@ from sklearn import config_context, get_config
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
-from hetens._members.deadline import has_deadline
+from hetens._members.deadline import DEADLINE, check_deadline
 from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import library_of
-from hetens._members.parts import fitted_parts, is_frozen, own_params, parts
+from hetens._members.parts import fit_takes, fitted_parts, is_frozen, own_params, parts
 from hetens._members.validation import VALIDATION_ROWS, split_for_stopping
 from hetens._utils.rows import OWN_METADATA
 
@@ -55,7 +55,7 @@ class StandIn:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         if _RELEASING in memo:
-            return self.model if self.fitted is None else self.fitted
+            return release(self.model if self.fitted is None else self.fitted)
         twin = object.__new__(StandIn)
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
@@ -68,7 +68,7 @@ class StandIn:
         return self
 
     def takes(self, name: str) -> bool:
-        return name in self.needs or has_fit_parameter(self.model, name)
+        return name in self.needs or fit_takes(self.model, name)
 
     def set_fit_request(self, **requests: Any) -> Self:
         self.requests |= requests
@@ -79,15 +79,28 @@ class StandIn:
         request = routing if isinstance(routing, MetadataRequest) else MetadataRequest(repr(self))
         for name, alias in self.requests.items():
             request.fit.add_request(param=name, alias=alias)
+        if not supports_routing(self.model) and self._scores_with_weights():
+            request.score.add_request(param="sample_weight", alias=True)
         return request
+
+    @property
+    def score(self) -> Any:
+        own = self.__getattr__("score")
+        # With routing on, Pipeline.score fails unless its last step takes weights.
+        is_routed = get_config()["enable_metadata_routing"]
+        return library_of(self.model).weighted_score(own) if is_routed else own
+
+    def _scores_with_weights(self) -> bool:
+        return hasattr(self, "score") and "sample_weight" in signature(self.score).parameters
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
         model, library = self.model, library_of(self.model)
-        settings, keep_apart = own_params(model), {n: params.pop(n, None) for n in self.needs}
+        settings, keep_apart = own_params(model), {name: params.get(name) for name in self.needs}
+        params = {n: v for n, v in params.items() if n not in self.needs or fit_takes(model, n)}
         labels = np.asarray(y)
         if library.needs_codes and is_classifier(model) and not is_numbered(np.unique(labels)):
             model = LabelEncodedClassifier(model)
-        if library.stops_early(self.model, settings) and not VALIDATION_ROWS & {*params}:
+        if library.stops_early(self.model, settings | params) and not VALIDATION_ROWS & {*params}:
             train, test = split_for_stopping(labels, sample_weight, keep_apart, self.seed)
             weights = None if sample_weight is None else np.asarray(sample_weight)[test]
             rows = _safe_indexing(X, test), labels[test], weights
@@ -96,13 +109,14 @@ class StandIn:
             sample_weight = None if weights is None else np.asarray(sample_weight)[train]
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
-        if has_deadline():
-            params = {**library.heartbeat(settings), **params}
+        if deadline := DEADLINE.get():
+            params = {**library.time_limit(settings, deadline), **params}
         routed = get_config()["enable_metadata_routing"] and supports_routing(self.model)
         with config_context(enable_metadata_routing=routed), warnings.catch_warnings():
             if library.validation_warning:
                 warnings.filterwarnings("ignore", library.validation_warning)
             model.fit(X, y, **params)
+        check_deadline(deadline)  # which may have cut the fit short
         self.fitted = model
         return self
 
@@ -135,7 +149,12 @@ def release(estimator: Any) -> Any:
     """Return ``estimator``, or a copy with its model in the place of each stand-in."""
     if not any(isinstance(part, StandIn) for part in parts(estimator)):
         return estimator
-    return deepcopy(estimator, _kept(estimator) | {_RELEASING: True})
+    memo = _kept(estimator) | {_RELEASING: True}
+    twin = deepcopy(estimator, memo)
+    # A search lists its candidates in masked arrays, whose items deepcopy leaves as they are.
+    for array in [copied for copied in memo.values() if isinstance(copied, np.ma.MaskedArray)]:
+        array.data[...] = deepcopy(array.data, memo)
+    return twin
 
 
 def clone_member(member: Any) -> Any:

@@ -22,9 +22,9 @@ def split_for_stopping(
     for name, values in keep_apart.items():
         if values is None or len(values) != len(y):
             raise ValueError(
-                f"It stops early, but its validation rows cannot respect {name}, since a step in "
-                "front of it resamples the rows or passes no metadata on. Remove that step, or "
-                "give the booster a fixed number of rounds."
+                f"It stops early, but its validation rows cannot respect {name}, since a step or "
+                "wrapper in front of it resamples the rows or passes no metadata on. Remove that, "
+                "or give the booster a fixed number of rounds."
             )
     codes = np.unique(y, return_inverse=True)[1]
     counted = np.ones(len(y), dtype=bool) if weights is None else np.asarray(weights) > 0

@@ -4,7 +4,6 @@ import dis
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import import_module
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -44,23 +43,30 @@ def function_contents(function: FunctionType) -> Any:
     """Return a function's code, and the values outside it that it reads."""
     code = function.__code__
     outside = {}
-    for step in (step for block in _blocks(code) for step in dis.get_instructions(block)):
+    steps = [step for block in _blocks(code) for step in dis.get_instructions(block)]
+    steps = [step for step in steps if step.opname != "EXTENDED_ARG"]
+    for at, step in enumerate(steps):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
             outside[step.argval] = function.__globals__[step.argval]
         elif step.opname == "IMPORT_NAME":
-            with suppress(ImportError, ValueError):  # a relative or an optional import
-                outside[f"import {step.argval}"] = import_module(step.argval)
+            level, wanted = steps[at - 2].argval, steps[at - 1].argval
+            with suppress(ImportError):  # an optional one
+                module = __import__(step.argval, function.__globals__, None, wanted, level)
+                outside[f"import {module.__name__}"] = module
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # not assigned yet
             outside[name] = cell.cell_contents
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     names = {name for block in _blocks(code) for name in block.co_names}
     # Of the user's own modules, whatever has a name that the code mentions.
-    modules = [item for item in outside.values() if _is_own_module(item)]
+    modules = [item for item in [*outside.values(), *defaults] if _is_own_module(item)]
     for module in modules:
         used = {f"{module.__name__}.{n}": item for n, item in vars(module).items() if n in names}
         modules += [item for item in used.values() if _is_own_module(item) and item not in modules]
         outside |= used
-    return code, function.__defaults__, function.__kwdefaults__, vars(function), outside
+    # Code may go through a dict in order, which equality overlooks.
+    orders = [[*item] for item in [*outside.values(), *defaults] if isinstance(item, dict)]
+    return code, defaults, function.__kwdefaults__, vars(function), outside, orders
 
 
 def _is_own_module(item: Any) -> bool:

@@ -8,6 +8,7 @@ import copyreg
 import re
 import sys
 from collections.abc import Iterator
+from functools import partial
 from hashlib import sha256
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -92,7 +93,9 @@ def _table_contents(value: Any) -> Any:
 
 
 def _object_contents(value: Any) -> Any:
-    if (callable(value) and hasattr(value, "__wrapped__")) or isinstance(value, classmethod):
+    wraps = (callable(value) and hasattr(value, "__wrapped__")) or isinstance(value, classmethod)
+    # A partial, or a decorator of the user's own, has settings beside the function that it wraps.
+    if wraps and library_name(type(value)) and not isinstance(value, partial):
         return type(value), value.__wrapped__
     reducer = copyreg.dispatch_table.get(type(value))  # NumPy's functions are pickled through this
     try:

@@ -36,7 +36,7 @@ class Plan:
     ) -> None:
         rows = data.rows
         self.name, self.data, self.seed = name, data, seed
-        self.models = {name: fill_in(model, seed, rows.pos_label) for name, model in models.items()}
+        self.models = {name: fill_in(model, seed, rows) for name, model in models.items()}
         self.metrics = {name: bind_scorer(name, scorer, rows) for name, scorer in scorers.items()}
 
         def key(*values: Any) -> str:

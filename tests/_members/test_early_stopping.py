@@ -3,13 +3,14 @@
 import numpy as np
 import pytest
 from catboost import CatBoostClassifier
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, early_stopping
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier, VotingClassifier
 from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit
-from sklearn.pipeline import make_pipeline
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBClassifier
 from xgboost.callback import EarlyStopping
@@ -28,6 +29,9 @@ NESTS = [
     lambda model: CalibratedClassifierCV(model, cv=2),
     lambda model: VotingClassifier([("a", model)], voting="soft"),
     lambda model: TunedClassifier(model, {"max_depth": [1, 2]}),
+    lambda model: GridSearchCV(
+        Pipeline([("m", GaussianNB())]), {"m": [GaussianNB(), model]}, cv=2, error_score="raise"
+    ),
 ]
 
 
@@ -73,6 +77,19 @@ def test_other_ways_to_ask_for_it(member):
     fitted = alone(member).fit(TABLE, y).named_estimators_.m
     fitted = getattr(fitted, "best_estimator_", fitted)
     assert 2 < (getattr(fitted, "best_iteration_", None) or fitted.best_iteration) < 100
+
+
+def test_lightgbms_callback_asks_for_it_too():
+    with config_context(enable_metadata_routing=True):
+        model = alone(booster(LGBMClassifier, n_estimators=500).set_fit_request(callbacks=True))
+        model.fit(TABLE, y, callbacks=[early_stopping(3, verbose=False)])
+    assert 2 < model.named_estimators_.m.best_iteration_ < 100
+
+
+def test_a_search_scores_a_pipeline_around_catboost_that_gets_groups():
+    steps = Pipeline([("m", stopper(CatBoostClassifier))])
+    search = GridSearchCV(steps, {"m__max_depth": [1]}, cv=2, error_score="raise")
+    assert alone(search).fit(TABLE, y, groups=GROUPS).named_estimators_.m.best_score_ > 0.65
 
 
 def test_the_rows_are_the_folds_own_after_preprocessing_with_their_weights(fits):

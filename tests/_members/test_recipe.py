@@ -19,7 +19,7 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
-from sklearn.feature_selection import SelectFromModel
+from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest, mutual_info_classif
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import roc_auc_score
@@ -34,15 +34,15 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler, TargetEncoder
 from xgboost import XGBClassifier
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.comparison import compare
 from hetens.metrics import get_scorer
-from hetens.pool import TunedClassifier
+from hetens.pool import LabelEncodedClassifier, TunedClassifier
 from hetens.selectors import StackingSelector
-from tests.boosters import BOOSTERS, alone, booster, customers
+from tests.boosters import BOOSTERS, QUIET, alone, booster, customers
 
 X, y = customers()
 WEIGHTS = np.where(y, 12.0, 1)
@@ -141,6 +141,42 @@ def test_a_wrapper_does_not_hide_a_classifier_that_takes_no_weights():
     assert bagged.named_estimators_.m.predict_proba(X)[:, 1].mean() > 0.6
 
 
+def test_weights_reach_each_step_that_a_search_tries():
+    steps = Pipeline([("scale", StandardScaler()), ("m", LogisticRegression())])
+    grid = {"scale": [MinMaxScaler(), "passthrough"], "m": [booster(CatBoostClassifier)]}
+    search = GridSearchCV(steps, grid, cv=2, error_score="raise")
+    model = alone(search).fit(X, y, sample_weight=WEIGHTS)
+    assert model.named_estimators_.m.predict_proba(X)[:, 1].mean() > 0.6
+    assert b"StandIn" not in pickle.dumps(model)  # nor among the candidates in cv_results_
+
+
+def test_no_stand_in_is_left_inside_another():
+    inner = make_pipeline(AdaBoostClassifier(booster(CatBoostClassifier), n_estimators=1))
+    model = alone(CalibratedClassifierCV(inner, cv=2)).fit(X, y, sample_weight=WEIGHTS)
+    assert b"StandIn" not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize("wrap", [make_pipeline, lambda m: OneVsRestClassifier(make_pipeline(m))])
+@pytest.mark.parametrize("kind", BOOSTERS)
+def test_weights_reach_a_subclass_that_takes_them_among_its_keywords(kind, wrap):
+    class Own(kind):
+        def fit(self, X, y, **params):
+            return super().fit(X, y, **params)
+
+    member = wrap(Own(n_estimators=8, learning_rate=0.3, max_depth=2, **QUIET[kind]))
+    model = alone(member).fit(X, y, sample_weight=WEIGHTS)
+    assert model.named_estimators_.m.predict_proba(X)[:, 1].mean() > 0.6
+
+
+def test_weights_are_refused_behind_a_step_that_resamples():
+    class Sampler(FunctionTransformer):
+        def fit_resample(self, X, y):
+            return X[::2], y[::2]
+
+    with pytest.raises(TypeError, match="'m' cannot take sample_weight"):
+        alone(make_pipeline(Sampler(), GaussianNB())).fit(X, y, sample_weight=WEIGHTS)
+
+
 def test_a_step_that_declines_weights_gets_none():
     with config_context(enable_metadata_routing=True):
         scaler = StandardScaler().set_fit_request(sample_weight=False)
@@ -154,6 +190,7 @@ def test_groups_reach_a_splitter_inside_a_wrapper_and_an_ensemble_inside_a_searc
     inner = alone(GaussianNB(), cv=GroupKFold(2))
     for member in (
         CalibratedClassifierCV(GaussianNB(), cv=GroupKFold(2)),
+        make_pipeline("passthrough", RFECV(RidgeClassifier(), cv=GroupKFold(2)), GaussianNB()),
         GridSearchCV(inner, {"selector": ["avgs"]}, cv=GroupKFold(2), error_score="raise"),
     ):
         model = alone(member).fit(X, y, groups=np.arange(len(y)) // 3)
@@ -209,6 +246,28 @@ def test_xgboost_takes_text_labels_at_any_depth(member):
     assert compare({"m": member}, data, scoring="roc_auc", cv=2).scores.score.min() > 0.7
 
 
+@pytest.mark.parametrize(("labels", "number"), [((2, 1), 0), ((1, 2), 1), (("stay", "churn"), 0)])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: VotingClassifier([("a", model)], voting="soft"),
+        lambda model: StackingClassifier([("a", make_pipeline(model))], cv=2),
+        OneVsRestClassifier,
+    ],
+)
+def test_churn_is_named_by_its_number_inside_a_wrapper_that_numbers_labels(wrap, labels, number):
+    tuned = TunedClassifier(GaussianNB(), {"var_smoothing": [0, 1]}, scoring="empc")
+    model = alone(wrap(tuned), pos_label=labels[1]).fit(X, np.array(labels)[y])
+    inside = model.named_estimators_.m.estimators_[0]
+    assert (inside[-1] if isinstance(inside, Pipeline) else inside).pos_label_ == number
+
+
+def test_a_label_encoder_of_the_users_own_keeps_the_sorted_order():
+    member = LabelEncodedClassifier(booster(XGBClassifier))
+    model = alone(member, pos_label="churn").fit(X, np.where(y, "churn", "stay"))
+    assert model.named_estimators_.m.classes_.tolist() == ["churn", "stay"]
+
+
 def test_compare_does_not_flip_xgboosts_labels():
     model = booster(XGBClassifier, monotone_constraints=(1, -1, 0))
     data = {"d": {"X": X, "y": np.where(y, "churn", "stay"), "pos_label": "churn"}}
@@ -241,6 +300,13 @@ def test_the_seed_reaches_every_random_part(member):
     )
     assert_array_equal(first, again)
     assert not np.allclose(first, other)
+
+
+def test_the_seed_reaches_the_noise_of_mutual_information():
+    table = np.random.default_rng(0).integers(3, size=(len(y), 9))
+    model = alone(make_pipeline(SelectKBest(mutual_info_classif, k=2), GaussianNB()))
+    model.set_params(selector="avgs")
+    assert_array_equal(*(model.fit(table, y).named_estimators_.m[0].scores_ for _ in range(2)))
 
 
 def test_parts_get_different_seeds_and_keep_their_own():

@@ -107,6 +107,8 @@ def test_a_list_that_the_code_extends_may_be_a_setting():
     [
         "import own.inner\nmodel = lambda X: own.inner.shift(X)",
         "def model(X):\n from own.inner import shift\n return shift(X)",
+        "__package__ = 'own'\ndef model(X):\n from .inner import shift\n return shift(X)",
+        "import own.inner\nmodel = lambda X, helpers=own.inner: helpers.shift(X)",
     ],
 )
 def test_an_edit_to_a_helper_in_the_users_own_package_changes_it(text, monkeypatch):
@@ -130,6 +132,20 @@ def test_an_edit_to_a_helper_in_the_users_own_package_changes_it(text, monkeypat
 )
 def test_a_setting_is_not_taken_for_a_counter(text):
     assert fingerprint(notebook(text)) != fingerprint(notebook(text.replace("7", "8")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "COLUMNS = {7: 0, 8: 0}; model = lambda X: X[:, list(COLUMNS)]",
+        "from functools import *; model = update_wrapper(partial(pow, 7, 8), pow)",
+        "class Times:\n def __init__(self, f, *by): self.__wrapped__, self.by = f, by\n"
+        " def __call__(self): pass\nmodel = Times(abs, 7, 8)",
+    ],
+)
+def test_the_order_of_a_dict_and_the_settings_of_a_wrapper_count(text):
+    swapped = text.translate(str.maketrans("78", "87"))
+    assert fingerprint(notebook(text)) != fingerprint(notebook(swapped))
 
 
 def frozen(seed):

@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.datasets import make_churn
@@ -143,3 +144,25 @@ def test_skops_saves_and_loads_a_model(params):
         loaded = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
         assert_array_equal(loaded.predict_proba(table), model.predict_proba(table))
         assert loaded.summary().equals(version.summary())
+
+
+@pytest.mark.filterwarnings("ignore:.*gblinear")
+def test_a_native_linear_booster():
+    params = {"objective": "binary:logistic", "booster": "gblinear"}
+    model = xgboost.train(params, xgboost.DMatrix(X, y), 5)
+    found = alone(model).fit(X_new, y_new).oof_predictions_[:, 0]
+    assert_allclose(found, model.predict(xgboost.DMatrix(X_new)))
+
+
+def test_columns_are_found_behind_steps_that_do_nothing():
+    narrow = make_pipeline(make_pipeline("passthrough"), GaussianNB()).fit(X[["calls"]], y)
+    found = alone(FrozenEstimator(narrow)).fit(X_new, y_new).oof_predictions_[:, 0]
+    assert_allclose(found, narrow.predict_proba(X_new[["calls"]])[:, 1])
+
+
+def test_a_member_with_a_lambda_is_cached(tmp_path):
+    step = FunctionTransformer(lambda rows: -rows)
+    model = alone(make_pipeline(step, GaussianNB()), preprocessor=step, memory=tmp_path)
+    first, again = (clone(model).fit(X, y) for _ in range(2))
+    assert first.summary().fit_time.item() == again.summary().fit_time.item()
+    assert_array_equal(first.predict_proba(X), again.predict_proba(X))

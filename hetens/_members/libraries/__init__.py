@@ -8,13 +8,13 @@ from hetens._members.libraries.lightgbm import LightGBM
 from hetens._members.libraries.xgboost import XGBoost
 
 CATBOOST, LIGHTGBM, XGBOOST, SCIKIT_LEARN = CatBoost(), LightGBM(), XGBoost(), Library()
-_BOOSTERS = {library.name: library for library in (CATBOOST, LIGHTGBM, XGBOOST)}
+BOOSTERS = {library.name: library for library in (CATBOOST, LIGHTGBM, XGBOOST)}
 
 
 def library_of(model: Any) -> Library:
     """Return the library of a model, or of its base class; scikit-learn for any other."""
     for kind in type(model).__mro__:
-        if library := _BOOSTERS.get(kind.__module__.partition(".")[0]):
+        if library := BOOSTERS.get(kind.__module__.partition(".")[0]):
             return library
     return SCIKIT_LEARN
 

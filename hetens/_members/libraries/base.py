@@ -1,6 +1,7 @@
 """scikit-learn's conventions, from which the other libraries' modules say how they depart."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from importlib import import_module
 from itertools import accumulate
 from typing import Any, ClassVar
@@ -8,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
+from sklearn.feature_selection import mutual_info_classif
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 
@@ -28,6 +30,8 @@ class Library:
     validation_warning = ""
     # The characters that it refuses in the name of a column.
     refused_in_names = ""
+    # The function that runs one round of boosting, the only one in which it may be interrupted.
+    round_function = ""
     # The parameters that make its classifier run quietly on one thread.
     quiet: ClassVar[Params] = {}
     classifier = ""
@@ -50,6 +54,8 @@ class Library:
             shuffles = isinstance(params["cv"], int) and params.get("shuffle", True)
             if shuffles and params.get("random_state", "deprecated") == "deprecated":
                 return {"cv": StratifiedKFold(params["cv"], shuffle=True, random_state=seed)}
+        if params.get("score_func", "") is mutual_info_classif:
+            return {"score_func": partial(mutual_info_classif, random_state=seed)}
         names = [name for name in ("random_state", "random_seed", "seed") if name in params]
         return {names[0]: seed} if names and all(params[name] is None for name in names) else {}
 
@@ -65,8 +71,8 @@ class Library:
         """Return the arguments of ``fit`` that give it rows to stop on."""
         return {"X_val": X, "y_val": y, "sample_weight_val": weights}
 
-    def heartbeat(self, params: Params) -> Params:
-        """Return the arguments that make ``fit`` run Python now and then, so it can be stopped."""
+    def time_limit(self, params: Params, deadline: float) -> Params:
+        """Return the arguments that end a ``fit`` which cannot be interrupted at ``deadline``."""
         return {}
 
     def columns(self, model: Any) -> list[str] | None:
@@ -79,6 +85,10 @@ class Library:
 
     def probabilities(self, model: Any, X: Any) -> Floats:
         return model.predict_proba(X)
+
+    def weighted_score(self, score: Any) -> Any:
+        """Return a model's ``score`` method, in a form that takes ``sample_weight``."""
+        return score
 
     def native_probabilities(self, booster: Any, X: Any) -> Floats:
         """Return the output of a model from the library's own interface."""

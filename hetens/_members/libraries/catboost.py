@@ -1,6 +1,11 @@
 """What is peculiar to CatBoost. Its ``get_params`` leaves out whatever is unset."""
 
+import time
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
+
+from sklearn.base import ClassifierMixin
 
 from hetens._members.libraries.base import Floats, Library, Params
 
@@ -35,8 +40,8 @@ class CatBoost(Library):
         columns = {kind: model.get_params().get(kind) for kind in kinds}
         return {"eval_set": Pool(X, y, weight=weights, **columns)}
 
-    def heartbeat(self, params: Params) -> Params:
-        return {} if params.get("task_type") == "GPU" else {"callbacks": [_GoOn()]}
+    def time_limit(self, params: Params, deadline: float) -> Params:
+        return {} if params.get("task_type") == "GPU" else {"callbacks": [_Until(deadline)]}
 
     def columns(self, model: Any) -> list[str] | None:
         names = model.feature_names_
@@ -46,6 +51,10 @@ class CatBoost(Library):
         # Left to itself, it predicts on every core, whatever it was fitted on.
         threads = model.get_params().get("thread_count", -1)
         return model.predict_proba(X, thread_count=threads, **options)
+
+    def weighted_score(self, score: Any) -> Any:
+        is_accuracy = score.__qualname__ == "CatBoostClassifier.score"
+        return partial(ClassifierMixin.score, score.__self__) if is_accuracy else score
 
     def has_stages(self, model: Any) -> bool:
         return True
@@ -59,6 +68,9 @@ class CatBoost(Library):
         return [self.probabilities(model, X, ntree_end=count) for count in counts]
 
 
-class _GoOn:
+@dataclass
+class _Until:
+    deadline: float
+
     def after_iteration(self, info: object) -> bool:
-        return True
+        return time.time() < self.deadline

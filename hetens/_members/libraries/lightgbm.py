@@ -15,13 +15,16 @@ class LightGBM(Library):
     quiet: ClassVar[Params] = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
     validates_itself = False
     validation_warning = "The argument 'eval_set' is deprecated"
+    round_function = "update"
     refused_in_names = '[]{}":,'
 
     def thread_limit(self, params: Params, threads: int) -> Params:
         return {"n_jobs": threads} if params["n_jobs"] in (None, 0, -1) else {}
 
     def stops_early(self, model: Any, params: Params) -> bool:
-        return any((params.get(name) or 0) > 0 for name in _PATIENCE)
+        patience = [params.get(name) for name in _PATIENCE]
+        patience += [getattr(call, "stopping_rounds", 0) for call in params.get("callbacks") or []]
+        return any((rounds or 0) > 0 for rounds in patience)
 
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         # 4.7 prefers eval_X and eval_y, but does not encode the labels in those.

@@ -12,6 +12,7 @@ class XGBoost(Library):
     needs_codes = True
     validates_itself = False
     refused_in_names = "[]<"
+    round_function = "update"
 
     def stops_early(self, model: Any, params: Params) -> bool:
         from xgboost.callback import EarlyStopping
@@ -28,9 +29,13 @@ class XGBoost(Library):
         return (model.get_booster() if hasattr(model, "get_booster") else model).feature_names
 
     def native_probabilities(self, booster: Any, X: Any) -> Floats:
+        from xgboost import DMatrix  # inplace_predict refuses a linear booster
+
         # One that stopped early keeps the trees after its best, and would use them.
         rounds = getattr(booster, "best_iteration", -1) + 1
-        return booster.inplace_predict(X, iteration_range=(0, rounds))
+        rows = DMatrix(X, enable_categorical=True)
+        is_named = rows.feature_names is not None
+        return booster.predict(rows, iteration_range=(0, rounds), validate_features=is_named)
 
     def has_stages(self, model: Any) -> bool:
         return True

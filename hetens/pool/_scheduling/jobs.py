@@ -16,6 +16,7 @@ from hetens._members.scores import member_error, raw_scores
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.folds import Split
 from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.storable import Storable
 from hetens._utils.tables import copy_table
 
 
@@ -99,11 +100,11 @@ class Jobs:
     def _run(self, key: str, job: Callable[[], Any], deadline: float | None) -> Any:
         # A key made once spares joblib from hashing the whole table for each member and fold.
         run = _run if self.memory is None else self.memory.cache(_run, ignore=["job", "deadline"])
-        return run(key, job, deadline)
+        return run(key, job, deadline).value
 
 
 def _run(key: str, job: Callable[[], Any], deadline: float | None) -> Any:
-    return run_until(deadline, job)
+    return Storable(run_until(deadline, job))
 
 
 def _preprocess(step: Step, fold: Fold) -> tuple[Any, Any, Any]:
