@@ -1,7 +1,8 @@
 """Calibrated, selected blends of different classifiers, for scikit-learn.
 
 Start with :class:`HeterogeneousEnsembleClassifier`. The subpackages hold its parts, and what comes
-after a fit: ``campaign``, ``comparison`` and ``plots``. Each is imported on first use.
+after a fit: ``inspection``, ``campaign``, ``comparison`` and ``plots``.
+Each is imported on first use.
 """
 
 import importlib
@@ -18,6 +19,7 @@ __all__ = [
     "datasets",
     "ensemble",
     "exceptions",
+    "inspection",
     "metrics",
     "plots",
     "pool",
@@ -34,6 +36,7 @@ if typing.TYPE_CHECKING:
         datasets,
         ensemble,
         exceptions,
+        inspection,
         metrics,
         plots,
         pool,

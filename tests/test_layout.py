@@ -14,6 +14,7 @@ ROWS = [
     {"selectors", "classifiers"},
     {"pool"},
     {"ensemble"},
+    {"inspection"},
     {"campaign", "comparison"},
     {"plots"},
 ]

@@ -9,12 +9,20 @@ from sklearn.utils.validation import check_is_fitted
 from hetens._utils.labels import model_attribute, positive_index, require_pos_label
 
 
-def churn_label(model: Any, pos_label: Any, needed_by: str) -> Any:
-    """Return ``pos_label``, else the model's ``pos_label_``, else 1 where the labels allow."""
+def check_classifier(model: Any, needed_by: str, *, probabilities: bool = True) -> None:
     if not hasattr(model, "classes_"):
         if hasattr(model, "fit"):
             check_is_fitted(model)
         raise TypeError(f"{needed_by} needs a fitted classifier, not a {type(model).__name__}.")
+    if probabilities and not hasattr(model, "predict_proba"):
+        raise ValueError(
+            f"{type(model).__name__} has no predict_proba. Wrap it in CalibratedClassifierCV."
+        )
+
+
+def churn_label(model: Any, pos_label: Any, needed_by: str) -> Any:
+    """Return ``pos_label``, else the model's ``pos_label_``, else 1 where the labels allow."""
+    check_classifier(model, needed_by, probabilities=False)
     if pos_label is None:
         pos_label = model_attribute(model, "pos_label_")
     if len(model.classes_) < 2:
@@ -25,10 +33,7 @@ def churn_label(model: Any, pos_label: Any, needed_by: str) -> Any:
 def churn_column(model: Any, X: Any, churn: Any, *, margins: bool = False) -> NDArray[np.float64]:
     """Return the probability of ``churn``; with ``margins``, a margin if there is none."""
     position = positive_index(model.classes_, churn)
-    if hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(X), dtype=np.float64)[:, position]
-    if margins and hasattr(model, "decision_function"):
+    if margins and not hasattr(model, "predict_proba") and hasattr(model, "decision_function"):
         return np.asarray(model.decision_function(X), dtype=np.float64) * (1 if position else -1)
-    raise ValueError(
-        f"{type(model).__name__} has no predict_proba. Wrap it in CalibratedClassifierCV."
-    )
+    check_classifier(model, "This")
+    return np.asarray(model.predict_proba(X), dtype=np.float64)[:, position]

@@ -1,6 +1,5 @@
 """From a fitted model to a contact list."""
 
-import csv
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.parameters import check_number
 from hetens._utils.rows import check_clv
 from hetens._utils.seeds import draw_generator
+from hetens._utils.text import write_csv
 from hetens.campaign._offer import Offer, check_offer
 from hetens.campaign._policy import Limits, choose
 from hetens.campaign._propensity import refuse_propensity
@@ -90,9 +90,7 @@ class CampaignPlan:
 
         Text is quoted, and gets a leading apostrophe if it would be run as a formula.
         """
-        table = self.table.map(_as_text).rename(index=_as_text, columns=_as_text)
-        table = table.rename_axis(index=[_as_text(name) for name in table.index.names])
-        return table.to_csv(path_or_buf, **{"quoting": csv.QUOTE_NONNUMERIC} | options)
+        return write_csv(self.table, path_or_buf, **options)
 
     def _total(self, column: str) -> float:
         return float(self.table[column].to_numpy()[self.table["contact"].to_numpy()].sum())
@@ -215,8 +213,3 @@ def _index_of(X: Any, clv: Any) -> pd.Index | None:
                 "or clv.to_numpy() to match them by position."
             )
     return X.index
-
-
-def _as_text(value: Any) -> Any:
-    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_formula else value

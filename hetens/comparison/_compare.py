@@ -18,10 +18,10 @@ from hetens.comparison._jobs import run_job
 from hetens.comparison._models import check_model, named_labels
 from hetens.comparison._plan import Plan
 from hetens.comparison._result import ComparisonResult, collect, find
-from hetens.comparison._scoring import name_scorers
+from hetens.comparison._scoring import PAPER_METRICS
 from hetens.comparison._store import Record, Store
 from hetens.exceptions import FitFailedWarning
-from hetens.metrics import own_pos_label
+from hetens.metrics import name_scorers, own_pos_label
 
 _BLANK = dict.fromkeys(["score", "fit_time", "shared_fit_time", "error"])
 
@@ -84,7 +84,7 @@ def compare(
     >>> len(result.scores)  # 1 data set, 2 models, 5 folds, 5 metrics
     50
     """
-    scorers = name_scorers(scoring)
+    scorers = name_scorers(PAPER_METRICS if scoring is None else scoring)
     for argument, given in {"models": models, "datasets": datasets, "scoring": scorers}.items():
         _check_names(argument, given)
     for name, model in models.items():

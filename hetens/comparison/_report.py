@@ -7,16 +7,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from hetens._utils.seeds import draw_seed
+from hetens._utils.text import as_html, as_text
 from hetens.comparison._correlated import bayesian_t_test, t_test, tested_fraction
 from hetens.comparison._friedman import against_control, friedman
 from hetens.comparison._multiple_tests import adjust_pvalues
 from hetens.comparison._ranks import by_family, by_sector, kendall, rank
 from hetens.comparison._rope import RopeResult, needs_own_rope
 from hetens.comparison._signed_rank import N_SAMPLES, signed_rank
-from hetens.comparison._tables import Table, as_tidy, choose, close_gaps, read_groups, read_tables
-from hetens.comparison._text import as_html, as_text, prefit_notes
+from hetens.comparison._tables import (
+    Table,
+    as_tidy,
+    choose,
+    close_gaps,
+    prefit_notes,
+    read_groups,
+    read_tables,
+)
 
 _TITLES = {
     "ranks": "Average ranks, and adjusted p-values against the best",
@@ -44,7 +53,8 @@ class ComparisonReport:
         Each metric's ``statistic`` and ``pvalue``. None for one data set.
     mean_scores : DataFrame
         For each model and metric, the mean ``score``, and the probabilities ``p_equivalent`` and
-        ``p_worse`` against the best-ranked model (Table 9).
+        ``p_worse`` against the best-ranked model (Table 9). For a single model, the interval from
+        ``low`` to ``high`` takes their place.
     best : DataFrame
         The best-ranked model for each metric, in all and by sector (Table 8). Ties are all named.
     sector_agreement : DataFrame or None
@@ -77,6 +87,8 @@ class ComparisonReport:
         return as_html(self.notes, self._tables())
 
     def _tables(self) -> dict[str, pd.DataFrame]:
+        if len(self.ranks) == 1:
+            return {"Mean scores, with their intervals": self.mean_scores}
         tables = {title: getattr(self, name) for name, title in _TITLES.items()}
         return {title: table for title, table in tables.items() if table is not None}
 
@@ -128,8 +140,8 @@ def make_report(
     tidy["metric"] = tidy["metric"].replace("", "score")
     tables, notes = close_gaps(read_tables(tidy, lower_is_better), on_missing)
     datasets, models = tables[0].means.axes
-    if len(models) < 2:
-        raise ValueError(f"A report needs at least two models, and has {models.tolist()}.")
+    if len(models) == 1:
+        return _report_of_one(tables, tidy, notes, alpha)
     ropes = rope if isinstance(rope, Mapping) else {table.metric: rope for table in tables}
     for metric in ropes:
         choose(tidy, "metric", metric)
@@ -169,6 +181,38 @@ def make_report(
         sector_agreement=None if sectors is None else pd.concat(agreement, names=["metric"]),
         metric_agreement=kendall(averages) if len(tables) > 1 else None,
         notes=notes,
+    )
+
+
+def _report_of_one(
+    tables: list[Table], tidy: pd.DataFrame, notes: list[str], alpha: float
+) -> ComparisonReport:
+    """With nothing to rank the model against, give each mean score an interval."""
+    datasets, models = tables[0].means.axes
+    is_one = len(datasets) == 1
+    tested = tested_fraction(tidy[tidy["dataset"].isin(datasets)]) if is_one else 0
+    scores = {}
+    for table in tables:
+        values = table.folds if is_one else table.means
+        # Folds share training rows, so their spread is too small (Nadeau & Bengio 2003).
+        error = values.std() * np.sqrt(
+            1 / len(values) + (tested / (1 - tested) if tested < 1 else 0)
+        )
+        half, mean = stats.t.ppf(1 - alpha / 2, len(values) - 1) * error, values.mean()
+        scores[table.metric] = pd.DataFrame(
+            {"score": mean, "low": mean - half, "high": mean + half}
+        )
+    over = "folds, corrected for their overlap" if is_one else "data sets"
+    note = f"One model, so nothing is tested. Its {1 - alpha:.0%} t-intervals are over the {over}."
+    return ComparisonReport(
+        ranks=pd.DataFrame(1.0, models, pd.MultiIndex.from_product([[*scores], ["rank"]])),
+        family_ranks=None,
+        friedman=None,
+        mean_scores=pd.concat(scores, axis=1),
+        best=pd.DataFrame({"all": str(models[0])}, [*scores]),
+        sector_agreement=None,
+        metric_agreement=None,
+        notes=[*notes, *prefit_notes(tidy), note],
     )
 
 

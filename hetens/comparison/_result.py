@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from hetens._utils.text import as_html, as_text
 from hetens.comparison._report import ComparisonReport, make_report
 from hetens.comparison._store import Record, Store
-from hetens.comparison._tables import read_table, read_tables
-from hetens.comparison._text import as_html, as_text, prefit_notes
+from hetens.comparison._tables import prefit_notes, read_table, read_tables
 
 _NAMES = ["dataset", "model", "fold", "metric"]
 _NUMBERS = ["score", "fit_time", "shared_fit_time"]

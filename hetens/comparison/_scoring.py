@@ -1,6 +1,5 @@
 """Score a fitted model on a fold's test rows, with the data set's churn label and metadata."""
 
-from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -13,30 +12,9 @@ from sklearn.utils.metaestimators import available_if
 
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import model_attribute
-from hetens.metrics import Blend, Scorer, can_score, get_scorer, metric_of, own_pos_label, takes
+from hetens.metrics import Blend, Scorer, can_score, metric_of, own_pos_label, takes
 
 PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
-
-
-def name_scorers(scoring: Any) -> dict[str, Any]:
-    """Return a scorer for each metric's name."""
-    scoring = PAPER_METRICS if scoring is None else scoring
-    if not isinstance(scoring, Mapping):
-        items = sorted(scoring, key=_name) if isinstance(scoring, set) else scoring
-        items = items if isinstance(items, list | tuple) else [items]
-        scoring = {_name(item): item for item in items}
-        if len(scoring) < len(items):
-            names = [_name(item) for item in items]
-            raise ValueError(f"scoring repeats a name: {names}. Give a dict of names to scorers.")
-    return {name: get_scorer(scorer) for name, scorer in scoring.items()}
-
-
-def _name(scorer: Any) -> str:
-    if isinstance(scorer, str):
-        return scorer
-    name = getattr(metric_of(scorer), "__name__", "<lambda>")
-    sign = "neg_" if getattr(scorer, "_sign", 1) < 0 else ""
-    return sign + ("score" if name == "<lambda>" else name.removesuffix("_score"))
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,10 @@
 from hetens._utils.public import publish
 from hetens.ensemble._blend import FittedBlend
 from hetens.ensemble._classifier import HeterogeneousEnsembleClassifier
+from hetens.ensemble._held_out import HeldOut as HeldOut
 from hetens.ensemble._settings import preset_of as preset_of
 from hetens.ensemble._settings import resolve_churn as resolve_churn
+from hetens.ensemble._shifts import unchecked as unchecked
 
 __all__ = ["FittedBlend", "HeterogeneousEnsembleClassifier"]
 

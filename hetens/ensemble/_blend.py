@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from hetens._utils.folds import class_sizes, make_folds
 from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.reliability import Reliability
 from hetens.calibration import (
     BaseCalibrator,
     BinnedForestCalibrator,
@@ -43,12 +44,19 @@ class FittedBlend:
     blend_calibrator : calibrator or None
     positive : int
         Of two classes, the position of the one that scores stand for.
+    reliability : ndarray of shape (5, n_bands) or None
+        For two classes, up to 20 bands of the held-out rows by their risk: each one's highest
+        risk, share, effective number of rows, mean risk and churn rate.
+    balancing_ratio : float
+        How far sample weights that only balanced the classes have inflated the odds of churn.
     """
 
     calibrators: dict[str, Any]
     selector: Any
     blend_calibrator: Any
     positive: int
+    reliability: Floats | None = None
+    balancing_ratio: float = 1.0
 
     @property
     def support(self) -> NDArray[np.bool_]:
@@ -96,8 +104,27 @@ class BlendFitter:
             own = left if selector.max_time is None else selector.max_time
             selector = clone(selector).set_params(max_time=min(left, own))
         selector = fit_selector(selector, P, rows)
-        blend_calibrator = fit_blend_calibrator(selector, P, rows, self.seed)
-        return FittedBlend(calibrators, selector, blend_calibrator, rows.positive)
+        last, risk = finish_blend(selector, P, rows, self.seed)
+        ratio, record = balancing_ratio(rows), None
+        if risk.ndim == 1:
+            weights = rows.metadata.get("sample_weight") if ratio == 1 else None
+            groups = rows.metadata.get("groups")
+            record = np.array(Reliability.measure(risk, rows.numbered, weights, groups))
+        return FittedBlend(calibrators, selector, last, rows.positive, record, ratio)
+
+
+def balancing_ratio(rows: LabelledRows) -> float:
+    """Return a churner's weight over a stayer's, if the weights do nothing but balance them."""
+    weights = rows.metadata.get("sample_weight")
+    if weights is None or len(rows.classes) > 2:
+        return 1.0
+    stayers, churners = (weights[rows.numbered == code] for code in (0, 1))
+    is_by_class = np.allclose(stayers, stayers[0], atol=0) and np.allclose(
+        churners, churners[0], atol=0
+    )
+    # Weights that balance a whole table balance a part of it only roughly.
+    is_balanced = abs(churners.sum() / weights.sum() - 0.5) < 0.03
+    return float(churners[0] / stayers[0]) if is_by_class and is_balanced else 1.0
 
 
 def has_a_clock(selector: Any) -> bool:
@@ -154,15 +181,17 @@ def fit_selector(selector: Any, P: Floats, rows: LabelledRows) -> Any:
     return clone(selector).fit(P, y, **_given(rows, "sample_weight", "clv"))
 
 
-def fit_blend_calibrator(selector: Any, P: Floats, rows: LabelledRows, seed: int) -> Any:
-    """Return a map for the fitted selector's output, if nothing has made that a probability."""
-    if selector.weights_ is None and class_sizes(rows).min() > 1:
-        output = _cross_fitted_output(selector, P, rows, seed)
-    elif _blends_for_ranking(selector) or _claims_certainty(selector, P, rows):
-        output = selector.predict_proba(P)
-    else:
-        return None
-    return fit_calibrator(BinnedForestCalibrator(), as_scores(output, rows.positive), rows)
+def finish_blend(selector: Any, P: Floats, rows: LabelledRows, seed: int) -> tuple[Any, Floats]:
+    """Return a map for the selector's output if that is no probability yet, and the result."""
+    is_stack = selector.weights_ is None and class_sizes(rows).min() > 1
+    output = (
+        _cross_fitted_output(selector, P, rows, seed) if is_stack else selector.predict_proba(P)
+    )
+    scores = as_scores(output, rows.positive)
+    if not (is_stack or _blends_for_ranking(selector) or _claims_certainty(selector, P, rows)):
+        return None, scores
+    calibrator = fit_calibrator(BinnedForestCalibrator(), scores, rows)
+    return calibrator, calibrator.predict(scores)
 
 
 def as_scores(probabilities: Floats, positive: int) -> Floats:

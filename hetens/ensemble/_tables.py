@@ -107,6 +107,15 @@ class TableChecks(FittedAttributes):
         mean = self.blend_.calibrate(scores, names).mean(axis=1)
         return as_probabilities(mean, self.pool_.positive)
 
+    def _sole_reader(self) -> Any:
+        """Return the cleaner, if the selected members see nothing but what it reads."""
+        preset, selected = self.pool_.preset, self.blend_.selected
+        is_sole = self.profile_ and self._reads_once and (not preset or {*selected} <= {*preset})
+        return self.profile_.cleaner if is_sole and self.profile_ else None
+
+    def _predict_read(self, table: CleanTable) -> NDArray[np.float64]:
+        return self.blend_.predict_proba(self.pool_.scores(table, self.blend_.selected, table))
+
     def _match_columns(self, X: Any) -> Any:
         given, fitted = column_names(X), self._columns
         if self._reads_once and given is not None and fitted is not None:

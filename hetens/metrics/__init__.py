@@ -23,6 +23,7 @@ from hetens.metrics._lift import (
 )
 from hetens.metrics._max_profit import empb_score, empc_score, mpc_score
 from hetens.metrics._max_profit import read_ranking as read_ranking
+from hetens.metrics._named import name_scorers as name_scorers
 from hetens.metrics._objective import Objective as Objective
 from hetens.metrics._objective import is_ranking as is_ranking
 from hetens.metrics._objective import make_objective as make_objective
@@ -46,6 +47,8 @@ from hetens.metrics._registry import (
     profit_scorer,
     top_decile_lift_scorer,
 )
+from hetens.metrics._resampling import Bootstrap as Bootstrap
+from hetens.metrics._resampling import score_columns as score_columns
 from hetens.metrics._scorer import Scorer
 
 __all__ = [

@@ -28,7 +28,7 @@ class HMeasure(RankingKernel):
 
     def from_sums(self, sums: Floats) -> float:
         segments = np.diff(sums[:, upper_hull(sums[1], sums[0])])
-        return float(1 - self._losses(*segments).sum() / self._blind_loss)
+        return float(1 - self._losses(*segments).sum() / self._losses(*sums[:, -1]))
 
     def from_keys(self, keys: Keys, churner: Floats, stayer: Floats) -> Floats:
         candidate, churners, stayers = roc_hulls(keys)

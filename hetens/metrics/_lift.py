@@ -26,7 +26,7 @@ class Lift(RankingKernel):
         self.fraction = check_number(fraction, "fraction", 0, 1, "(]")
 
     def from_sums(self, sums: Floats) -> float:
-        return float(np.interp(self.fraction, sums[0], sums[1]) / self.fraction)
+        return float(np.interp(self.fraction, sums[0], sums[1]) / sums[1, -1] / self.fraction)
 
     def from_keys(self, keys: Keys, churner: Floats, stayer: Floats) -> Floats:
         n_rows = keys.shape[1]

@@ -89,22 +89,27 @@ def make_objective(
                 f"{metric.__name__} can score a model, but is no search objective: {reason}. "
                 "Search on 'empb', which has the same form of incentive."
             )
+    return any_objective(P, y, scorer, sample_weight=sample_weight, clv=clv, pos_label=pos_label)
+
+
+def any_objective(
+    P: ArrayLike, y: ArrayLike | Encoded, scorer: Any, sample_weight: Any, clv: Any, pos_label: Any
+) -> Objective:
+    """Do the same for any scorer, also one that no search should maximise."""
+    metric = metric_of(scorer)
     classes, codes = encode_labels(y)
     churn = _churn_index(classes, scorer, pos_label)
     members = _check_members(P, len(codes), len(classes), churn)
     weights = check_sample_weight(sample_weight, len(codes))
-    if not _has_fast_path(scorer):
+    if not has_fast_path(scorer):
         return loop_objective(members, classes, codes, churn, scorer, weights, clv)
 
     rows = ScoredRows.weigh(codes == churn, weights)
-    if metric in _KERNELS:
-        params = default_params(metric) | scorer._params_with(clv)
-        return ranking_objective(members, _KERNELS[metric](rows, **params))
     if metric in _POINTWISE:
         truth = rows.churn.astype(np.intp) if members.ndim == 2 else codes
         return _POINTWISE[metric](members, truth, rows.share)
     if members.ndim == 2:
-        return ranking_objective(members, Auc(rows))
+        return ranking_objective(members, ranking_kernel(scorer, rows, clv))
     against_rest = [
         ranking_objective(members[..., k], Auc(ScoredRows(codes == k, rows.share)))
         for k in range(len(classes))
@@ -174,11 +179,18 @@ def score_blends(
     return objective(weights if np.allclose(totals, 1, rtol=1e-12, atol=0) else weights / totals)
 
 
+def ranking_kernel(scorer: Scorer, rows: ScoredRows, clv: Any) -> RankingKernel:
+    """Return the kernel of a ranking metric that has a fast path."""
+    if scorer.metric not in _KERNELS:
+        return Auc(rows)
+    return _KERNELS[scorer.metric](rows, **default_params(scorer.metric) | scorer._params_with(clv))
+
+
 def _decides(scorer: Any) -> bool:
     return isinstance(scorer, Scorer) and scorer.response_method[0] == "predict"
 
 
-def _has_fast_path(scorer: Any) -> bool:
+def has_fast_path(scorer: Any) -> bool:
     """Tell whether this is one of our scorers, with no setting that the fast path lacks."""
     if type(scorer) is not Scorer:
         return False

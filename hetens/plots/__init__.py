@@ -2,7 +2,8 @@
 
 from hetens._utils.public import publish
 from hetens.plots._critical_difference import CriticalDifferenceDisplay
-from hetens.plots._curves import GainsCurveDisplay, LiftCurveDisplay
+from hetens.plots._curves import GainsCurveDisplay, IncrementalLiftDisplay, LiftCurveDisplay
+from hetens.plots._inspection import DriversDisplay, ReasonsDisplay, SelectorScoresDisplay
 from hetens.plots._network import BayesianNetworkDisplay
 from hetens.plots._profit import ProfitCurveDisplay
 from hetens.plots._reliability import ReliabilityDisplay
@@ -13,12 +14,16 @@ __all__ = [
     "BayesianNetworkDisplay",
     "ConvergenceDisplay",
     "CriticalDifferenceDisplay",
+    "DriversDisplay",
     "GainsCurveDisplay",
+    "IncrementalLiftDisplay",
     "LiftCurveDisplay",
     "MemberWeightsDisplay",
     "ProfitCurveDisplay",
+    "ReasonsDisplay",
     "ReliabilityDisplay",
     "RopeSimplexDisplay",
+    "SelectorScoresDisplay",
 ]
 
 publish(__name__)

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from hetens._utils.alignment import in_same_order
 from hetens._utils.churn_column import churn_column, churn_label
+from hetens._utils.parameters import check_count
+from hetens._utils.wrappers import unwrap
 from hetens.metrics import gains_curve, lift_curve
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, add_line, as_percent
-from hetens.plots._wrappers import unwrap
 
 
 class CurveDisplay(Display):
@@ -182,4 +183,58 @@ class LiftCurveDisplay(CurveDisplay):
     def _annotate(self, ax: Axes) -> str:
         ax.axhline(1, **GUIDE_LINE)
         ax.set_ylabel("Lift: churn rate over that of all customers")
+        return "upper right"
+
+
+class IncrementalLiftDisplay(CurveDisplay):
+    """The lift within each band of the ranking (Brandusoiu and Toderean's Figure 3).
+
+    Customers beyond the point at which it falls below 1 churn less than the average.
+
+    Parameters
+    ----------
+    fractions : array-like of shape (n_bins + 1,)
+        The edges of the bands.
+    values : array-like of shape (n_bins + 1,)
+        The lift of the band that ends at each edge. The first repeats the second.
+    name : str, optional
+        For the legend.
+
+    Attributes
+    ----------
+    line_, ax_, figure_
+        What ``plot`` drew, and where. The dotted line at 1 is a random ranking.
+
+    Examples
+    --------
+    >>> from hetens.plots import IncrementalLiftDisplay
+    >>> scores = [0.9, 0.6, 0.4, 0.1]
+    >>> IncrementalLiftDisplay.from_predictions([1, 0, 1, 0], scores, n_bins=4).values[1:].tolist()
+    [2.0, 0.0, 2.0, 0.0]
+    """
+
+    @classmethod
+    @in_same_order
+    def from_predictions(
+        cls,
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        *,
+        n_bins: int = 20,
+        pos_label: Any = None,
+        sample_weight: ArrayLike | None = None,
+        name: str | None = None,
+        ax: Axes | None = None,
+        **style: Any,
+    ) -> Self:
+        """Draw ``n_bins`` equal bands. The rest is as in :class:`GainsCurveDisplay`."""
+        edges = np.linspace(0, 1, check_count(n_bins, "n_bins") + 1)
+        curve = gains_curve(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
+        lifts = np.diff(np.interp(edges, *curve[:2])) * n_bins
+        return cls(edges, np.r_[lifts[0], lifts], name=name).plot(ax, **style)
+
+    def _annotate(self, ax: Axes) -> str:
+        self.line_.set_drawstyle("steps-pre")
+        ax.axhline(1, **GUIDE_LINE)
+        ax.set(xlabel="Place in the ranking", ylabel="Lift: churn rate over that of all customers")
         return "upper right"

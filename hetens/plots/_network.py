@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from hetens._utils.wrappers import unwrap
 from hetens.plots._drawing import AS_TEXT, Axes, Display
 from hetens.plots._layers import Layers, arrange
-from hetens.plots._wrappers import unwrap
 
 # In points, which are the axes' units too.
 _FONT_SIZE = 10

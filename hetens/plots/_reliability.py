@@ -11,13 +11,14 @@ from hetens._utils.alignment import in_same_order
 from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.labels import positive_index
 from hetens._utils.parameters import check_count
+from hetens._utils.wrappers import unwrap
 from hetens.metrics import Floats, ScoredRows, check_probabilities, check_scores
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, as_percent
-from hetens.plots._wrappers import unwrap
 
 Curve = tuple[Floats, Floats]
 
 _MAX_NAMED = 4
+_ROOT_TICKS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
 _BEFORE: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"}
 _FAINT: dict[str, Any] = {"linewidth": 0.9, "alpha": 0.6}
 _MARKED: dict[str, Any] = {"marker": "o", "markersize": 4}
@@ -26,7 +27,8 @@ _MARKED: dict[str, Any] = {"marker": "o", "markersize": 4}
 class ReliabilityDisplay(Display):
     """The observed churn rate by the predicted one, before and after calibration.
 
-    Up to four members each get a colour. More are coloured by stage alone.
+    Up to four members each get a colour. More are coloured by stage alone. The axes end where the
+    curves do, and take a square-root scale if most risks are small.
 
     Parameters
     ----------
@@ -172,11 +174,30 @@ class ReliabilityDisplay(Display):
         if self.blend is not None:
             ax.plot(*self.blend, color="black", linewidth=2, label="Final model", **_MARKED)
         ax.set(xlabel="Predicted probability of churn", ylabel="Observed churn rate")
-        ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-        as_percent(ax.xaxis)
-        as_percent(ax.yaxis)
+        self._frame(ax)
         add_legend(ax, "upper left", max_inside=_MAX_NAMED + 3)
         return self
+
+    def _frame(self, ax: Axes) -> None:
+        """End the axes where the curves do, and spread small risks out if most points are such."""
+        curves = [*self.before.values(), *self.after.values(), *filter(None, [self.blend])]
+        points = np.concatenate([[0.01], *(values for curve in curves for values in curve)])
+        top, is_crowded = min(1.02, 1.08 * points.max()), np.median(points) < 0.2 * points.max()
+        if is_crowded:
+            ticks = [tick for tick in _ROOT_TICKS if not tick or top / 300 < tick <= top]
+            for set_scale, axis in [(ax.set_xscale, ax.xaxis), (ax.set_yscale, ax.yaxis)]:
+                set_scale("function", functions=(_signed_root, lambda v: v * np.abs(v)))
+                axis.set_ticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
+                axis.set_label_text(f"{axis.get_label_text()} (square-root scale)")
+        else:
+            as_percent(ax.xaxis)
+            as_percent(ax.yaxis)
+        bottom = -top * (0.0004 if is_crowded else 0.02)
+        ax.set(xlim=(bottom, top), ylim=(bottom, top))
+
+
+def _signed_root(values: Floats) -> Floats:
+    return np.sign(values) * np.sqrt(np.abs(values))
 
 
 def _bin(rows: ScoredRows, y_proba: ArrayLike, n_bins: int, name: str) -> Curve:

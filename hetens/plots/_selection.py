@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._utils.wrappers import unwrap
 from hetens.metrics import metric_of
 from hetens.plots._drawing import AS_TEXT, Axes, Display, add_legend, add_line
-from hetens.plots._wrappers import unwrap
 
 
 class MemberWeightsDisplay(Display):

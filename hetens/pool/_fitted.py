@@ -44,6 +44,8 @@ class FittedPool:
         The members that came from a preset. Beside those, any other gets the raw table.
     columns : dict of str to list
         For a fitted member that takes only some columns, the name and position of each.
+    order : ndarray of shape (n_samples,) or None
+        Higher for later rows, if the folds followed time. None once pruned.
     """
 
     classes: NDArray[Any]
@@ -56,6 +58,7 @@ class FittedPool:
     skipped: list[str] = field(default_factory=list)
     preset: list[str] = field(default_factory=list)
     columns: dict[str, Columns] = field(default_factory=dict)
+    order: NDArray[Any] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         # skops cannot store a DataFrame.
@@ -116,4 +119,6 @@ class FittedPool:
     def pruned(self, names: list[str]) -> "FittedPool":
         """Return a pool of the named members alone, without held-out scores."""
         models = {name: self.models[name] for name in names}
-        return replace(self, models=models, held_out=None, report=self.report.loc[names])
+        return replace(
+            self, models=models, held_out=None, order=None, report=self.report.loc[names]
+        )

@@ -222,4 +222,5 @@ class PoolFitter:
             skipped=[name for name in names if name not in outcomes],
             preset=self.preset,
             columns=self.columns,
+            order=self.rows.order,
         )

@@ -1,6 +1,8 @@
-"""Show notes and tables in a terminal or a notebook."""
+"""Show tables in a terminal, a notebook or a spreadsheet, with the user's text as text."""
 
+import csv
 from html import escape
+from typing import Any
 
 import pandas as pd
 
@@ -22,7 +24,13 @@ def as_html(notes: list[str], tables: dict[str, pd.DataFrame]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore"><ul>{items}</ul>{blocks}</div>'
 
 
-def prefit_notes(tidy: pd.DataFrame) -> list[str]:
-    names = tidy["model"][tidy["prefit"].eq(True)].unique().tolist() if "prefit" in tidy else []
-    note = f"{names} came fitted, wholly or in part, and look too good on any rows that they saw."
-    return [note] if names else []
+def write_csv(table: pd.DataFrame, path_or_buf: Any, **options: Any) -> str | None:
+    """Quote text, and put an apostrophe before any that a spreadsheet would run as a formula."""
+    table = table.map(_disarm).rename(index=_disarm, columns=_disarm)
+    table = table.rename_axis(index=[_disarm(name) for name in table.index.names])
+    return table.to_csv(path_or_buf, **{"quoting": csv.QUOTE_NONNUMERIC} | options)
+
+
+def _disarm(value: Any) -> Any:
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value

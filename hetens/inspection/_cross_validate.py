@@ -1,0 +1,164 @@
+"""An honest score for a blend, from the held-out scores that the ensemble already has."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
+
+from hetens._utils.folds import Split, class_sizes, make_folds
+from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.progress import progress
+from hetens._utils.workers import each_warning_once
+from hetens.ensemble import HeldOut
+from hetens.inspection._common import find_ensemble, tails
+from hetens.metrics import Bootstrap, get_scorer, is_ranking, name_scorers, score_columns
+from hetens.selectors import SELECTORS
+
+_N_FOLDS, _N_RESAMPLES = 5, 1000
+_LEAST_PER_CLASS = 5
+
+
+def cross_validate_blend(
+    model: Any,
+    selectors: Any = None,
+    *,
+    scoring: Any = None,
+    level: float = 0.95,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> pd.DataFrame:
+    """Estimate how the blend will score on new customers, without spare rows or any refit.
+
+    The members' out-of-fold scores are split into five folds. For each, the calibrators and the
+    selector are fitted on the others, so no row is scored by a blend that was chosen on it. Groups
+    stay whole, and where the ensemble's folds follow time, a blend is chosen on earlier rows only.
+
+    Parameters
+    ----------
+    model : HeterogeneousEnsembleClassifier
+        Fitted and not pruned. It may be at the end of a pipeline or search.
+    selectors : "all", str, selector, list or dict, default=None
+        The selectors to try, as aliases or instances; a dict names them. None is the model's own.
+    scoring : str or scorer, default=None
+        What to measure, and what the searches among ``selectors`` maximise. None is the model's
+        ``scoring``, or else AUC.
+    level : float, default=0.95
+        The confidence level of the bootstrap intervals.
+    n_jobs : int, default=None
+        How many selectors are fitted at once.
+    verbose : int, default=0
+        Above 0, shows a progress bar.
+
+    Returns
+    -------
+    DataFrame
+        A row for each selector, in the order given. Higher scores are always better.
+
+        - ``score``, ``low``, ``high``: the cross-fitted score and its interval.
+        - ``n_members``: how many members it selected, on average over the folds.
+        - ``lead``, ``lead_low``, ``lead_high``: its lead over the best single member, on the same
+          rows. That member is chosen on the other folds too.
+
+    See Also
+    --------
+    evaluate : Score a model on fresh rows.
+    hetens.plots.SelectorScoresDisplay : Draw the result.
+
+    Notes
+    -----
+    Guide: :doc:`/inspection`.
+
+    Examples
+    --------
+    >>> from hetens import HeterogeneousEnsembleClassifier
+    >>> from hetens.datasets import make_churn
+    >>> from hetens.inspection import cross_validate_blend
+    >>> X, y, clv = make_churn(600, random_state=0)
+    >>> model = HeterogeneousEnsembleClassifier("fast", cv=2, random_state=0).fit(X, y)
+    >>> cross_validate_blend(model, ["nnbl", "best"]).loc["best", "n_members"].item()
+    1.0
+    """
+    bounds = tails(level)
+    held_out = HeldOut(find_ensemble(model, None, "cross_validate_blend")[0], scoring)
+    measure = "roc_auc" if held_out.scoring is None else held_out.scoring
+    scorer, rows = get_scorer(measure), held_out.rows
+    if selectors is None:
+        chosen = {_name(held_out.own_selector): held_out.own_selector}
+    else:
+        chosen = {name: held_out.resolve(s) for name, s in _name_selectors(selectors).items()}
+    score_columns(held_out.scores.clip(0, 1), rows, scorer)  # refuses a bad metric before the work
+
+    folds = _make_folds(rows, held_out.seed)
+    with each_warning_once():
+        calibrated = [held_out.calibrate(train) for train, _ in folds]
+        jobs = [
+            delayed(held_out.blend)(selector, P, *fold, keeps_order=is_ranking(scorer))
+            for selector in chosen.values()
+            for P, fold in zip(calibrated, folds, strict=True)
+        ]
+        results = Parallel(n_jobs, return_as="generator" if verbose else "list")(jobs)
+        outputs, sizes = zip(*progress(results, len(jobs), "Selecting", verbose), strict=True)
+    best = [
+        P[test, score_columns(P[train], rows.take(train), scorer).argmax()]
+        for P, (train, test) in zip(calibrated, folds, strict=True)
+    ]
+    by_selector = [outputs[i : i + len(folds)] for i in range(0, len(outputs), len(folds))]
+    predictions = np.stack([np.concatenate(parts) for parts in [*by_selector, best]], axis=1)
+    scored = rows.take(np.concatenate([test for _, test in folds]))
+    score, resampled = Bootstrap(scored, _N_RESAMPLES, held_out.seed).scores(predictions, scorer)
+
+    low, high = np.quantile(resampled[:, :-1], bounds, axis=0)
+    lead_low, lead_high = np.quantile(resampled[:, :-1] - resampled[:, -1:], bounds, axis=0)
+    columns = {"score": score[:-1], "low": low, "high": high}
+    columns["n_members"] = np.reshape(sizes, (len(chosen), -1)).mean(axis=1)
+    columns |= {"lead": score[:-1] - score[-1], "lead_low": lead_low, "lead_high": lead_high}
+    table = pd.DataFrame(columns, pd.Index([*chosen], name="selector"))
+    table.attrs["scoring"] = next(iter(name_scorers(measure)))
+    return table
+
+
+def _name_selectors(selectors: Any) -> Mapping[Any, Any]:
+    if isinstance(selectors, str) and selectors == "all":
+        selectors = [*SELECTORS]
+    if not isinstance(selectors, Mapping):
+        items = selectors if isinstance(selectors, list | tuple) else [selectors]
+        names = [_name(item) for item in items]
+        selectors = {
+            name if names.count(name) == 1 else f"{name}-{names[: i + 1].count(name)}": item
+            for i, (name, item) in enumerate(zip(names, items, strict=True))
+        }
+    if not selectors:
+        raise ValueError("selectors is empty. Give at least one, or None for the model's own.")
+    return selectors
+
+
+def _name(selector: Any) -> str:
+    aliases = {kind: alias for alias, kind in SELECTORS.items()}
+    kind = type(selector)
+    return selector if isinstance(selector, str) else aliases.get(kind, kind.__name__)
+
+
+def _make_folds(rows: LabelledRows, seed: int) -> list[Split]:
+    if (least := class_sizes(rows).min()) < _LEAST_PER_CLASS:
+        unit = "group" if "groups" in rows.metadata else "row"
+        raise ValueError(
+            f"A class has only {least} held-out {unit}(s), too few to cross-validate a blend on. "
+            f"Fit the ensemble on at least {_LEAST_PER_CLASS} of each class."
+        )
+    if rows.order is None or not np.ptp(rows.order):
+        return make_folds(_N_FOLDS, rows.codes, rows, seed)
+    # Each stretch of time is scored by a blend from those before it, so the first is never scored.
+    starts = np.quantile(rows.order, np.linspace(0, 1, _N_FOLDS + 2)[1:-1], method="lower")
+    stretch = np.searchsorted(np.unique(starts), rows.order, side="left")
+    folds = [
+        (np.flatnonzero(stretch < k), np.flatnonzero(stretch == k)) for k in np.unique(stretch)
+    ]
+    folds = [fold for fold in folds if len(np.unique(rows.codes[fold[0]])) == len(rows.classes)]
+    if not folds:
+        raise ValueError(
+            "Only the latest held-out rows have every class, so no blend can be chosen on earlier "
+            "ones. Hold out more periods, or score the model on later rows with evaluate."
+        )
+    return folds

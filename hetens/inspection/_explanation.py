@@ -1,0 +1,165 @@
+"""What :func:`explain` returns."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hetens._utils.parameters import check_count
+from hetens._utils.text import as_html, as_text, write_csv
+from hetens.preprocessing import survey_table
+
+_MONOTONE = 0.5  # the rank correlation from which a number has one direction
+_MOST_SHOWN = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Each column's effect on each customer's probability of churn. :func:`explain` makes it.
+
+    Attributes
+    ----------
+    values : DataFrame
+        The effects, on the index and columns of ``X``. 0.05 is five points of probability.
+    base_value : float
+        The mean probability of the background.
+    probability : Series
+        Each customer's, which is ``base_value`` plus their row of ``values``.
+    data : DataFrame
+        The customers' own values.
+    together : dict of name to list of columns
+        The columns that were treated as one.
+
+    See Also
+    --------
+    explain
+    """
+
+    values: pd.DataFrame
+    base_value: float
+    probability: pd.Series
+    data: pd.DataFrame
+    together: dict[Any, list[Any]] = field(default_factory=dict)
+
+    @property
+    def importance(self) -> pd.Series:
+        """Each column's mean absolute effect, the largest first."""
+        sizes = self.values.abs().mean().rename("importance").rename_axis("column")
+        return sizes.sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def drivers(self) -> pd.DataFrame:
+        """Each column's ``importance``, and the ``direction`` in which it goes with more churn.
+
+        That is "higher", "lower", "later" or "earlier"; "mixed" for a number with no one
+        direction; "blank"; or the category, in quotes, that raises the risk most.
+        """
+        table = survey_table(self.data)
+        read = {}
+        if table is not None:
+            read = dict(
+                zip(table.names, zip(table.kinds, table.values.T, strict=True), strict=True)
+            )
+        directions = [
+            ""
+            if name in self.together or not size
+            else _direction(self.values[name].to_numpy(), self.data[name], *read.get(name, ("", 0)))
+            for name, size in self.importance.items()
+        ]
+        return self.importance.to_frame().assign(direction=directions)
+
+    def reasons(self, k: int = 3, *, raising: bool = False) -> pd.DataFrame:
+        """Return each customer's ``k`` strongest reasons, a row for each.
+
+        Parameters
+        ----------
+        k : int, default=3
+        raising : bool, default=False
+            True keeps only what raises the risk, so a safe customer may have fewer than ``k``.
+
+        Returns
+        -------
+        DataFrame
+            On the customers' index: the ``rank`` from 1, the ``column``, the customer's ``value``
+            and its ``effect``, which is negative where it lowers the risk.
+        """
+        effects = self.values.to_numpy()
+        strength = effects if raising else np.abs(effects)
+        top = np.argsort(-strength, axis=1, kind="stable")[:, : check_count(k, "k")]
+        rows, ranks = np.nonzero((np.take_along_axis(strength, top, axis=1) > 0) | (not raising))
+        columns, cells = top[rows, ranks], np.empty(len(rows), dtype=object)
+        for j in np.unique(columns):
+            cells[columns == j] = self._cells(self.values.columns[j], rows[columns == j])
+        index = self.values.index[rows]
+        return pd.DataFrame(
+            {
+                "rank": ranks + 1,
+                "column": self.values.columns.to_flat_index()[columns],
+                "value": pd.Series(cells, index, dtype=object),
+                "effect": effects[rows, columns],
+            },
+            index,
+        )
+
+    def of(self, customer: Any) -> "Explanation":
+        """Return the explanation of the one customer who has this index label."""
+        rows = self.values.index.get_indexer_for([customer])
+        if len(rows) != 1 or rows[0] < 0:
+            raise ValueError(
+                f"{customer!r} must be the index label of one explained row, such as "
+                f"{self.values.index[:1].tolist()[0]!r}."
+            )
+        parts = {name: getattr(self, name).iloc[rows] for name in ("values", "probability", "data")}
+        return replace(self, **parts)
+
+    def to_csv(self, path_or_buf: Any = None, k: int = 3, **options: Any) -> str | None:
+        """Write ``reasons(k)`` as :meth:`pandas.DataFrame.to_csv` does, but safe for a spreadsheet.
+
+        Text is quoted, and gets a leading apostrophe if it would be run as a formula.
+        """
+        return write_csv(self.reasons(k), path_or_buf, **options)
+
+    def _cells(self, name: Any, rows: np.ndarray) -> np.ndarray:
+        if name not in self.together:
+            return self.data[name].iloc[rows].astype(object).to_numpy()
+        parts = self.data[self.together[name]].iloc[rows].astype(object).to_numpy()
+        return np.array([", ".join(map(show_value, row)) for row in parts], dtype=object)
+
+    def __repr__(self) -> str:
+        return as_text(*self._overview())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._overview())
+
+    def _overview(self) -> tuple[list[str], dict[str, pd.DataFrame]]:
+        note = f"{len(self.values):,} customer(s), against a mean risk of {self.base_value:.1%}."
+        return [note], {"The strongest drivers": self.drivers.head(_MOST_SHOWN)}
+
+
+def show_value(cell: Any) -> str:
+    """Return a cell as a person would write it."""
+    if np.ndim(cell) == 0 and (pd.isna(cell) or not str(cell).strip()):
+        return "blank"
+    if isinstance(cell, float | np.floating):
+        return f"{cell:.0f}" if 1000 <= abs(float(cell)) < 1e15 else f"{cell:.4g}"
+    return str(cell.date() if isinstance(cell, pd.Timestamp) else cell)
+
+
+def _direction(effects: np.ndarray, cells: pd.Series, kind: str, numbers: Any) -> str:
+    if kind not in ("number", "date") and cells.dtype.kind in "iuf" and cells.nunique() > 1:
+        kind, numbers = "number", cells.to_numpy(dtype=float, na_value=np.nan)
+    if kind not in ("number", "date"):
+        totals = pd.Series(effects).groupby(cells.map(show_value).astype(str).to_numpy()).sum()
+        worst = totals.idxmax()
+        return "" if len(totals) < 2 else "blank" if worst == "blank" else repr(worst)
+    known = ~np.isnan(numbers)
+    if effects[~known].sum() > effects[known].clip(0).sum():
+        return "blank"
+    ranks = pd.Series(numbers[known]).rank().to_numpy()
+    if not known.any() or not np.ptp(ranks) or not np.ptp(effects[known]):
+        return ""
+    slope = np.corrcoef(ranks, effects[known])[0, 1]
+    words = ("earlier", "later") if kind == "date" else ("lower", "higher")
+    return "mixed" if abs(slope) < _MONOTONE else words[int(slope > 0)]
