@@ -38,5 +38,11 @@ class Reliability(NamedTuple):
             size /= max((by_group @ by_group) / max(errors @ errors, 1e-300), 1)
         return cls(top, total / total.sum(), size, predicted / total, observed / total)
 
+    def flipped(self) -> Self:
+        """Return the same record, for the other of two classes."""
+        top = 1 - np.r_[0, self.top[:-1]]
+        parts = top, self.share, self.size, 1 - self.predicted, 1 - self.observed
+        return type(self)(*(part[::-1] for part in parts))
+
     def bands(self, risk: Floats) -> NDArray[np.intp]:
         return np.searchsorted(self.top[:-1], risk)

@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 
 from hetens.calibration._base import BaseCalibrator, Vector
 
+_FLAT_SLOPE = 1e-6
 _MAX_INPUT_LOG_ODDS = 12.0
 _MAX_OUTPUT_LOG_ODDS = 20.0
 
@@ -63,7 +64,9 @@ class SigmoidCalibrator(BaseCalibrator):
             bounds=[(least_slope, None), (None, None)],
             options={"ftol": 1e-14, "gtol": 1e-9},
         ).x
-        self.slope_ = float(slope / (scale or 1.0))
+        # Scores that differ by rounding at most say nothing of others: the map is all but flat.
+        is_constant = np.ptp(scores) <= 1e-13 * np.abs(scores).max()
+        self.slope_ = _FLAT_SLOPE if is_constant else float(slope / (scale or 1.0))
         self.intercept_ = float(intercept - self.slope_ * centre)
 
     def _predict(self, scores: Vector) -> Vector:

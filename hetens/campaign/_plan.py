@@ -1,115 +1,39 @@
 """From a fitted model to a contact list."""
 
-import warnings
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils import _safe_indexing
 
-from hetens._utils.alignment import check_same_order
-from hetens._utils.churn_column import churn_column, churn_label
-from hetens._utils.parameters import check_number
-from hetens._utils.rows import check_clv
-from hetens._utils.seeds import draw_generator
-from hetens._utils.text import write_csv
-from hetens.campaign._offer import Offer, check_offer
-from hetens.campaign._policy import Limits, choose
-from hetens.campaign._propensity import refuse_propensity
-from hetens.exceptions import UnreliableResultWarning
-from hetens.metrics import check_probabilities
+from hetens._utils.labels import model_attribute
+from hetens._utils.parameters import check_count, check_number
+from hetens._utils.seeds import draw_seed
+from hetens._utils.tables import check_table
+from hetens.campaign._customers import check_each_once, index_of, match_offer
+from hetens.campaign._offer import Offer, check_offer, terms_of
+from hetens.campaign._policy import Limits, decide
+from hetens.campaign._result import CampaignPlan
+from hetens.campaign._risk import is_model, read_risk
+from hetens.ensemble import unchecked
+from hetens.inspection import explain, show_value
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class CampaignPlan:
-    """Whom to contact, and what that should earn. :func:`plan_campaign` makes it.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row for each customer, in the order and on the index of ``X``:
-
-        - ``probability`` of churn, and ``clv``;
-        - ``expected_gain`` of a contact, net of its costs, and its ``rank``, from 1;
-        - ``expected_spend`` of a contact, and ``max_spend``, which is that of an accepted offer;
-        - ``contact``, the decision, and ``control``, for one who was chosen and then held out.
-    offer : Offer
-
-    Examples
-    --------
-    >>> from sklearn.dummy import DummyClassifier
-    >>> from hetens.campaign import Offer, plan_campaign
-    >>> model = DummyClassifier().fit([[0], [0]], [0, 1])
-    >>> plan = plan_campaign(model, [[0], [0]], Offer(), clv=[20, 410])
-    >>> plan.contacts.index.tolist(), plan.expected_profit, plan.max_spend
-    ([1], 54.0, 11.0)
-    """
-
-    table: pd.DataFrame
-    offer: Offer
-
-    @property
-    def contacts(self) -> pd.DataFrame:
-        """The rows of those to contact, the greatest expected gain first."""
-        return self.table[self.table["contact"].to_numpy()].sort_values("rank")
-
-    @property
-    def n_contacts(self) -> int:
-        """How many customers are contacted."""
-        return int(self.table["contact"].sum())
-
-    @property
-    def n_control(self) -> int:
-        """How many customers are held out."""
-        return int(self.table["control"].sum())
-
-    @property
-    def expected_profit(self) -> float:
-        """What all the contacts are expected to gain, net of their costs."""
-        return self._total("expected_gain")
-
-    @property
-    def expected_spend(self) -> float:
-        """What all the contacts and their incentives are expected to cost."""
-        return self._total("expected_spend")
-
-    @property
-    def max_spend(self) -> float:
-        """What they cost if everybody accepts."""
-        return self._total("max_spend")
-
-    @property
-    def totals(self) -> dict[str, float]:
-        """The counts and sums by name."""
-        names = ("n_contacts", "n_control", "expected_profit", "expected_spend", "max_spend")
-        return {"n_customers": len(self.table)} | {name: getattr(self, name) for name in names}
-
-    def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
-        """Write ``table`` as :meth:`pandas.DataFrame.to_csv` does, but safe for a spreadsheet.
-
-        Text is quoted, and gets a leading apostrophe if it would be run as a formula.
-        """
-        return write_csv(self.table, path_or_buf, **options)
-
-    def _total(self, column: str) -> float:
-        return float(self.table[column].to_numpy()[self.table["contact"].to_numpy()].sum())
-
-    def __repr__(self) -> str:
-        totals = ", ".join(f"{name}={round(value, 2)}" for name, value in self.totals.items())
-        return f"{type(self).__name__}({totals})"
+# Naming the strongest few columns takes fewer than measuring each one's effect.
+_PERMUTATIONS = 32
 
 
 def plan_campaign(
     model: Any,
-    X: Any,
-    offer: Offer,
+    X: Any = None,
+    offer: Offer | None = None,
     *,
     clv: ArrayLike | None = None,
     budget: float | None = None,
     max_contacts: int | None = None,
     budget_basis: str = "worst_case",
     control_fraction: float = 0.0,
+    reasons: int = 0,
     pos_label: Any = None,
     random_state: int | np.random.RandomState | None = 0,
 ) -> CampaignPlan:
@@ -121,10 +45,11 @@ def plan_campaign(
 
     Parameters
     ----------
-    model : fitted classifier
-        Its ``predict_proba`` must give calibrated probabilities of churn.
+    model : fitted classifier, or array-like of shape (n_samples,)
+        Its ``predict_proba`` must give calibrated probabilities of churn. Or those, saved.
     X : table or array of n_samples rows
-        The customers, as ``model`` takes them.
+        The customers, as ``model`` takes them, indexed by their IDs. With saved probabilities it
+        may be None.
     offer : Offer
     clv : float or array-like of shape (n_samples,)
         Each customer's lifetime value if retained, in the order of ``X``. Required.
@@ -137,7 +62,10 @@ def plan_campaign(
         only the expected spend within it: real spend then exceeds it about half of the time.
     control_fraction : float, default=0.0
         The share of the chosen customers to hold out at random, to measure the campaign by.
-        Nobody takes their places, so that the two groups stay alike.
+        Nobody takes their places, so that the two groups stay alike. The draw follows each
+        customer's index label, and so do ties, so the order of the rows does not matter.
+    reasons : int, default=0
+        For each contact, how many of the columns that raise their risk most to add to the table.
     pos_label : label, optional
         The class that means churn; else the model's ``pos_label_``, else 1.
     random_state : int, RandomState or None, default=0
@@ -146,6 +74,15 @@ def plan_campaign(
     Returns
     -------
     CampaignPlan
+
+    See Also
+    --------
+    evaluate_campaign : Measure what the campaign achieved.
+    hetens.inspection.explain : Where the reasons come from.
+
+    Notes
+    -----
+    Guides: :doc:`/profit` and :doc:`/campaign_loop`.
 
     Examples
     --------
@@ -159,34 +96,28 @@ def plan_campaign(
     >>> plan.table["contact"].to_dict()
     {'Ada': False, 'Ben': True, 'Cy': False}
     """
-    check_offer(offer)
+    X, offer = (None, X) if offer is None and isinstance(X, Offer) else (X, offer)
+    offer = check_offer(offer)
     limits = Limits.read(budget, max_contacts, budget_basis)
     check_number(control_fraction, "control_fraction", 0, 1)
+    if check_count(reasons, "reasons", least=0) and not is_model(model):
+        raise ValueError("reasons needs the model and X, not saved probabilities.")
     if clv is None:
         raise ValueError("clv is required: give each customer's lifetime value, or one for all.")
-    churn = churn_label(model, pos_label, "plan_campaign")
-    if refuse_propensity(model):
-        warnings.warn(
-            "The blend includes a CSBoostClassifier, whose output rises with a customer's value. "
-            "The more weight it has, the more the plan overstates its profit. Drop that member.",
-            UnreliableResultWarning,
-            stacklevel=2,
-        )
-    proba = check_probabilities(churn_column(model, X, churn), "The model's predict_proba")
-    values = check_clv(clv, len(proba))
-    index = _index_of(X, clv)
+    proba, record = read_risk(model, X, pos_label)
+    X = X if X is None else check_table(X, len(proba))
+    labels = index_of(X, probabilities=model, clv=clv)
+    index, offer = (
+        pd.RangeIndex(len(proba)) if labels is None else labels,
+        match_offer(offer, labels),
+    )
+    if control_fraction:
+        _check_customers(model, X, index)
 
-    gain = offer.gain(proba, values)
-    spend = offer.spend(proba, values)
-    chosen = choose(proba, values, offer, limits).first_rows()
-    control = np.zeros(len(proba), dtype=bool)
-    rng = draw_generator(random_state)
-    control[rng.permutation(np.flatnonzero(chosen))[: round(control_fraction * chosen.sum())]] = 1
-    contact = chosen & ~control
-    # Summed in another order, a list that just fits can be over by a rounding error.
-    while spend[limits.is_worst_case][contact].sum() > limits.budget:
-        contact[np.where(contact, gain, np.inf).argmin()] = False
-
+    values = terms_of(offer, clv, len(proba)).clv
+    gain, spend = offer.gain(proba, values), offer.spend(proba, values)
+    draw: dict[str, Any] = {"control_fraction": control_fraction, "seed": draw_seed(random_state)}
+    contact, control = decide(proba, values, offer, limits, index, **draw)
     columns = {
         "probability": proba,
         "clv": values,
@@ -197,19 +128,42 @@ def plan_campaign(
         "contact": contact,
         "control": control,
     }
-    return CampaignPlan(pd.DataFrame(columns, index=index), offer)
+    if reasons:
+        columns |= _reasons(model, X, contact, reasons, pos_label)
+    settings = {"limits": limits._asdict(), "draw": draw}
+    return CampaignPlan(pd.DataFrame(columns, index=index), offer, record, settings)
 
 
-def _index_of(X: Any, clv: Any) -> pd.Index | None:
-    """Return the customers' index, unless that of ``clv`` shows that it is in another order."""
-    if not isinstance(X, pd.DataFrame | pd.Series):
-        return clv.index if isinstance(clv, pd.Series) else None
-    check_same_order(X=X, clv=clv)
-    if isinstance(clv, pd.Series) and not clv.index.equals(X.index):
-        is_unlabelled = clv.index.equals(pd.RangeIndex(len(clv)))
-        if not is_unlabelled:
-            raise ValueError(
-                "clv and X have different indexes. Pass clv.loc[X.index] to match them by label, "
-                "or clv.to_numpy() to match them by position."
+def _check_customers(model: Any, X: Any, index: pd.Index) -> None:
+    check_each_once(index)
+    profile = model_attribute(model, "profile_") if is_model(model) else None
+    key = None if profile is None else profile.cleaner.customer_id_
+    if isinstance(X, pd.DataFrame) and key is not None and key in X:
+        check_each_once(pd.Index(X[key].dropna()), f"column {key!r}")
+
+
+def _reasons(
+    model: Any, X: Any, contact: NDArray[np.bool_], k: int, pos_label: Any
+) -> dict[str, NDArray[Any]]:
+    """Return columns that say what raises each contact's risk, against the whole base."""
+    texts, effects = (
+        np.full((k, len(contact)), "", dtype=object),
+        np.full((k, len(contact)), np.nan),
+    )
+    if len(rows := np.flatnonzero(contact)):
+        own = _safe_indexing(X, rows)
+        own = own.reset_index(drop=True) if isinstance(own, pd.DataFrame) else own
+        with unchecked():  # the whole table has passed, and the contacts are no sample of it
+            found = explain(
+                model, own, background=X, pos_label=pos_label, n_permutations=_PERMUTATIONS
             )
-    return X.index
+        top = found.reasons(k, raising=True)
+        places = top["rank"].to_numpy() - 1, rows[top.index]
+        pairs = zip(top["column"], top["value"], strict=True)
+        texts[places] = [f"{column}: {show_value(value)}" for column, value in pairs]
+        effects[places] = top["effect"]
+    return {
+        f"reason_{rank + 1}{suffix}": values[rank]
+        for rank in range(k)
+        for suffix, values in [("", texts), ("_effect", effects)]
+    }

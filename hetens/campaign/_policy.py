@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from hetens._utils.parameters import check_number
+from hetens.campaign._customers import lots
 from hetens.campaign._offer import Offer, check_offer
 from hetens.metrics import Floats
 
@@ -45,11 +47,38 @@ class Choice(NamedTuple):
         """Return each row's chance of a contact, if ties are broken at random."""
         return (self.taken / np.where(self.size > 0, self.size, 1))[self.group]
 
-    def first_rows(self) -> NDArray[np.bool_]:
-        """Return who is contacted, if ties go to the earlier row. Needs weights of 1."""
-        order = np.argsort(self.group, kind="stable")
+    def first_rows(self, priority: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+        """Return who is contacted, if ties go to the lower ``priority`` or the earlier row."""
+        order = np.lexsort([self.group] if priority is None else [priority, self.group])
         starts = np.cumsum(self.size) - self.size
         return np.argsort(order) - starts[self.group] < self.taken[self.group]
+
+
+def decide(
+    proba: Floats,
+    clv: Floats,
+    offer: Offer,
+    limits: Limits,
+    index: pd.Index,
+    control_fraction: float = 0,
+    seed: int = 0,
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Return who is contacted, and who is chosen but held out."""
+    choice, control = choose(proba, clv, offer, limits), np.zeros(len(proba), dtype=bool)
+    if control_fraction:
+        # Ties get lots of their own, or those who win one would lean toward the control group.
+        is_tied, ties = choice.chances() % 1 > 0, np.zeros(len(proba), dtype=np.uint64)
+        ties[is_tied] = lots(index[is_tied], seed + 1)
+        chosen = choice.first_rows(ties)
+        rows = np.flatnonzero(chosen)
+        control[rows[lots(index[rows], seed).argsort()[: round(control_fraction * len(rows))]]] = 1
+    else:
+        chosen = choice.first_rows()
+    contact, spend = chosen & ~control, offer.spend(proba, clv)[limits.is_worst_case]
+    # Summed in another order, a list that just fits can be over by a rounding error.
+    while spend[contact].sum() > limits.budget:
+        contact[np.where(contact, offer.gain(proba, clv), np.inf).argmin()] = False
+    return contact, control
 
 
 def choose(

@@ -1,4 +1,4 @@
-"""Keep a propensity to contact from being taken for a probability of churn.
+"""Keep a propensity to contact, or a reweighted score, from being taken for a probability.
 
 Calibration repairs a propensity only if all customers were worth the same. Otherwise it stays
 too high for the valuable ones, and a plan counts their value twice.
@@ -13,9 +13,17 @@ from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from hetens._members.parts import own_params
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.selectors import SELECTORS
 
+_CLASS_WEIGHTS = (
+    "class_weight",
+    "class_weights",
+    "auto_class_weights",
+    "scale_pos_weight",
+    "is_unbalance",
+)
 _FIT_TO_CHURN = tuple(SELECTORS[alias] for alias in ("nnbl", "lhnnls", "ginnls", "stack"))
 
 
@@ -31,8 +39,9 @@ def refuse_propensity(model: Any) -> bool:
     """Raise if ``predict_proba`` is no probability of churn. Return whether some doubt remains."""
     repairs = [
         repair
-        for booster, repair in _boosters(model, _Repair.NONE)
-        if repair is _Repair.NONE or booster.clv_varies_
+        for source, repair in _origins(model, _Repair.NONE)
+        if getattr(type(source), "gives_propensity", False)
+        and (repair is _Repair.NONE or source.clv_varies_)
     ]
     if any(repair < _Repair.WEIGHED for repair in repairs):
         raise ValueError(
@@ -44,12 +53,30 @@ def refuse_propensity(model: Any) -> bool:
     return bool(repairs)
 
 
-def _boosters(model: Any, repair: _Repair) -> Iterator[tuple[Any, _Repair]]:
-    if getattr(type(model), "gives_propensity", False):
-        yield model, repair
-        return
+def refuse_class_weights(model: Any) -> None:
+    """Raise if ``predict_proba`` comes straight from a model that was told to favour a class."""
+    for source, repair in _origins(model, _Repair.NONE):
+        params = own_params(source) if repair is _Repair.NONE else {}
+        for name in (name for name in _CLASS_WEIGHTS if _favours_a_class(params.get(name))):
+            raise ValueError(
+                f"This model's probabilities come from a {type(source).__name__} with {name}="
+                f"{params[name]!r}. Class weights inflate them, and the forecast with them. Remove "
+                "those, or calibrate the model in an ensemble or in CalibratedClassifierCV."
+            )
+
+
+def _favours_a_class(setting: Any) -> bool:
+    if isinstance(setting, dict | list | tuple):
+        weights = list(setting.values() if isinstance(setting, dict) else setting)
+        return len({*weights, *[1] * (len(weights) < 2)}) > 1
+    return setting is True or setting not in (None, 0, 1, "None")
+
+
+def _origins(model: Any, repair: _Repair) -> Iterator[tuple[Any, _Repair]]:
+    """Yield a model and all those whose output reaches its own, with what repairs it on the way."""
+    yield model, repair
     for source, step in _sources(model):
-        yield from _boosters(source, max(repair, step))
+        yield from _origins(source, max(repair, step))
 
 
 def _sources(model: Any) -> list[tuple[Any, _Repair]]:

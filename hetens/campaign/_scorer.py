@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import in_same_order
+from hetens._utils.alignment import check_same_order, in_same_order
+from hetens._utils.churn_column import churn_column, churn_label
+from hetens._utils.labels import positive_index
 from hetens._utils.parameters import check_number
 from hetens._utils.rows import as_counts, check_sample_weight
-from hetens.campaign._offer import Offer
+from hetens.campaign._offer import Offer, by_customer, check_offer
 from hetens.campaign._policy import Limits, choose
 from hetens.campaign._propensity import refuse_propensity
-from hetens.metrics import Scorer, check_scores, read_ranking
+from hetens.campaign._risk import true_risk
+from hetens.metrics import Blend, Scorer, check_scores, read_ranking
 
 
 @in_same_order
@@ -74,6 +77,7 @@ def campaign_profit(
             budget=limits.budget * n_scored / base,
             contacts=np.round(limits.contacts * n_scored / base),
         )
+    check_same_order(y_true=y_true, y_proba=y_proba, **check_offer(offer).params)
     chances = choose(proba, clv, offer, limits, weight).chances()
     return float((rows.share * chances) @ offer.gain(rows.churn, clv))
 
@@ -104,6 +108,11 @@ class CampaignScorer(Scorer):
 
     def __init__(self, offer: Offer, *, pos_label: Any = None, **params: Any) -> None:
         super().__init__(campaign_profit, pos_label=pos_label, offer=offer, **params)
+        if varying := by_customer(check_offer(offer)):
+            raise ValueError(
+                f"The offer has a {next(iter(varying))} for each customer, which a scorer cannot "
+                "split with its rows. Give one number, or score a list with campaign_profit."
+            )
         # A search would turn impossible limits into NaN scores, after all its fits.
         self.metric([0, 1], [0.0, 1.0], **{"clv": 1} | self.params)
 
@@ -124,4 +133,10 @@ class CampaignScorer(Scorer):
                 "sklearn.set_config(enable_metadata_routing=True) and pass it to fit. For one "
                 "value for all, use CampaignScorer(offer, clv=...)."
             )
-        return super().__call__(estimator, X, y_true, sample_weight=sample_weight, clv=clv)
+        if sample_weight is not None:  # the weighted rows are then the base that it is meant for
+            return super().__call__(estimator, X, y_true, sample_weight=sample_weight, clv=clv)
+        check_same_order(X=X, y_true=y_true, clv=clv)
+        churn = churn_label(estimator, self.pos_label, "campaign_profit")
+        risk = true_risk(estimator, churn_column(estimator, X, churn), churn)
+        position = positive_index(estimator.classes_, churn)
+        return super().__call__(Blend(estimator.classes_, position), risk[:, None], y_true, clv=clv)

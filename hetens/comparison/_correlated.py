@@ -8,7 +8,7 @@ from scipy import stats
 
 from hetens._utils.parameters import check_number
 from hetens.comparison._friedman import SignificanceResult
-from hetens.comparison._rope import RopeResult, choose_pair, choose_rope, gains
+from hetens.comparison._rope import RopeResult, beyond, choose_pair, choose_rope, gains
 from hetens.comparison._tables import Table, as_tidy, choose, join_vectors, read_table
 
 
@@ -111,7 +111,7 @@ def bayesian_t_test(
 ) -> RopeResult:
     rope, rescale = choose_rope(table, rope, rescale)
     mean, error = _difference(gains(table, table.folds, rescale), first, second, fraction)
-    leads = np.array([mean - rope, -mean - rope])
+    leads = beyond(np.array([mean, -mean]), rope)
     chances = stats.t.cdf(leads / error, len(table.folds) - 1) if error else leads > 0
     better, worse = map(float, chances)
     return RopeResult(first, second, better, max(0.0, 1 - better - worse), worse, rope, rescale)
@@ -145,4 +145,8 @@ def _difference(
             raise ValueError(f"{model!r} has no score in the folds {absent}. Repair it and rerun.")
     differences = folds[first] - folds[second]
     variance = differences.var() * (1 / len(folds) + fraction / (1 - fraction))
-    return float(differences.mean()), float(np.sqrt(variance))
+    # Differences that are equal but for rounding have no spread.
+    is_constant = np.ptp(differences.to_numpy()) <= 1e-14 * folds[[first, second]].abs().max(
+        axis=None
+    )
+    return float(differences.mean()), 0.0 if is_constant else float(np.sqrt(variance))

@@ -79,6 +79,11 @@ def gains(table: Table, values: pd.DataFrame, rescale: bool) -> pd.DataFrame:
     return 0.5 + 0.5 * ratio.mask(values == best, 1.0)
 
 
+def beyond(differences: Any, rope: float) -> Any:
+    """Return how far differences exceed the ROPE. One on its edge, but for rounding, gets 0."""
+    return np.where(np.isclose(differences, rope, rtol=1e-9, atol=1e-15), 0, differences - rope)
+
+
 def choose_pair(table: Table, first: Any, second: Any) -> tuple[Any, Any]:
     """Return the two models that are asked for, or else the only two."""
     models = table.folds.columns.tolist()

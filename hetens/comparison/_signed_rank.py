@@ -9,7 +9,7 @@ from sklearn.utils import gen_batches
 
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
-from hetens.comparison._rope import RopeResult, choose_pair, choose_rope, gains
+from hetens.comparison._rope import RopeResult, beyond, choose_pair, choose_rope, gains
 from hetens.comparison._tables import (
     Table,
     check_many_datasets,
@@ -107,7 +107,7 @@ def _draw_shares(
     points = np.r_[0.0, differences]
     strengths = np.r_[_PRIOR_STRENGTH, np.ones(len(differences))]
     pair_means = (points[:, None] + points) / 2
-    above, below = np.heaviside(pair_means - rope, 0.5), np.heaviside(-rope - pair_means, 0.5)
+    above, below = (np.heaviside(beyond(side, rope), 0.5) for side in (pair_means, -pair_means))
     rng = np.random.default_rng(seed)
     shares = np.empty((n_samples, 3))
     for batch in gen_batches(n_samples, _BATCH):

@@ -6,9 +6,11 @@ from hetens.metrics._any_scorer import can_score as can_score
 from hetens.metrics._any_scorer import metric_of as metric_of
 from hetens.metrics._any_scorer import own_pos_label as own_pos_label
 from hetens.metrics._any_scorer import takes as takes
+from hetens.metrics._cutoffs import cutoffs as cutoffs
 from hetens.metrics._cutoffs import first_maximum as first_maximum
 from hetens.metrics._decisions import expected_cost_loss_churn, profit_score
 from hetens.metrics._gain import contact_gain, default_params
+from hetens.metrics._gain import gain_at_any_rate as gain_at_any_rate
 from hetens.metrics._h_measure import h_measure
 from hetens.metrics._inputs import Floats as Floats
 from hetens.metrics._inputs import ScoredRows as ScoredRows

@@ -74,8 +74,19 @@ def value_and_cost(
     incentive: float | Floats = check_number(incentive_cost, "incentive_cost")
     if incentive_fraction is not None:
         incentive += check_number(incentive_fraction, "incentive_fraction", 0, 1, "[]") * worth
-    cost = check_number(contact_cost, "contact_cost") + (1 - churn) * incentive
-    return churn * (worth - incentive), cost
+    return _split(churn, worth, incentive, check_number(contact_cost, "contact_cost"))
+
+
+def gain_at_any_rate(
+    churn: Floats, accept_rate: Floats, clv: Floats, incentive: Floats, contact_cost: Floats
+) -> Floats:
+    """Return the gain for checked values by customer. At a negative rate, no churner accepts."""
+    value, cost = _split(churn, clv, incentive, contact_cost)
+    return accept_rate * np.where(accept_rate < 0, churn * clv, value) - cost
+
+
+def _split(churn: Floats, clv: Floats, incentive: Any, contact_cost: Any) -> tuple[Floats, Floats]:
+    return churn * (clv - incentive), contact_cost + (1 - churn) * incentive
 
 
 def default_params(metric: Callable[..., Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from scipy.special import betainc
 
 from hetens._utils.alignment import in_same_order
 from hetens.metrics._cutoffs import Keys, RankingKernel, roc_hulls, upper_hull
-from hetens.metrics._inputs import Floats, ScoredRows, check_beta
+from hetens.metrics._inputs import Floats, ScoredRows, check_beta, refuse_hard_labels
 
 
 class HMeasure(RankingKernel):
@@ -70,5 +70,6 @@ def h_measure(
     >>> round(h_measure([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]), 3)
     0.5
     """
+    refuse_hard_labels(y_score, "h_measure")
     rows = ScoredRows.read(y_true, pos_label, sample_weight, "h_measure")
     return HMeasure(rows, alpha, beta).score(y_score)

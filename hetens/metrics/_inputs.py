@@ -65,8 +65,9 @@ def refuse_hard_labels(y_score: ArrayLike, metric: str) -> None:
     values = set(scores.ravel().tolist())
     if len(values) <= 2 and not any(isinstance(value, float) for value in values):
         raise ValueError(
-            f"{metric} ranks customers and finds its own cut-off, so it needs scores as floats, "
-            f"and was given hard labels (dtype {scores.dtype}). For yes/no decisions, as in "
+            f"{metric} ranks customers, so it needs scores as floats, and was given hard labels "
+            f"(dtype {scores.dtype}). Use the scorers of hetens.metrics, or make_scorer with "
+            "response_method='predict_proba'. For yes/no decisions, as in "
             "TunedThresholdClassifierCV, use profit_score or profit_scorer."
         )
 

@@ -9,7 +9,7 @@ from hetens._utils.alignment import in_same_order
 from hetens._utils.labels import encode_labels
 from hetens._utils.parameters import check_number
 from hetens.metrics._cutoffs import Keys, RankingKernel, cutoffs, nearest_cutoff
-from hetens.metrics._inputs import Floats, ScoredRows
+from hetens.metrics._inputs import Floats, ScoredRows, refuse_hard_labels
 
 
 class Lift(RankingKernel):
@@ -78,6 +78,7 @@ def lift_score(
     >>> lift_score([1, 0, 0, 0], [0.9, 0.6, 0.4, 0.1], fraction=0.5)
     2.0
     """
+    refuse_hard_labels(y_score, "lift_score")
     return Lift(ScoredRows.read(y_true, pos_label, sample_weight, "lift_score"), fraction).score(
         y_score
     )
@@ -108,6 +109,7 @@ def top_decile_lift(
     >>> top_decile_lift([1, 0, 0, 0], [0.9, 0.6, 0.4, 0.1])
     4.0
     """
+    refuse_hard_labels(y_score, "top_decile_lift")
     return Lift(ScoredRows.read(y_true, pos_label, sample_weight, "top_decile_lift")).score(y_score)
 
 
@@ -142,6 +144,7 @@ def gains_curve(
     >>> fractions.tolist(), gains.tolist()
     ([0.0, 0.25, 0.75, 1.0], [0.0, 0.5, 1.0, 1.0])
     """
+    refuse_hard_labels(y_score, "A gains or lift curve")
     rows = ScoredRows.read(y_true, pos_label, sample_weight, "A gains or lift curve")
     fractions, (_, gains), thresholds = cutoffs(rows, y_score, Lift(rows).columns)
     return fractions, gains / gains[-1], thresholds

@@ -1,6 +1,7 @@
 """Displays in scikit-learn's manner. Matplotlib is imported when the first one is drawn."""
 
 from hetens._utils.public import publish
+from hetens.plots._campaign import AcceptRateDisplay, BudgetDisplay, DetectableEffectDisplay
 from hetens.plots._critical_difference import CriticalDifferenceDisplay
 from hetens.plots._curves import GainsCurveDisplay, IncrementalLiftDisplay, LiftCurveDisplay
 from hetens.plots._inspection import DriversDisplay, ReasonsDisplay, SelectorScoresDisplay
@@ -11,9 +12,12 @@ from hetens.plots._selection import ConvergenceDisplay, MemberWeightsDisplay
 from hetens.plots._simplex import RopeSimplexDisplay
 
 __all__ = [
+    "AcceptRateDisplay",
     "BayesianNetworkDisplay",
+    "BudgetDisplay",
     "ConvergenceDisplay",
     "CriticalDifferenceDisplay",
+    "DetectableEffectDisplay",
     "DriversDisplay",
     "GainsCurveDisplay",
     "IncrementalLiftDisplay",

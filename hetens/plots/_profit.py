@@ -4,10 +4,19 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import in_same_order
+from hetens._utils.alignment import check_same_order, in_same_order
+from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.labels import model_attribute
-from hetens.campaign import Offer, check_offer
-from hetens.metrics import default_params, first_maximum, mpc_score, profit_curve
+from hetens._utils.wrappers import unwrap
+from hetens.campaign import ECONOMICS, Offer, check_offer, match_offer, true_risk
+from hetens.metrics import (
+    check_scores,
+    cutoffs,
+    default_params,
+    first_maximum,
+    mpc_score,
+    read_ranking,
+)
 from hetens.plots._curves import CurveDisplay
 from hetens.plots._drawing import GUIDE_LINE, Axes
 
@@ -57,7 +66,15 @@ class ProfitCurveDisplay(CurveDisplay):
         """
         if options.get("clv") is None and model_attribute(estimator, "fitted_with_clv_"):
             raise ValueError("The model was fitted with a clv. Pass the clv of these rows too.")
-        return super().from_estimator(estimator, X, y, **options)
+        if (offer := options.get("offer")) is None:
+            return super().from_estimator(estimator, X, y, **options)
+        churn = churn_label(estimator, options.pop("pos_label", None), cls.__name__)
+        risk = churn_column(estimator, X, churn)
+        risk = true_risk(estimator, risk, churn) if options.get("sample_weight") is None else risk
+        options["offer"] = match_offer(check_offer(offer), X.index if hasattr(X, "iloc") else None)
+        if options.get("name") is None:
+            options["name"] = type(unwrap(estimator)[0]).__name__
+        return cls.from_predictions(y, risk, pos_label=churn, **options)
 
     @classmethod
     @in_same_order
@@ -80,7 +97,8 @@ class ProfitCurveDisplay(CurveDisplay):
         ----------
         y_true : array-like of shape (n_samples,)
         y_score : array-like of shape (n_samples,)
-            Higher for those to contact first: probabilities of churn, or expected gains.
+            Higher for those to contact first. With an ``offer``, scores from 0 to 1 are taken for
+            probabilities of churn, and ranked by expected gain as a plan ranks them.
         offer : Offer, optional
             The economics. Without it, they are those of ``options`` and of ``Offer()``.
         clv : float or array-like of shape (n_samples,), optional
@@ -94,15 +112,20 @@ class ProfitCurveDisplay(CurveDisplay):
         -------
         ProfitCurveDisplay
         """
-        economics = {key: options.pop(key) for key in vars(Offer()) if key in options}
+        economics = {key: options.pop(key) for key in ECONOMICS if key in options}
         if offer is not None and economics:
             raise ValueError(f"Give either offer or {sorted(economics)}, not both.")
         if clv is None and offer is None and economics.get("incentive_fraction") is None:
             clv = default_params(mpc_score)["clv"]
-        economics = (Offer(**economics) if offer is None else check_offer(offer)).params
-        fractions, profits, _ = profit_curve(
-            y_true, y_score, clv=clv, pos_label=pos_label, sample_weight=sample_weight, **economics
-        )
+        rows = read_ranking(y_true, y_score, pos_label, sample_weight, cls.__name__)
+        scores = check_scores(y_score, len(rows.churn))
+        if offer is None:
+            offer = Offer(**economics)
+        elif scores.min() >= 0 and scores.max() <= 1:
+            scores = check_offer(offer).gain(scores, clv)
+        check_same_order(y_true=y_true, y_score=y_score, **check_offer(offer).params)
+        gains = rows.share * offer.gain(rows.churn, clv)
+        fractions, (profits,), _ = cutoffs(rows, scores, gains[None])
         return cls(fractions, profits, name=name).plot(ax, **options)
 
     def _label(self, name: str | None) -> str:

@@ -77,7 +77,9 @@ def test_a_blend_that_learns_nothing_has_the_score_of_its_formula():
     risks = 1 - model.oof_predictions_  # without pos_label they stand for "stay"
     scorer = get_scorer("empb", pos_label="churn", clv=90)
     found = cross_validate_blend(model, "avgs", scoring=scorer).loc["avgs"]
-    assert found.score == pytest.approx(empb_score(y, risks.mean(axis=1), clv=90, sample_weight=weights))
+    assert found.score == pytest.approx(
+        empb_score(y, risks.mean(axis=1), clv=90, sample_weight=weights)
+    )
     assert found.low < found.score < found.high
     assert found.n_members == 2
 

@@ -1,0 +1,75 @@
+"""A model's probabilities as a campaign needs them, and what is known of their error."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from hetens._utils.churn_column import churn_column, churn_label
+from hetens._utils.reliability import Reliability
+from hetens._utils.wrappers import unwrap
+from hetens.campaign._propensity import refuse_class_weights, refuse_propensity
+from hetens.ensemble import FittedBlend, HeterogeneousEnsembleClassifier
+from hetens.exceptions import UnreliableResultWarning
+from hetens.metrics import Floats, check_probabilities, check_scores
+
+
+def is_model(model: Any) -> bool:
+    return any(hasattr(model, name) for name in ("fit", "predict", "predict_proba"))
+
+
+def read_risk(model: Any, X: Any, pos_label: Any) -> tuple[Floats, Floats | None]:
+    """Return each customer's probability of churn, and the model's held-out record, if any."""
+    if not is_model(model):
+        return _read_saved(model), None
+    if X is None:
+        raise TypeError("With a model, plan_campaign needs the customers as X.")
+    churn = churn_label(model, pos_label, "plan_campaign")
+    refuse_class_weights(model)
+    if refuse_propensity(model):
+        warnings.warn(
+            "The blend includes a CSBoostClassifier, whose output rises with a customer's value. "
+            "The more weight it has, the more the plan overstates its profit. Drop that member.",
+            UnreliableResultWarning,
+            stacklevel=3,
+        )
+    risk = check_probabilities(churn_column(model, X, churn), "The model's predict_proba")
+    if (blend := _blend_of(model)) is None:
+        return risk, None
+    record, ratio = Reliability(*np.asarray(blend.reliability)), blend.balancing_ratio
+    if churn != model.classes_[blend.positive]:
+        record, ratio = record.flipped(), 1 / ratio
+    corrected = {name: _unbalance(getattr(record, name), ratio) for name in ("top", "predicted")}
+    return _unbalance(risk, ratio), np.array(record._replace(**corrected))
+
+
+def true_risk(model: Any, risk: Floats, churn: Any) -> Floats:
+    """Undo what sample weights that only balanced the classes did to an ensemble's output."""
+    if (blend := _blend_of(model)) is None:
+        return risk
+    is_own = churn == model.classes_[blend.positive]
+    return _unbalance(risk, blend.balancing_ratio ** (1 if is_own else -1))
+
+
+def _unbalance(risk: Floats, ratio: float) -> Floats:
+    return risk if ratio == 1 else risk / (risk + ratio * (1 - risk))
+
+
+def _blend_of(model: Any) -> FittedBlend | None:
+    ensemble = unwrap(model)[0] if hasattr(model, "fit") else None
+    if not isinstance(ensemble, HeterogeneousEnsembleClassifier):
+        return None
+    if ensemble.blend_.reliability is None and ensemble.pool_.held_out is not None:
+        ensemble = ensemble.with_selector(ensemble.selector)  # 0.1.0 stored no record
+    return None if ensemble.blend_.reliability is None else ensemble.blend_
+
+
+def _read_saved(proba: Any) -> Floats:
+    is_whole = np.asarray(proba).dtype.kind in "biu"
+    if not np.ndim(proba) or is_whole:
+        raise TypeError(
+            "plan_campaign needs a fitted classifier, or the churn column of its predict_proba, "
+            f"not {'hard labels' if is_whole else f'a {type(proba).__name__}'}."
+        )
+    name = "The probabilities"
+    return check_probabilities(check_scores(proba, len(proba), name), name)
