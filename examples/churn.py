@@ -15,6 +15,7 @@ from sklearn.model_selection import train_test_split
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.datasets import make_churn
+from hetens.inspection import cross_validate_blend, explain
 from hetens.metrics import empc_score, top_decile_lift
 from hetens.pool import make_preprocessor
 
@@ -156,6 +157,14 @@ def run(args):
     if model.skipped_members_:
         print(f"\nNo time was left for: {', '.join(model.skipped_members_)}.")
     print("\nempc is the expected maximum profit per customer, with its default costs and CLV.")
+
+    honest = cross_validate_blend(model).iloc[0]
+    interval = f"95% interval {honest.low:.3f} to {honest.high:.3f}"
+    print(f"\nFrom the training rows alone, the AUC is put at {honest.score:.3f} ({interval}).")
+    drivers = explain(model, X_test[:100], background=X_train, n_permutations=32).drivers.head(5)
+    print("\nWhat moves the risk most, and what raises it:")
+    for column, (importance, direction) in drivers.iterrows():
+        print(f"  {column}: {100 * importance:.1f} points on average; {direction}")
     if scores["auc"].max() > 0.999:
         warnings.warn(
             "The AUC is near 1. If a column gives the label away, --drop it.", stacklevel=1

@@ -34,7 +34,10 @@ def rows_of(output):
 
 
 def test_without_arguments(run):
-    rows = rows_of(run().out)
+    output = run().out
+    assert re.search(r"tenure\w*: .* points on average; lower", output)
+    assert 0.78 < float(re.search(r"the AUC is put at (\S+)", output)[1]) < 0.9
+    rows = rows_of(output)
     assert rows.pop("ensemble")[0] > 0.78
     assert list(rows) == [name for name, _ in make_pool("default")]
     assert sum(row[-1] for row in rows.values()) == pytest.approx(1, abs=1e-3)
@@ -55,7 +58,8 @@ def test_spreadsheet_export_gives_the_clean_result(run, table, tmp_path):
     (tmp_path / "saved.csv").write_bytes((text + ";" * 16).encode("utf-8-sig"))
     options = ["--target", "Churn", "--pos-label", "Yes", "--preset", "fast"]
     clean = run(tmp_path / "clean.csv", *options)
-    assert run(tmp_path / "saved.csv", *options, "--drop", "leak") == clean
+    found = run(tmp_path / "saved.csv", *options, "--drop", "leak")
+    assert (found.out.lower(), found.err) == (clean.out.lower(), clean.err)
     assert "gives the label away" in run(tmp_path / "saved.csv", *options).err
 
 

@@ -55,12 +55,14 @@ def simulate(args):
         model = HeterogeneousEnsembleClassifier(
             members, cv="prefit", calibrator="sigmoid", on_shift="ignore", random_state=seed
         ).fit(*own)
-        selectors = {"default": "auto", "de": get_selector("de", max_evals=2000)}
+        # How lucky these 600 rows are for a fixed blend. It averages 0, and takes noise out.
+        luck = np.subtract(*(roc_auc_score(y, X @ strengths) for X, y in (own, fresh)))
+        selectors = {"default": "auto", "de": get_selector("de", max_evals=1000)}
         for name, found in cross_validate_blend(model, selectors).iterrows():
             blend = model.with_selector(selectors[name])
             naive, truth = (roc_auc_score(y, blend.predict_proba(X)[:, 1]) for X, y in (own, fresh))
             tested = evaluate(blend.prune(), *test, scoring="roc_auc").loc["blend", "roc_auc"]
-            errors = {"naive_bias": naive - truth, "bias": found.score - truth}
+            errors = {"naive_bias": naive - truth - luck, "bias": found.score - truth - luck}
             covers = {
                 "covers": found.low <= truth <= found.high,
                 "evaluate_covers": tested.low <= truth <= tested.high,

@@ -238,6 +238,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         """Return each member's weight, raw held-out AUC and log loss, and seconds of fitting.
 
         The blend has no row: it was chosen on these rows, so its score on them would flatter it.
+        :func:`hetens.inspection.cross_validate_blend` gives an honest one.
         """
         check_is_fitted(self)
         weights = np.nan if self.weights_ is None else self.weights_

@@ -13,11 +13,12 @@ from hetens._utils.progress import progress
 from hetens._utils.workers import each_warning_once
 from hetens.ensemble import HeldOut
 from hetens.inspection._common import find_ensemble, tails
-from hetens.metrics import Bootstrap, get_scorer, is_ranking, name_scorers, score_columns
+from hetens.metrics import Bootstrap, Floats, get_scorer, is_ranking, name_scorers, score_columns
 from hetens.selectors import SELECTORS
 
 _N_FOLDS, _N_RESAMPLES = 5, 1000
-_LEAST_PER_CLASS = 5
+_FEW_ROWS, _N_PROBED = 2000, 500
+_COLUMNS = ("score", "low", "high", "n_members", "lead", "lead_low", "lead_high")
 
 
 def cross_validate_blend(
@@ -31,9 +32,10 @@ def cross_validate_blend(
 ) -> pd.DataFrame:
     """Estimate how the blend will score on new customers, without spare rows or any refit.
 
-    The members' out-of-fold scores are split into five folds. For each, the calibrators and the
-    selector are fitted on the others, so no row is scored by a blend that was chosen on it. Groups
-    stay whole, and where the ensemble's folds follow time, a blend is chosen on earlier rows only.
+    The members' out-of-fold scores are split into five folds, or ten under 2,000 rows. For each,
+    the calibrators and the selector are fitted on the others, so no row is scored by a blend that
+    was chosen on it. Groups stay whole, and where the ensemble's folds follow time, a blend is
+    chosen on earlier rows only.
 
     Parameters
     ----------
@@ -90,30 +92,38 @@ def cross_validate_blend(
         chosen = {name: held_out.resolve(s) for name, s in _name_selectors(selectors).items()}
     score_columns(held_out.scores.clip(0, 1), rows, scorer)  # refuses a bad metric before the work
 
-    folds = _make_folds(rows, held_out.seed)
+    follows_time = rows.order is not None and np.ptp(rows.order) > 0
+    folds = _folds_in_time(rows) if follows_time else _random_folds(rows, held_out.seed)
+    # Every fold's blend also scores the same few rows, which shows how much they differ.
+    probe = np.arange(0, len(rows.codes), len(rows.codes) // _N_PROBED + 1)
+    asked = [(train, np.r_[probe, test]) for train, test in folds]
     with each_warning_once():
         calibrated = [held_out.calibrate(train) for train, _ in folds]
         jobs = [
             delayed(held_out.blend)(selector, P, *fold, keeps_order=is_ranking(scorer))
+            for P, fold in zip(calibrated, asked, strict=True)
             for selector in chosen.values()
-            for P, fold in zip(calibrated, folds, strict=True)
         ]
         results = Parallel(n_jobs, return_as="generator" if verbose else "list")(jobs)
         outputs, sizes = zip(*progress(results, len(jobs), "Selecting", verbose), strict=True)
-    best = [
-        P[test, score_columns(P[train], rows.take(train), scorer).argmax()]
-        for P, (train, test) in zip(calibrated, folds, strict=True)
-    ]
-    by_selector = [outputs[i : i + len(folds)] for i in range(0, len(outputs), len(folds))]
-    predictions = np.stack([np.concatenate(parts) for parts in [*by_selector, best]], axis=1)
+    by_fold = []  # each selector's predictions, and then the best member's
+    for i, (P, (train, wanted)) in enumerate(zip(calibrated, asked, strict=True)):
+        best = P[wanted, score_columns(P[train], rows.take(train), scorer).argmax()]
+        by_fold.append(np.stack([*outputs[i * len(chosen) : (i + 1) * len(chosen)], best], axis=1))
+    probed = np.stack([predictions[: len(probe)] for predictions in by_fold])
+    predictions = np.concatenate([predictions[len(probe) :] for predictions in by_fold])
     scored = rows.take(np.concatenate([test for _, test in folds]))
     score, resampled = Bootstrap(scored, _N_RESAMPLES, held_out.seed).scores(predictions, scorer)
 
-    low, high = np.quantile(resampled[:, :-1], bounds, axis=0)
-    lead_low, lead_high = np.quantile(resampled[:, :-1] - resampled[:, -1:], bounds, axis=0)
-    columns = {"score": score[:-1], "low": low, "high": high}
-    columns["n_members"] = np.reshape(sizes, (len(chosen), -1)).mean(axis=1)
-    columns |= {"lead": score[:-1] - score[-1], "lead_low": lead_low, "lead_high": lead_high}
+    def interval(value: Floats, draws: Floats, probed: Floats) -> Floats:
+        widening = 1 if follows_time else np.sqrt(1 + _instability(probed))
+        return value + widening * (np.quantile(draws, bounds, axis=0) - value)
+
+    own = score[:-1], resampled[:, :-1], probed[:, :, :-1]
+    lead = own[0] - score[-1], own[1] - resampled[:, -1:], own[2] - probed[:, :, -1:]
+    n_members = np.reshape(sizes, (len(folds), -1)).mean(axis=0)
+    values = own[0], *interval(*own), n_members, lead[0], *interval(*lead)
+    columns = dict(zip(_COLUMNS, values, strict=True))
     table = pd.DataFrame(columns, pd.Index([*chosen], name="selector"))
     table.attrs["scoring"] = next(iter(name_scorers(measure)))
     return table
@@ -140,18 +150,36 @@ def _name(selector: Any) -> str:
     return selector if isinstance(selector, str) else aliases.get(kind, kind.__name__)
 
 
-def _make_folds(rows: LabelledRows, seed: int) -> list[Split]:
-    if (least := class_sizes(rows).min()) < _LEAST_PER_CLASS:
+def _instability(probed: Floats) -> Floats:
+    """Return the share of each model's predictions that is owed to the luck of its training rows.
+
+    Each row helps to choose the blends that score the others, so such luck counts twice in the
+    score's variance (Bengio & Grandvalet 2004), where a bootstrap counts it once. The share is a
+    jackknife's, from ``probed[fold, row, model]``.
+    """
+    centred = (probed - probed.mean(axis=1, keepdims=True)).swapaxes(0, 2)
+    luck = (len(probed) - 1) * centred.var(axis=2).reshape(len(centred), -1).mean(axis=1)
+    total = (centred**2).reshape(len(centred), -1).mean(axis=1)
+    return np.minimum(luck / np.maximum(total, np.finfo(float).tiny), 1)
+
+
+def _random_folds(rows: LabelledRows, seed: int) -> list[Split]:
+    if (least := class_sizes(rows).min()) < _N_FOLDS:
         unit = "group" if "groups" in rows.metadata else "row"
         raise ValueError(
             f"A class has only {least} held-out {unit}(s), too few to cross-validate a blend on. "
-            f"Fit the ensemble on at least {_LEAST_PER_CLASS} of each class."
+            f"Fit the ensemble on at least {_N_FOLDS} of each class."
         )
-    if rows.order is None or not np.ptp(rows.order):
-        return make_folds(_N_FOLDS, rows.codes, rows, seed)
+    # With few rows, a blend from four fifths of them is noticeably worse than one from all.
+    n_folds = min(2 * _N_FOLDS, least) if len(rows.codes) < _FEW_ROWS else _N_FOLDS
+    return make_folds(n_folds, rows.codes, rows, seed)
+
+
+def _folds_in_time(rows: LabelledRows) -> list[Split]:
     # Each stretch of time is scored by a blend from those before it, so the first is never scored.
-    starts = np.quantile(rows.order, np.linspace(0, 1, _N_FOLDS + 2)[1:-1], method="lower")
-    stretch = np.searchsorted(np.unique(starts), rows.order, side="left")
+    order = np.asarray(rows.order)
+    starts = np.quantile(order, np.linspace(0, 1, _N_FOLDS + 2)[1:-1], method="lower")
+    stretch = np.searchsorted(np.unique(starts), order, side="left")
     folds = [
         (np.flatnonzero(stretch < k), np.flatnonzero(stretch == k)) for k in np.unique(stretch)
     ]

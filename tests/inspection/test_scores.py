@@ -102,8 +102,9 @@ def test_groups_and_time_are_respected(structure):
     model.fit(numbered, y, groups=groups if structure == "groups" else None)
     SEEN.clear()
     cross_validate_blend(model, Watcher())
-    assert len(SEEN) == 10
-    for train, test in zip(SEEN[::2], SEEN[1::2], strict=True):
+    assert len(SEEN) == (10 if structure == "time" else 20)
+    for train, asked in zip(SEEN[::2], SEEN[1::2], strict=True):
+        test = asked[np.flatnonzero(np.diff(asked) <= 0)[0] + 1 :]  # after the rows that all score
         assert train.max() < test.min() or structure == "groups"
         assert not {*groups[train]} & {*groups[test]} or structure == "time"
 
