@@ -35,7 +35,7 @@ def rows_of(output):
 
 def test_without_arguments(run):
     output = run().out
-    assert re.search(r"tenure\w*: .* points on average; lower", output)
+    assert re.search(r"contract: .* points on average; 'Monthly'", output)
     assert 0.78 < float(re.search(r"the AUC is put at (\S+)", output)[1]) < 0.9
     rows = rows_of(output)
     assert rows.pop("ensemble")[0] > 0.78

@@ -82,7 +82,7 @@ def evaluate_campaign(
     >>> bool(result["effect_low"] < 0.15 < result["effect_high"])
     True
     """
-    z, table = z_value(level), _read_table(table)
+    z, table = z_value(level), _read_table(table, churned)
     contact, control = (_read_flags(table, name) for name in ("contact", "control"))
     if not control.any():
         raise ValueError(
@@ -138,7 +138,7 @@ def _measure(name: Any, left: Floats, contact: Any, terms: Terms, z: float) -> d
     )
 
 
-def _read_table(table: Any) -> pd.DataFrame:
+def _read_table(table: Any, churned: Any) -> pd.DataFrame:
     table = table.table if isinstance(table, CampaignPlan) else table
     if not isinstance(table, pd.DataFrame):
         raise TypeError(
@@ -149,10 +149,11 @@ def _read_table(table: Any) -> pd.DataFrame:
         raise ValueError(f"table lacks the columns {missing}. Pass all of plan.table, or its CSV.")
     # Read without index_col, the customers' labels are the columns in front of the plan's own.
     labels = table.columns[: table.columns.get_indexer(["probability"])[0].clip(0)].tolist()
-    is_numbered = table.index.name is None and table.index.dtype.kind == "i"
-    is_counted = is_numbered and table.index.sort_values().equals(pd.RangeIndex(len(table)))
-    was_index = is_counted or (is_numbered and labels == ["Unnamed: 0"])
-    return table.set_index(labels, drop=False) if labels and was_index else table
+    n_levels = churned.index.nlevels if isinstance(churned, pd.Series) else 1
+    if len(labels) != n_levels or table.index.name is not None or table.index.dtype.kind != "i":
+        return table
+    are_labels = not table.duplicated(labels).any() and table[labels[0]].dtype.kind != "f"
+    return table.set_index(labels, drop=False) if are_labels else table
 
 
 def _read_flags(table: pd.DataFrame, name: str) -> Any:

@@ -93,6 +93,15 @@ def test_the_csv_gives_the_tables_result(index, index_col):
     assert found.index.tolist() == [0, 1, "all"]
 
 
+def test_columns_joined_in_front_are_not_taken_for_the_labels():
+    plan, churned, _ = run(np.random.default_rng(0), range(400), 0.3, control_fraction=0.3)
+    X = pd.DataFrame({"region": np.arange(400) % 2, "fee": np.arange(400) / 7})
+    expected = evaluate_campaign(plan, churned, OFFER, by=X.region)
+    for own in (X, X[["region"]], X[["fee"]]):
+        found = evaluate_campaign(own.join(plan.table), churned, OFFER, by=X.region)
+        pd.testing.assert_frame_equal(found, expected)
+
+
 def test_bad_input_is_named():
     table, churned = trial((5, 20), (5, 20))
     for arguments, options, message in [
