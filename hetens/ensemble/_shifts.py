@@ -16,8 +16,8 @@ from hetens.preprocessing import CleanTable, Shift, TableProfile
 
 Predict = Callable[[Any], NDArray[np.float64]]
 
-_N_PROBED, _MOST_COLUMNS = 200, 12
-# A column matters if it moves the average row by a point, or by a tenth of a risk that is small.
+_N_PROBED, _MOST_COLUMNS = 600, 12
+# A column matters if it moves the affected rows by a point, or by a tenth of a risk that is small.
 _LEAST_EFFECT, _LEAST_RELATIVE_EFFECT = 0.01, 0.1
 
 
@@ -80,7 +80,6 @@ def check_shifts(
 def _effect(profile: TableProfile, X: Any, shifts: list[Shift], predict: Predict) -> float:
     """Return how far the predictions move if these columns are restored; from 1, it matters."""
     rows = np.flatnonzero(np.logical_or.reduce([shift.rows for shift in shifts]))
-    share = len(rows) / len(shifts[0].rows)
     restored = X = _safe_indexing(X, rows[:: len(rows) // _N_PROBED + 1])
     try:
         for shift in shifts:
@@ -89,7 +88,7 @@ def _effect(profile: TableProfile, X: Any, shifts: list[Shift], predict: Predict
     except Exception:  # a member that fails on a column depends on it
         return np.inf
     risk = max(1 - usual.mean(axis=0).max(), 1e-6)
-    change = share * np.abs(found - usual).max(axis=1).mean()
+    change = np.abs(found - usual).max(axis=1).mean()
     return float(change / min(_LEAST_EFFECT, _LEAST_RELATIVE_EFFECT * risk))
 
 

@@ -74,10 +74,16 @@ class TableChecks(FittedAttributes):
     def _fit_profile(self, X: Any, read: TrainingTable, rows: LabelledRows) -> None:
         self.profile_, self._reads_once, self._index = None, read.is_shared, hash_index(X)
         if read.table is not None:
-            best = self.pool_.report.roc_auc.fillna(0).argmax()
-            risk = np.asarray(self.pool_.held_out)[:, best].reshape(len(read.table), -1)[:, 0]
-            groups = rows.metadata.get("groups")
+            risk, groups = self._held_out_risk(rows), rows.metadata.get("groups")
             self.profile_ = TableProfile(X, table=read.table, risk=risk, groups=groups)
+
+    def _held_out_risk(self, rows: LabelledRows) -> NDArray[np.float64]:
+        """Return the best member's scores of churn, or of the rarest class if none is named."""
+        best = self.pool_.report.roc_auc.fillna(0).argmax()
+        scores, rarest = np.asarray(self.pool_.held_out)[:, best], np.bincount(rows.codes).argmin()
+        if scores.ndim == 2:
+            return scores[:, rarest]
+        return scores if rows.pos_label is not None or rarest == rows.positive else -scores
 
     def _checked_scores(self, X: Any, names: list[str]) -> NDArray[np.float64]:
         """Return the named members' raw scores, unless the table is broken."""

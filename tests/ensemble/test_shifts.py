@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
-from hetens.exceptions import ShiftError, ShiftWarning
+from hetens.exceptions import LeakageWarning, ShiftError, ShiftWarning
 from hetens.preprocessing import TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -123,3 +123,13 @@ def test_inspection_and_a_price_rise_pass(model):
     permutation_importance(model, X, Y, n_repeats=1)
     for column in ("fee", "rating", "plan"):
         partial_dependence(model, X, [column], categorical_features=["plan"], grid_resolution=8)
+
+
+@pytest.mark.parametrize("n_rows", [200, 1500])
+def test_current_customers_lack_what_only_churners_had(n_rows):
+    left = X.assign(cancelled=X.last_login.where(Y & (X.index % 10 > 0)))[:n_rows]
+    with pytest.warns(LeakageWarning, match="'cancelled'"):
+        model = Ensemble([LogisticRegression()], preprocessor=TableEncoder()).fit(left, Y[:n_rows])
+    for current in (LATER[:100], LATER[LATER.fee > 70], LATER[LATER.plan == "Pro"]):
+        with pytest.raises(ShiftError, match="'cancelled'"):
+            model.predict(current.assign(cancelled=None))

@@ -60,7 +60,7 @@ def flagged(X, profile=PROFILE):
         ("fee", lambda c: c.where(c.index % 5 < 2)),
         ("rating", lambda c: c.where(c.index % 9 == 0)),
         *[(name, lambda c: 100 * c) for name in ("price", "fee", "spend", "balance")],
-        *[(name, lambda c: c / 100) for name in ("price", "fee", "balance")],
+        *[(name, lambda c: c / 100) for name in ("price", "fee", "balance", "tenure")],
         ("fee", lambda c: -c),
         ("billed", lambda c: 0),
         ("active", lambda c: c + 1),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.stats import betabinom
 
 from hetens.preprocessing._profile._summary import Floats, Summary, count_states, states
 
@@ -16,6 +17,7 @@ _LEAST_ROWS = 3
 _LEAST_EXCESS = 0.03
 _MOST_CAUSES = 24
 _MOST_WORK = 3e8
+_CHANCE = 5e-5
 
 
 class Expectation(NamedTuple):
@@ -58,12 +60,18 @@ def learn_causes(sample: Floats, summaries: list[Summary]) -> None:
 
 
 def learn_extremes(values: Floats, risk: Floats, summaries: list[Summary]) -> None:
-    """Add to each summary how blank it is in the riskiest or the safest tenth of the rows."""
-    order = np.argsort(risk)[: np.count_nonzero(~np.isnan(risk))]
+    """Add to each summary how blank it may be in a table of the riskiest or the safest tenth."""
+    order = np.argsort(-risk)[: np.count_nonzero(~np.isnan(risk))]
     size = len(order) // 10 + 1
-    shares = [np.isnan(values[rows]).mean(axis=0) for rows in (order[:size], order[-size:])]
-    for summary, share in zip(summaries, np.maximum(*shares).tolist(), strict=True):
-        summary["blank_at_extremes"] = share
+    for column, summary in zip(values.T, summaries, strict=True):
+        if not summary["blank"]:
+            continue
+        blank = np.isnan(column[order])
+        # Where to have a value is to be among the riskiest, as with a date of cancellation, every
+        # table of current customers would pass for the safest tenth.
+        is_the_risk = blank[: np.count_nonzero(~blank) + 1].mean() < 0.15 and blank.mean() > 0.3
+        ends = [blank[:size]] if is_the_risk else [blank[:size], blank[-size:]]
+        summary["blank_at_extremes"] = max(float(end.mean()) for end in ends)
 
 
 def expect_blanks(
@@ -87,7 +95,6 @@ def expect_blanks(
 
 
 def is_significant(share: float, n_rows: int, expected: Expectation) -> bool:
-    """Tell whether a share exceeds the expected one by more than four standard errors."""
-    pooled = np.average([share, expected.share], weights=[n_rows, expected.n_rows])
-    variance = max(pooled * (1 - pooled), 0) * (1 / n_rows + 1 / expected.n_rows)
-    return bool(share - expected.share > 4 * np.sqrt(variance) + 1 / n_rows)
+    """Tell whether so high a share is beyond chance, given how little the expectation rests on."""
+    counts = np.array([expected.share, 1 - expected.share]).clip(0) * expected.n_rows + 0.5
+    return bool(betabinom.sf(round(share * n_rows) - 1, n_rows, *counts) < _CHANCE)

@@ -41,7 +41,7 @@ class TableProfile:
     table : CleanTable, default=None
         ``X``, if it has been read already. Otherwise columns that cannot be read are left out.
     risk : array-like of shape (n_samples,), default=None
-        A model's held-out scores, by which to know a table of its riskiest customers.
+        A model's held-out scores of churn, by which to know a table of its riskiest customers.
     groups : array-like of shape (n_samples,), default=None
         The customer of each row.
 

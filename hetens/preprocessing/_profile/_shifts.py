@@ -88,14 +88,22 @@ class Comparison:
         """The columns that are spread otherwise than in training, as they are in a segment."""
         least = _SEGMENT_DISTANCE + 1.5 / float(np.sqrt(self.n_customers))
 
-        def has_moved(values: Floats, summary: Summary, is_suspect: bool) -> bool:
+        def has_moved(j: int) -> bool:
+            values, summary = self.table.values[:, j], self.summaries[j]
             if "levels" not in summary:  # a broken column loses categories, and gains none
-                return bool((state_shares(values, summary) - summary["shares"])[:-1].max() > least)
-            if summary["unit"] in ("date", "age") or is_suspect:
+                gain = (state_shares(values, summary) - summary["shares"])[:-1].max()
+                return bool(gain > least) or self._is_one_more(j)
+            if summary["unit"] in ("date", "age") or self.suspects[j]:
                 return False
             return distance(values, summary) > least
 
-        return np.array(list(map(has_moved, self.table.values.T, self.summaries, self.suspects)))
+        return np.array([has_moved(j) for j in range(len(self.summaries))])
+
+    def _is_one_more(self, j: int) -> bool:
+        """Tell the segment of one unseen town or job title, of which there are always more."""
+        labels = set(self.table.unseen.get(j, [None]))
+        is_open = self.summaries[j]["novelty"] >= _OPEN
+        return is_open and len(labels) == 1 and not labels & {None, *PLACEHOLDERS}
 
     def _is_segment(self, j: int) -> bool:
         return bool(np.delete(self._has_moved, j).any())
@@ -141,18 +149,18 @@ class Comparison:
         gone = np.flatnonzero((then >= _COMMON) & (now <= 0.1 * then))
         categories = self.table.cleaner.categories_[self._names[j]]
         lost = f"it no longer holds {quote([categories[i] for i in gone], 3)}"
-        # What stands in for a category is about as common. A segment lacks small ones anyway.
-        sizes = sorted(then[gone], reverse=self._is_segment(j)) or [1]
-        least = max(_LEAST_CELLS, 0.5 * sizes[0] * len(values))
-        # Of towns or job titles there are always more, and a segment may hold only unseen ones.
+        # What stands in for a category is about as common. A segment lacks some anyway.
+        least = max(_LEAST_CELLS, 0.5 * then[gone].min(initial=1) * len(values))
+        is_plain = not self._is_segment(j) or np.isnan(values).mean() >= 0.5 * then[gone].sum()
         is_open = novelty >= _OPEN
-        is_one_more = share == 1 and len(counts) == 1 and counts.index[0] not in PLACEHOLDERS
-        is_honest = is_open and (is_one_more or self._is_segment(j))
+        is_honest = is_open and (self._is_one_more(j) or self._is_segment(j))
         if len(gone) and not is_honest and (counts.max() if is_open else counts.sum()) >= least:
-            return self._shift(j, True, f"{lost}, and {share:.0%} of it is the unseen {new}", rows)
+            return self._shift(
+                j, is_plain, f"{lost}, and {share:.0%} of it is the unseen {new}", rows
+            )
         # A CSV reader turns categories such as "None" and "NA" into blanks.
         if len(gone) and summary["blank"] < 0.002 and blank.sum() >= least and not blank.all():
-            return self._shift(j, True, f"{lost}, and {blank.mean():.0%} of it is blank", blank)
+            return self._shift(j, is_plain, f"{lost}, and {blank.mean():.0%} of it is blank", blank)
         excess = share - 2 * novelty
         if excess < 0.05 or (excess < _MOSTLY and self._is_segment(j)):
             return None
@@ -165,22 +173,25 @@ class Comparison:
         summary, values = self.summaries[j], self.table.values[:, j]
         counted = ~np.isnan(values) & ~(summary["has_zeros"] & (values == 0))
         (low, high), usual = (tolerated(summary[part], summary) for part in ("range", "usual"))
-        rows = (values < low) | (values > high)
+        rows = counted & ((values < low) | (values > high))
         unusual = counted & ((values < usual[0]) | (values > usual[1]))
         if unusual.sum() < _LEAST_CELLS:
             return None
         share, median = rows.sum() / counted.sum(), float(np.median(values[counted]))
         is_severe = share > _MOSTLY and rows.sum() >= 2 * _LEAST_CELLS
         bounds, scope = summary["range"], "its training range"
-        if not is_severe and self._is_rescaled(j, counted, unusual, rows):
-            is_severe, rows, share = True, unusual, unusual.sum() / counted.sum()
+        verdict = None if is_severe else self._is_rescaled(j, values[counted], unusual, rows)
+        if verdict is not None:
+            is_severe, rows, share = verdict, unusual, unusual.sum() / counted.sum()
             bounds, scope = summary["usual"], "the range of nearly all its training values"
         elif len(summary["levels"]) == 2 and rows.mean() >= _COMMON:  # a flag, coded anew
             is_severe |= not (np.isin(summary["levels"], values).all() or self._is_segment(j))
         if not is_severe and share < _PARTLY:
             return None
         least, most, middle = (_show(value, summary["unit"]) for value in (*bounds, median))
-        change = f"{share:.0%} of its values lie outside {scope}, {least} to {most}"
+        span = least if least == most else f"{least} to {most}"
+        span = f"0 and {span}" if summary["has_zeros"] and bounds[0] > 0 else span
+        change = f"{share:.0%} of its values lie outside {scope}, {span}"
         change += f", and their median is {middle}"
         has_moved_on = summary["unit"] in ("date", "age") and median > summary["median"]
         advice = _DATE_ADVICE if has_moved_on and summary["unit"] == "date" else ""
@@ -189,19 +200,26 @@ class Comparison:
             return None  # customers who stay grow older
         return self._shift(j, is_severe and not is_expected, change, rows, advice)
 
-    def _is_rescaled(self, j: int, counted: NDArray, unusual: NDArray, outside: NDArray) -> bool:
-        """Tell a change of unit that a few extreme training values keep within the range."""
-        summary, values = self.summaries[j], self.table.values[counted, j]
-        if np.ptp(values) == 0:
-            return False
-        if outside.sum() >= max(_LEAST_CELLS, 0.02 * len(values)) and summary["range"][0] >= 0:
-            sizes = sorted([abs(float(np.median(values))), summary["median"]])
-            if sizes[1] >= 20 * sizes[0]:
-                return True
-        # The rows at one end of the training values are a segment, but there are few of them.
-        is_many = unusual.sum() > min(4 * TAIL * self.n_trained, 500) + LEAST_ROWS
-        is_most = unusual.sum() > _MOSTLY * len(values)
-        return bool(is_many and is_most and not self._is_segment(j))
+    def _is_rescaled(
+        self, j: int, values: Floats, unusual: NDArray[np.bool_], outside: NDArray[np.bool_]
+    ) -> bool | None:
+        """Tell a change of unit that a few extreme training values keep within the range.
+
+        False stands for a mere suspicion, and None for none.
+        """
+        summary = self.summaries[j]
+        if self._is_constant[j]:
+            return None
+        small, large = sorted([abs(float(np.median(values))), summary["median"]])
+        is_far = summary["usual"][0] >= 0 and large >= 20 * small
+        if is_far and outside.sum() >= max(_LEAST_CELLS, 0.02 * len(values)):
+            return True
+        if unusual.sum() <= _MOSTLY * len(values) or self._is_segment(j):
+            return None
+        # The rows at one end of the training values are a segment too, but there are few of them.
+        if unusual.sum() > min(3 * TAIL * self.n_trained, 1000) + LEAST_ROWS:
+            return True
+        return False if is_far else None
 
 
 _DATE_ADVICE = (

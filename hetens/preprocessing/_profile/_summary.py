@@ -11,16 +11,19 @@ from hetens.preprocessing._reading._categories import RARE
 Summary: TypeAlias = dict[str, Any]
 Floats: TypeAlias = NDArray[np.float64]
 
-TAIL = 0.005  # the share of values on each side of the usual range
+TAIL = 0.01  # the share of values on each side of the usual range
 _MOST_LEVELS = 32
 _N_TYPICAL = 25
+_GOLDEN = (5**0.5 - 1) / 2
 
 
 def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
     """Return at most ``size`` positions, always the same, that owe nothing to the rows' order."""
     if n_rows <= size:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+    # One row of each stretch, at a place that no period in the table can follow.
+    starts = np.arange(size + 1) * n_rows // size
+    return starts[:-1] + (np.diff(starts) * (np.arange(size) * _GOLDEN % 1)).astype(np.intp)
 
 
 def summarise_numbers(values: Floats, sample: Floats) -> Summary:
@@ -31,9 +34,11 @@ def summarise_numbers(values: Floats, sample: Floats) -> Summary:
     levels = np.unique(np.append(present, extremes))
     if len(levels) > _MOST_LEVELS:
         levels = np.unique(np.append(_quantiles(present, np.arange(1, 10) / 10), extremes))
-    # Zero is zero in any unit, so a column with many is judged by its other values.
-    has_zeros = bool(0.05 <= np.mean(present == 0) < 1)
+    # Zero is zero in any unit, so a column that has some is judged by its other values.
+    has_zeros = bool(0 < np.mean(present == 0) < 1)
     telling = present[present != 0] if has_zeros else present
+    if has_zeros and extremes[0] == 0:
+        extremes[0] = float(values[values > 0].min())
     low, median, high = _quantiles(telling, np.array([TAIL, 0.5, 1 - TAIL])).tolist()
     summary = {
         "range": extremes,
