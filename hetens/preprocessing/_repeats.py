@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
 
 from hetens._utils.labelled_rows import LabelledRows
 from hetens.preprocessing._period_split import PeriodSplit
 from hetens.preprocessing._reading._table import CleanTable
 
 _LEAST_COPIED, _LEAST_SHARE, _ODDS_RATIO = 5, 0.05, 5
-_N_TRIED, _MOST_PARENTS = 8, 400
+_N_TRIED, _LEAST_TRIED = 300, 40
+_HUGGING, _HUGGING_IF_BALANCED = 0.65, 0.88
 
 
 class Repeats(NamedTuple):
@@ -40,13 +42,13 @@ def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> R
     """Group the rows of each customer, or else the copies that oversampling made of a row.
 
     ``table`` is ``X`` as it was read, and ``codes`` are the classes. Raises for rows that were
-    interpolated between others, since those belong with two rows at once.
+    made up from others, since each may belong with several.
     """
     if table is not None and table.customers is not None:
         return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
     values = None if table is None or not table.shape[1] else table.values
     if values is not None:
-        _refuse_interpolated(values, codes)
+        _refuse_made_up(values, codes)
         rows = _number_rows(values.T, codes)
     elif sparse.issparse(X):
         rows = _number_rows([X @ np.random.default_rng(0).random(X.shape[1])], codes)
@@ -93,29 +95,32 @@ def _find_copies(
     return is_oversampled[classes] & repeats & (counts <= 10 * np.median(counts[repeats]))
 
 
-def _refuse_interpolated(values: NDArray[np.float64], codes: NDArray[np.intp]) -> None:
-    """Know the work of SMOTE and its kin: last come rows of one class, each between two others."""
-    start = int(np.flatnonzero(codes != codes[-1])[-1]) + 1
-    if len(codes) - start < max(20, _LEAST_SHARE * len(codes)):
+def _refuse_made_up(values: NDArray[np.float64], codes: NDArray[np.intp]) -> None:
+    """Know the work of SMOTE and its kin: last come rows of one class that hug earlier ones."""
+    start = int(np.flatnonzero(codes != codes[-1]).max(initial=-1)) + 1
+    n_last = len(codes) - start
+    parents = np.flatnonzero(codes[:start] == codes[-1])
+    if n_last < max(_LEAST_TRIED, _LEAST_SHARE * len(codes)) or len(parents) < _LEAST_COPIED:
         return
-    parents, last = values[:start][codes[:start] == codes[-1]], values[start:]
-    is_fine = (last % 1 > 0).any(axis=0) & ~np.isnan(last).any(axis=0)
-    if len(parents) < 2 or is_fine.sum() < 3:
+    if values.shape[1] < 3:  # in so few dimensions, distances vary too much to tell
         return
-    tried = last[np.linspace(len(last) // 2, len(last) - 1, _N_TRIED).astype(int)]
-    if sum(_lies_between(row[is_fine], parents[:, is_fine]) for row in tried) >= _N_TRIED - 2:
+    tried = start + np.unique(np.linspace(0, n_last - 1, _N_TRIED).astype(np.intp))
+    points = np.nan_to_num(values[np.r_[tried, parents]])
+    points = (points - points.mean(axis=0)) / np.where(
+        np.ptp(points, axis=0), points.std(axis=0), 1
+    )
+    tried, parents = np.split(points, [len(tried)])
+    search = NearestNeighbors(algorithm="brute").fit(parents)
+    gaps, nearest = (found[:, 0] for found in search.kneighbors(tried, 1))
+    spacing = search.kneighbors(parents[nearest], 2)[0][:, 1]
+    # A real row is about as far from its neighbour as that is from its own. Copies are for later.
+    is_new = (gaps > 1e-5) & (spacing > 1e-5)
+    sizes = np.bincount(codes)
+    limit = _HUGGING_IF_BALANCED if sizes.min() == sizes.max() else _HUGGING
+    if is_new.sum() >= _LEAST_TRIED and np.median(gaps[is_new] / spacing[is_new]) < limit:
         raise ValueError(
-            f"The last {len(last)} rows of X are of one class and lie between earlier rows, as "
+            f"The last {n_last} rows of X are of one class and lie close to earlier ones, as "
             "oversampling with SMOTE leaves them. No fold can hold them out, so members that "
             "memorise would win. Give the real rows, and put the sampler inside each member's own "
-            "pipeline, if at all: the blend is calibrated without it."
+            "pipeline, if at all. If these rows are real, pass groups, such as one for each row."
         )
-
-
-def _lies_between(row: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
-    steps = others - row
-    steps = steps[np.count_nonzero(steps, axis=1) >= 3]
-    lengths = np.linalg.norm(steps, axis=1)
-    nearest = np.argsort(lengths)[:_MOST_PARENTS]
-    directions = steps[nearest] / lengths[nearest, None]
-    return bool(((directions @ directions.T) < -1 + 1e-9).any())

@@ -73,4 +73,7 @@ def test_interpolated_rows_are_refused_and_sorted_ones_are_not():
     labels = np.r_[y, np.ones(400, dtype=np.intp)]
     with pytest.raises(ValueError, match="oversampling with SMOTE"):
         groups_of(np.vstack([X, made]), labels)
+    with pytest.raises(ValueError, match="oversampling"):
+        groups_of(np.vstack([X, churners[start] + rng.normal(0, 0.05, (400, 4))]), labels)
+    assert groups_of(np.vstack([X, rng.normal(0, 0.1, (400, 4))]), labels) is None
     assert groups_of(np.vstack([X, rng.normal(size=(400, 4))]), labels) is None

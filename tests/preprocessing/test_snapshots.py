@@ -56,6 +56,18 @@ def test_what_customers_share_is_a_feature(name, n_values):
     assert (table.names, table.customers) == ([name, "fee"], None)
 
 
+def test_codes_of_any_name_are_customers_if_their_rows_are_alike():
+    rng = np.random.default_rng(0)
+    who = rng.integers(100, size=600)
+    traits = rng.normal(size=(100, 4))[who] + rng.normal(0, 0.01, (600, 4))
+    X = pd.DataFrame(traits).assign(ref=[f"K{i}" for i in who])
+    assert TableCleaner().fit(X).customer_id_ == "ref"
+    assert TableCleaner().fit(X.to_numpy()).customer_id_ == 4
+    assert TableCleaner().fit(X.rename(columns={"ref": "product"})).customer_id_ is None
+    X[[0, 1]] = rng.normal(size=(600, 2))
+    assert TableCleaner().fit(X).kinds_["ref"] == "category"
+
+
 def test_blanks_and_stand_ins_are_not_one_customer():
     ids = [1, 1, *range(2, 40), None, None, *[0] * 30]
     X = pd.DataFrame({"customer_id": ids, "fee": np.arange(len(ids)) / 7})

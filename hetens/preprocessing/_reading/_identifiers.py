@@ -17,6 +17,7 @@ _ID_TEXT = re.compile(
     r"|[a-z\d+/_=-]{16,}|[a-z]+ #?\d+|\S+@\S+"
 )
 _LEAST_PER_SNAPSHOT = 50
+_N_PAIRS = 2000
 
 
 def identify(name: Key, n_values: int, n_distinct: int) -> Reading | None:
@@ -54,6 +55,24 @@ def is_id_of_a_snapshot(values: NDArray[np.float64], kind: str) -> bool:
     if kind == "category":
         return n_distinct > 0.98 * len(values)
     return kind == "number" and were_handed_out(values, n_distinct)
+
+
+def fixes_the_traits(ids: NDArray[np.float64], numbers: Sequence[NDArray[np.float64]]) -> bool:
+    """Tell whether rows that share a code are alike in most numbers, as one customer's rows are."""
+    rows = np.flatnonzero(~np.isnan(ids))
+    rows = rows[np.argsort(ids[rows], kind="stable")]
+    pairs = np.flatnonzero(np.diff(ids[rows]) == 0)
+    if len(pairs) < _LEAST_PER_SNAPSHOT:
+        return False
+    pairs = pairs[:: len(pairs) // _N_PAIRS + 1]
+    first, second = rows[pairs], rows[pairs + 1]
+    others = np.random.default_rng(0).permutation(second)
+
+    def is_fixed(values: NDArray[np.float64]) -> bool:
+        within, between = (np.nansum(np.abs(values[first] - values[to])) for to in (second, others))
+        return bool(within < 0.1 * between)
+
+    return sum(map(is_fixed, numbers)) >= max(3, len(numbers) / 2)
 
 
 def number_customers(ids: NDArray[np.float64]) -> NDArray[np.intp] | None:

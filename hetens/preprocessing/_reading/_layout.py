@@ -11,7 +11,12 @@ from numpy.typing import NDArray
 from hetens.preprocessing._reading._cells import Reading, distinct_values, quote
 from hetens.preprocessing._reading._containers import Key, RawTable
 from hetens.preprocessing._reading._dates import are_packed_dates, looks_like_date
-from hetens.preprocessing._reading._identifiers import is_id_of_a_snapshot, number_customers
+from hetens.preprocessing._reading._identifiers import (
+    fixes_the_traits,
+    is_id_of_a_snapshot,
+    look_like_ids,
+    number_customers,
+)
 from hetens.preprocessing._reading._kinds import READ_KINDS, Learnt, Settings, learn_column
 from hetens.preprocessing._reading._names import (
     LAST_RANK,
@@ -20,10 +25,12 @@ from hetens.preprocessing._reading._names import (
     VAGUE_SNAPSHOT,
     marks_a_start,
     names_a_date,
+    names_a_thing,
     snapshot_rank,
 )
 
 _MOST_PERIODS, _LEAST_PER_PERIOD = 120, 10
+_LEAST_CUSTOMERS = 50
 _PLAUSIBLE_DAYS = (365, 47_000)  # 1971 to 2098: beyond them, a date stands for "never"
 
 
@@ -76,6 +83,7 @@ def learn_layout(
         reading, days = layout.columns[layout.snapshot]
         layout.columns[layout.snapshot] = Learnt(reading | {"kind": "as_of"}, days)
         _find_recurring_ids(layout, kinds)
+    _find_nameless_ids(layout, kinds)
     if not layout.of_kind(*READ_KINDS):
         # Distinct integers with nothing beside them are more likely a feature than an ID.
         for key in layout.of_kind("identifier"):
@@ -152,6 +160,21 @@ def _find_recurring_ids(layout: Layout, kinds: dict[Key, str]) -> None:
         reading, values = layout.columns[key].reading, layout.values(key)
         if key not in kinds and is_id_of_a_snapshot(values[largest], reading["kind"]):
             layout.columns[key] = Learnt({"kind": "identifier", "rank": LAST_RANK}, values)
+
+
+def _find_nameless_ids(layout: Layout, kinds: dict[Key, str]) -> None:
+    """Find codes, whatever their name, whose rows are all but the same customer."""
+    numbers = [layout.values(key) for key in layout.of_kind("number")]
+    for key in layout.of_kind("category"):
+        labels = layout.columns[key].reading["categories"]
+        if key in kinds or len(labels) < _LEAST_CUSTOMERS or names_a_thing(key):
+            continue
+        if look_like_ids(labels[:: len(labels) // 100 + 1]) and fixes_the_traits(
+            layout.values(key), numbers
+        ):
+            layout.columns[key] = Learnt(
+                {"kind": "identifier", "rank": LAST_RANK}, layout.values(key)
+            )
 
 
 def _find_customers(layout: Layout) -> None:

@@ -36,7 +36,7 @@ _ROW_ID = re.compile(
     r"(?:.* )?(?:id|uuid|guid|(?:row|record|phone|contract) ?(?:id|key|no|nr|num|number|code))"
     r"|id .*|index|phone|unnamed 0"
 )
-_THING_ID = re.compile(rf"(?:.* )?{_THING} {_ID}|{_ID} {_THING}")
+_THING_ID = re.compile(rf"(?:.* )?{_THING}(?: ?(?:{_ID}|{_NUMBER}|name))?|{_ID} {_THING}")
 SURE_RANK, LAST_RANK = 1, len(_CUSTOMER_NAMES) + 1
 
 _FILLER = r"(?:date|dt|day|time|timestamp|ts|at|on|of|end|start|key|id|year|calendar|data)"
@@ -79,7 +79,7 @@ def names_an_id(name: Key) -> bool:
 
 
 def names_a_thing(name: Key) -> bool:
-    """Tell the ID of a store, a product or the like, which customers share."""
+    """Tell the name or ID of a store, a product or the like, which customers share."""
     return bool(_THING_ID.fullmatch(_words(name)))
 
 
