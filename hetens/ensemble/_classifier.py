@@ -24,7 +24,6 @@ from hetens.ensemble._blend import BlendFitter, as_probabilities, has_a_clock
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
 from hetens.ensemble._inputs import check_columns, check_metadata, check_rows
-from hetens.ensemble._leaks import warn_of_leaks
 from hetens.ensemble._shifts import check_on_shift
 from hetens.ensemble._tables import TableChecks, check_order_of_clv
 from hetens.pool import PoolFitter, is_preset, name_members
@@ -337,7 +336,6 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             deadline=self.max_time and start + share * self.max_time,
             table=read.table if read.is_shared else None,
         ).fit(members)
-        warn_of_leaks(self.pool_.report.roc_auc, X, read.table, rows)
         self._fit_profile(X, read, rows)
         self._fit_blend(rows, blend, self.max_time and start + self.max_time)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import hypergeom
 from sklearn.metrics import roc_auc_score
+from sklearn.utils import _safe_indexing
 
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.tables import column_names
 from hetens.exceptions import LeakageWarning
-from hetens.pool import IMPLAUSIBLE_AUC
-from hetens.preprocessing import PLACEHOLDERS, CleanTable
+from hetens.pool import IMPLAUSIBLE_AUC, FittedPool
+from hetens.preprocessing import PLACEHOLDERS, CleanTable, with_column
 
 _LEAST_PER_CLASS = 100  # fewer rows are often a toy, and may be separable by chance
 _SAMPLED_PER_CLASS = 2500
 _MAX_CATEGORIES = 20
+_N_PROBED = 200
 _PURITY, _LEAST_SHARE, _CHANCE = 0.98, 0.1, 0.002
 _ADVICE = (
     "If they were made from the label, or filled in after the customer left, drop them: new "
@@ -51,7 +54,28 @@ def warn_of_leaks(auc: pd.Series, X: Any, table: CleanTable | None, rows: Labell
                 f"class {rows.classes.tolist()[code]!r}."
             )
     for message in messages:
-        warnings.warn(f"{message} {_ADVICE}", LeakageWarning, stacklevel=4)
+        warnings.warn(f"{message} {_ADVICE}", LeakageWarning, stacklevel=5)
+
+
+def warn_of_id_as_feature(pool: FittedPool, X: Any, table: CleanTable, names: list[str]) -> None:
+    """Name those of the user's own members whose scores change with a recurring customer's ID."""
+    key = table.cleaner.customer_id_
+    if key is None or not names or column_names(X) is None:
+        return
+    rows = _safe_indexing(X, np.arange(0, len(table), len(table) // _N_PROBED + 1))
+    others = with_column(rows, key, pd.Series(np.asarray(rows[key])[::-1]))
+    users = []
+    for name in names:
+        with suppress(Exception):  # a member may be strict about the column's type
+            same = np.allclose(pool.scores(rows, [name]), pool.scores(others, [name]), atol=1e-4)
+            users += [] if same else [name]
+    if users:
+        warnings.warn(
+            f"The members {users} use the customer's ID in column {key!r} as a feature, and so "
+            "learn who left instead of why. Drop that column in their pipelines.",
+            LeakageWarning,
+            stacklevel=5,
+        )
 
 
 def _blanks(X: Any, table: CleanTable) -> Iterator[tuple[Any, NDArray[np.bool_]]]:

@@ -16,6 +16,7 @@ from hetens._utils.tables import column_names, select_columns
 from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._blend import as_probabilities
 from hetens.ensemble._inputs import check_columns, check_finite, check_rows
+from hetens.ensemble._leaks import warn_of_id_as_feature, warn_of_leaks
 from hetens.ensemble._shifts import check_on_shift, check_shifts
 from hetens.exceptions import DataWarning
 from hetens.pool import Members
@@ -72,8 +73,11 @@ class TableChecks(FittedAttributes):
         return TrainingTable(survey_table(X, [preprocessor, *(m for _, m in members)]), False)
 
     def _fit_profile(self, X: Any, read: TrainingTable, rows: LabelledRows) -> None:
+        """Sum the table up, and warn of what the fitted pool shows about its columns."""
+        warn_of_leaks(self.pool_.report.roc_auc, X, read.table, rows)
         self.profile_, self._reads_once, self._index = None, read.is_shared, hash_index(X)
         if read.table is not None:
+            warn_of_id_as_feature(self.pool_, X, read.table, self._raw_readers())
             risk, groups = self._held_out_risk(rows), rows.metadata.get("groups")
             self.profile_ = TableProfile(X, table=read.table, risk=risk, groups=groups)
 
@@ -115,19 +119,23 @@ class TableChecks(FittedAttributes):
 
     def _sole_reader(self) -> Any:
         """Return the cleaner, if the selected members see nothing but what it reads."""
-        preset, selected = self.pool_.preset, self.blend_.selected
-        is_sole = self.profile_ and self._reads_once and (not preset or {*selected} <= {*preset})
+        is_sole = not {*self.blend_.selected} & {*self._raw_readers()}
         return self.profile_.cleaner if is_sole and self.profile_ else None
 
     def _predict_read(self, table: CleanTable) -> NDArray[np.float64]:
         return self.blend_.predict_proba(self.pool_.scores(table, self.blend_.selected, table))
 
+    def _raw_readers(self) -> list[str]:
+        """Return the members that get the table as it is given, or a user's own transform of it."""
+        pool = self.pool_
+        if not self._reads_once:
+            return list(pool.models)
+        return [name for name in pool.models if pool.preset and name not in pool.preset]
+
     def _match_columns(self, X: Any) -> Any:
         given, fitted = column_names(X), self._columns
         if self._reads_once and given is not None and fitted is not None:
-            pool = self.pool_
-            others = [name for name in pool.models if pool.preset and name not in pool.preset]
-            if all(name in pool.columns for name in others):
+            if all(name in self.pool_.columns for name in self._raw_readers()):
                 return X  # the cleaner, and each fitted member, picks its own columns by name
             if given != fitted and set(fitted) <= set(given):
                 X = select_columns(X, fitted)

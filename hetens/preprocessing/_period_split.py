@@ -11,8 +11,10 @@ from sklearn.model_selection import BaseCrossValidator
 
 from hetens._utils.parameters import check_count
 from hetens.preprocessing._reading._cells import Cells, native_values, quote
+from hetens.preprocessing._reading._cleaner import TableCleaner
 from hetens.preprocessing._reading._containers import Key, RawTable
 from hetens.preprocessing._reading._kinds import Settings, learn_column
+from hetens.preprocessing._reading._survey import survey_table
 
 
 class PeriodSplit(BaseCrossValidator):
@@ -100,6 +102,19 @@ class PeriodSplit(BaseCrossValidator):
             )
         return horizon
 
+    def _read_dates(self, X: Any, cells: Cells) -> NDArray[np.float64] | None:
+        try:
+            return learn_column(self.period, cells, "date", Settings(None, None)).values
+        except ValueError as error:
+            # A few periods seldom show the order of day and month, but the other dates may.
+            table = survey_table(X, [TableCleaner(as_of=self.period)])
+            if table is not None and table.cleaner.as_of_ == self.period:
+                return table.snapshots
+            raise ValueError(
+                f"The periods in column {self.period!r} cannot be read as dates, or not in one way "
+                "only. Convert them with pandas.to_datetime, or number them."
+            ) from error
+
     def _read(self, X: Any) -> pd.Index:
         raw = RawTable(X)
         keys = raw.names or list(range(raw.n_columns))
@@ -111,10 +126,7 @@ class PeriodSplit(BaseCrossValidator):
         cells: Cells = raw.column(keys.index(self.period))
         cells = pd.Series(np.asarray(cells), copy=False).infer_objects().to_numpy()
         is_number = cells.dtype.kind in "iuf" and self._horizon() is None and self.freq is None
-        if is_number:
-            values = native_values(cells)
-        else:
-            values = learn_column(self.period, cells, "date", Settings(None, None)).values
+        values = native_values(cells) if is_number else self._read_dates(X, cells)
         if values is None or np.isnan(values).any():
             raise ValueError(
                 f"Column {self.period!r} has cells that are blank or unreadable. Give each row "

@@ -11,6 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from hetens._utils.labelled_rows import LabelledRows
 from hetens.preprocessing._period_split import PeriodSplit
+from hetens.preprocessing._reading._identifiers import number_customers
+from hetens.preprocessing._reading._names import customer_rank
 from hetens.preprocessing._reading._table import CleanTable
 
 _LEAST_COPIED, _LEAST_SHARE, _ODDS_RATIO = 5, 0.05, 5
@@ -29,11 +31,11 @@ def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any
     """Add what the table says of its rows: their times, and their groups unless some are given."""
     times = None if table is None else table.snapshots
     rows = replace(rows, times=cv.rank_rows(X) if isinstance(cv, PeriodSplit) else times)
-    # Rows that only choose among fitted members go into no folds.
-    has_folds = not isinstance(cv, str)
-    if "groups" in rows.metadata or not (has_folds or (table and table.customers is not None)):
+    if "groups" in rows.metadata:
         return rows
-    if (found := find_repeats(X, table, rows.codes)) is None:
+    # Under cv="prefit" the rows go into no folds, so copies do no harm.
+    found = _find_customers(X, table) if isinstance(cv, str) else find_repeats(X, table, rows.codes)
+    if found is None:
         return rows
     return replace(rows, metadata=rows.metadata | {"groups": found.groups}, grouped_by=found.cause)
 
@@ -44,8 +46,8 @@ def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> R
     ``table`` is ``X`` as it was read, and ``codes`` are the classes. Raises for rows that were
     made up from others, since each may belong with several.
     """
-    if table is not None and table.customers is not None:
-        return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
+    if customers := _find_customers(X, table):
+        return customers
     values = None if table is None or not table.shape[1] else table.values
     if values is not None:
         _refuse_made_up(values, codes)
@@ -61,6 +63,19 @@ def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> R
         return None
     groups = np.where(is_copied[rows], rows, len(is_copied) + np.arange(len(rows)))
     return Repeats(groups, "the copies of a row that oversampling made")
+
+
+def _find_customers(X: Any, table: CleanTable | None) -> Repeats | None:
+    if table is not None and table.customers is not None:
+        return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
+    for level, name in enumerate(X.index.names if isinstance(X, pd.DataFrame) else ()):
+        if name is None:
+            continue
+        codes, ids = pd.factorize(X.index.get_level_values(level))
+        is_named = customer_rank(name, len(ids), is_text=True) is not None
+        if is_named and (found := number_customers(np.where(codes < 0, np.nan, codes))) is not None:
+            return Repeats(found, f"the customers in the index {name!r}")
+    return None
 
 
 def _number_rows(columns: Any, codes: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -13,7 +13,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.exceptions import LeakageWarning, ShiftError, ShiftWarning
@@ -81,13 +81,20 @@ def test_of_ones_own_members_only_the_columns_that_they_use_count(container):
     steps = make_column_transformer(
         (SimpleImputer(), ["fee"]), (OneHotEncoder(handle_unknown="ignore"), ["plan"])
     )
-    own = make_pipeline(steps, LogisticRegression())
+    to_pandas = FunctionTransformer(lambda X: X.to_pandas() if isinstance(X, pl.DataFrame) else X)
+    own = make_pipeline(to_pandas, steps, LogisticRegression())
     model = Ensemble([own], random_state=0).fit(container(X), Y)
     unused = LATER.assign(rating=100 * LATER.rating, last_login=pd.Timestamp("2030"))
     assert_array_equal(model.predict(container(unused)), model.predict(container(LATER)))
     for name, cells in {"fee": np.nan, "plan": LATER.plan.replace("Plus", "Max")}.items():
         with pytest.raises(ShiftError, match=f"^Column '{name}'[^\n]*\nThe predictions"):
             model.predict(container(unused.assign(**{name: cells})))
+
+
+def test_a_single_row_warns_at_most(model):
+    model.predict(LATER[:1].assign(fee=None, rating=None))
+    with pytest.warns(ShiftWarning, match="'plan'.*'max'"):
+        model.predict(LATER[:1].assign(plan="Max"))
 
 
 def test_an_array_is_checked_by_position():

@@ -23,7 +23,7 @@ from sklearn.model_selection import (
 )
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.comparison import compare
@@ -66,6 +66,17 @@ def test_a_customers_id_becomes_the_groups(cv):
     }
 
 
+def test_the_id_may_be_in_the_index():
+    X, y = panel()
+    assert memory_auc(ensemble().fit(X.set_index(["snapshot", "customer_id"]), y)) < 0.65
+
+
+def test_an_id_makes_the_folds_that_it_would_make_as_groups():
+    X, y = panel()
+    given = ensemble().fit(X, y, groups=X.customer_id)
+    assert_array_equal(ensemble().fit(X, y).oof_predictions_, given.oof_predictions_)
+
+
 def test_groups_that_are_given_overrule_the_id():
     X, y = panel()
     assert memory_auc(ensemble().fit(X, y, groups=np.arange(len(y)))) > 0.95
@@ -75,11 +86,21 @@ def test_groups_that_are_given_overrule_the_id():
 def test_the_id_also_groups_the_rows_of_ones_own_members_and_of_a_comparison(container):
     X, y = panel()
     own = make_pipeline(
-        make_column_transformer(("passthrough", ["a", "b"])), KNeighborsClassifier(1)
+        FunctionTransformer(lambda X: X[["a", "b"]].to_numpy()), KNeighborsClassifier(1)
     )
     assert memory_auc(Ensemble([("nearest", own)], random_state=0).fit(container(X), y)) < 0.65
     result = compare({"m": own}, {"d": (container(X), y)}, scoring="roc_auc", random_state=0)
     assert result.scores.score.mean() < 0.65
+
+
+@pytest.mark.filterwarnings("error")
+def test_ones_own_member_that_uses_the_id_is_named():
+    X, y = panel()
+    X = X[["a", "b"]].assign(customer_id=X.customer_id.str[1:].astype(int))
+    blind = make_pipeline(make_column_transformer(("passthrough", ["a"])), LogisticRegression())
+    with pytest.warns(LeakageWarning, match=r"\['all'\] use the customer's ID") as caught:
+        Ensemble([("all", ExtraTreesClassifier(5)), ("blind", blind)], selector="avgs").fit(X, y)
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_folds_that_are_spelt_out_are_refused_if_they_split_customers():

@@ -143,6 +143,8 @@ def test_the_size_of_a_shift_is_the_largest_change_of_a_share():
     assert report["shift"]["fee"] == 0
     assert report.change["plan"].startswith("'pro' is 100% of it")
     assert report.change["price"] == "its median is 20, against 30 in training"
+    change = PROFILE.compare(TRAIN.assign(price=TRAIN.price.replace(10.0, 20.0))).change["price"]
+    assert change == f"0% of it is at most 10, against {(TRAIN.price == 10).mean():.0%} in training"
 
 
 def test_the_profile_holds_no_rows():

@@ -169,6 +169,12 @@ def test_a_later_row_with_a_short_year_first_is_not_read_as_years_ago():
     assert_array_equal(read_later(stamps(), ["15-03-24"]), as_days(["2024-03-15"]))
 
 
+def test_other_rows_never_change_a_value():
+    assert_array_equal(read_later([0.5, 4000.5], ["1,234"]), [1234])
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        read_later([0.5, 4000.5], ["1,234", "29,85"])
+
+
 def test_dates_packed_into_integers():
     dates = stamps()
     assert_array_equal(read(dates.strftime("%Y%m%d").astype(int)), as_days(dates))

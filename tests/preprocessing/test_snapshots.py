@@ -35,7 +35,14 @@ def with_ids(name, n_customers, rows_each, write=lambda i: f"C{i}"):
     "name",
     [
         *["customer_id", "CustomerID", "CLIENTNUM", "user id", "account_no", "msisdn", "id"],
-        *["subscriber_key", "id_cliente", "Kundennummer", "crm_customer_id", "policy_number"],
+        *[
+            "subscriber_key",
+            "id_cliente",
+            "Kundennummer",
+            "crm_customer_id",
+            "policy_number",
+            "customer",
+        ],
     ],
 )
 def test_a_customers_id_is_no_feature_however_often_it_repeats(name, rows_each, write):
@@ -49,6 +56,7 @@ def test_a_customers_id_is_no_feature_however_often_it_repeats(name, rows_each, 
     [
         *[("store_id", 200), ("product_id", 200), ("account_manager_id", 200)],
         *[("customer_segment_id", 30), ("contract_id", 3), ("account_code", 4), ("member", 2)],
+        *[("has_customer_id", 2), ("customer_id_type", 30), ("policy_code", 30)],
     ],
 )
 def test_what_customers_share_is_a_feature(name, n_values):
@@ -135,6 +143,14 @@ def test_the_snapshot_among_other_constant_dates():
     assert TableCleaner(kinds={"snapshot": "date"}).fit(panel()[0]).as_of_ is None
 
 
+def test_a_snapshot_outranks_a_month_and_may_run_over_some_minutes():
+    X = panel(1)[0]
+    assert TableCleaner().fit(X.assign(month=["2020-01", "2021-05"] * 40)).as_of_ == "snapshot"
+    X["stamp"] = X.pop("snapshot") + pd.to_timedelta(np.arange(80), "s")
+    assert TableCleaner().fit(X).as_of_ == "stamp"
+    assert TableCleaner().fit(X.drop(columns="last_login")).kinds_["stamp"] == "date"
+
+
 def test_a_bad_as_of_is_named():
     X = panel()[0]
     with pytest.raises(ValueError, match=r"as_of must name the column.*assign"):
@@ -166,6 +182,14 @@ def test_periods_from_numbers_and_from_days():
     days = pd.DataFrame({"day": ["2024-02-20", "2024-01-31", "2024-02-01"]})
     [(train, test)] = PeriodSplit("day", 1, freq="M").split(days)
     assert (train.tolist(), test.tolist()) == ([1], [0, 2])
+
+
+def test_other_dates_show_the_order_of_day_and_month_in_the_periods():
+    X = panel()[0][["snapshot", "last_login"]].apply(lambda c: c.dt.strftime("%d/%m/%Y"))
+    [(train, test)] = PeriodSplit("snapshot", 1, gap="45D").split(X)
+    assert (len(train), test[0]) == (160, 240)
+    with pytest.raises(ValueError, match="not in one way only"):
+        list(PeriodSplit("snapshot").split(X[["snapshot"]]))
 
 
 def test_the_splitter_works_in_scikit_learn():

@@ -18,7 +18,7 @@ from hetens.preprocessing._profile._shifts import (
 )
 from hetens.preprocessing._profile._summary import Floats, Summary, sample_rows
 from hetens.preprocessing._reading._categories import RARE
-from hetens.preprocessing._reading._cells import Cells, distinct_values
+from hetens.preprocessing._reading._cells import Cells, distinct_values, quote
 from hetens.preprocessing._reading._containers import Key, RawTable, with_column
 from hetens.preprocessing._reading._survey import MAX_SURVEYED_COLUMNS, survey_table
 from hetens.preprocessing._reading._table import CleanTable
@@ -174,13 +174,19 @@ class TableProfile:
         return suspects
 
     def _find_oddities(self, table: CleanTable) -> list[Shift]:
-        """Find in a few rows only what is odd on its own: values far outside the range."""
+        """Find in a few rows only what is odd on its own."""
         is_far = (table.values < self._limits[2]) | (table.values > self._limits[3])
-        if not is_far.any():
-            return []
-        change = "most of its values lie far outside its training range"
-        mostly = np.flatnonzero(is_far.mean(axis=0) > 0.5).tolist()
-        return [Shift(j, table.names[j], False, change, is_far[:, j]) for j in mostly]
+        found = []
+        if is_far.any():
+            change = "its values lie far outside its training range"
+            mostly = np.flatnonzero(is_far.mean(axis=0) > 0.5).tolist()
+            found = [Shift(j, table.names[j], False, change, is_far[:, j]) for j in mostly]
+        for j, labels in table.unseen.items():
+            is_new = pd.notna(labels)
+            if self._summaries[j]["novelty"] == 0 and is_new.mean() > 0.5:
+                change = f"it holds {quote([*dict.fromkeys(labels[is_new])])}, which fit never saw"
+                found.append(Shift(j, table.names[j], False, change, is_new))
+        return found
 
     def _count_customers(self, X: Any) -> int:
         raw, key = RawTable(X), self.cleaner.customer_id_

@@ -190,7 +190,8 @@ class Comparison:
             return None
         least, most, middle = (_show(value, summary["unit"]) for value in (*bounds, median))
         span = least if least == most else f"{least} to {most}"
-        span = f"0 and {span}" if summary["has_zeros"] and bounds[0] > 0 else span
+        if summary["has_zeros"] and bounds[0] > 0:
+            span = f"0 to {most}" if median > bounds[1] else f"0 or {span}"
         change = f"{share:.0%} of its values lie outside {scope}, {span}"
         change += f", and their median is {middle}"
         has_moved_on = summary["unit"] in ("date", "age") and median > summary["median"]
@@ -239,7 +240,12 @@ def describe_move(values: Floats, summary: Summary, categories: list[str] | None
         return f"{now[-1]:.0%} of it is blank, against {then[-1]:.0%} in training"
     middles = np.nanmedian(values), np.median(summary["typical"])
     middle, before = (_show(value, summary["unit"]) for value in middles)
-    return f"its median is {middle}, against {before} in training"
+    if middle != before:
+        return f"its median is {middle}, against {before} in training"
+    below, usually = now[:-1].cumsum()[1::2], then[:-1].cumsum()[1::2]
+    i = int(np.abs(below - usually).argmax())
+    level = _show(summary["levels"][i], summary["unit"])
+    return f"{below[i]:.0%} of it is at most {level}, against {usually[i]:.0%} in training"
 
 
 def _show(value: float, unit: str) -> str:

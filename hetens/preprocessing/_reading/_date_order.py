@@ -50,14 +50,16 @@ def _find_yearfirst(name: Key, dates: _Fields, known: Reading, hint: Reading) ->
         return hint["yearfirst"]
     if known.get("dayfirst") is not None:
         return False
-    if "range" in known:  # a later table, whose years follow those of fit
+    if _fills_a_month(first):  # and so does the other end
+        is_plain = False
+    elif "range" in known:  # a later table, whose years follow those of fit
         latest = 1970 + known["range"][1] / 365.25
         gaps = [abs(full_year(f"{int(np.median(end)):02}") - latest) for end in (first, last)]
         is_plain = gaps[1] <= gaps[0] or not any(first != last)
     else:
         # Snapshots fall on the first or the last of a month. Other days spread more than years.
         edges = [bool((end == 1).all() or (end >= 28).all()) for end in (first, last)]
-        is_plain = not edges[1] and (edges[0] or np.ptp(first) >= np.ptp(last))
+        is_plain = not edges[1] and (edges[0] or bool(np.ptp(first) >= np.ptp(last)))
     if is_plain:
         return False
     raise ValueError(

@@ -17,6 +17,7 @@ _ID_TEXT = re.compile(
     r"|[a-z\d+/_=-]{16,}|[a-z]+ #?\d+|\S+@\S+"
 )
 _LEAST_PER_SNAPSHOT = 50
+_LEAST_CUSTOMERS = 5  # fewer cannot fill the folds
 _N_PAIRS = 2000
 
 
@@ -83,4 +84,5 @@ def number_customers(ids: NDArray[np.float64]) -> NDArray[np.intp] | None:
     is_stand_in = (counts > 0.1 * len(ids)) & (counts > 20 * np.median(counts))
     alone = (codes < 0) | is_stand_in[codes]
     codes[alone] = len(counts) + np.arange(np.count_nonzero(alone))
-    return codes if (counts[~is_stand_in] > 1).any() else None
+    is_enough = len(counts) + np.count_nonzero(alone) >= _LEAST_CUSTOMERS
+    return codes if is_enough and (counts[~is_stand_in] > 1).any() else None

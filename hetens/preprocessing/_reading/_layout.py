@@ -30,7 +30,7 @@ from hetens.preprocessing._reading._names import (
 )
 
 _MOST_PERIODS, _LEAST_PER_PERIOD = 120, 10
-_LEAST_CUSTOMERS = 50
+_LEAST_CODES = 50
 _PLAUSIBLE_DAYS = (365, 47_000)  # 1971 to 2098: beyond them, a date stands for "never"
 
 
@@ -74,7 +74,7 @@ def learn_layout(
 
     if as_of is None:
         constants = [key for key in layout.of_kind("constant") if _is_a_date(raw, key, positions)]
-        _find_snapshot(layout, named, constants, lambda key: learn(key, "date", hinted))
+        _find_snapshot(layout, kinds, named, constants, lambda key: learn(key, "date", hinted))
     elif as_of not in layout.of_kind("date"):
         raise ValueError(f"as_of names the column {as_of!r}, which holds no dates.")
     else:
@@ -117,14 +117,26 @@ def _is_a_date(raw: RawTable, key: Key, positions: dict[Key, int]) -> bool:
 
 
 def _find_snapshot(
-    layout: Layout, named: list[Key], constants: list[Key], learn_date: Callable[[Key], Learnt]
+    layout: Layout,
+    kinds: dict[Key, str],
+    named: list[Key],
+    constants: list[Key],
+    learn_date: Callable[[Key], Learnt],
 ) -> None:
     """Take a few dates under a name that says so, or else one date throughout."""
     dates = layout.of_kind("date")
     periods = [key for key in named if key in dates and _are_periods(key, layout.values(key))]
-    if periods:
-        layout.snapshot = min(periods, key=lambda key: snapshot_rank(key) or 0)
+    best = min(periods, key=lambda key: snapshot_rank(key) or 0, default=None)
+    # Beside a constant "snapshot_date", a "month" is that of some event.
+    is_outranked = any(snapshot_rank(key) == SURE_SNAPSHOT for key in constants if key in named)
+    if best is not None and (snapshot_rank(best) == SURE_SNAPSHOT or not is_outranked):
+        layout.snapshot = best
         return
+    # An export that took some minutes has stamped each row with another time of one day.
+    constants = constants + [
+        key for key in dates if key not in kinds and np.ptp(layout.values(key) // 1) == 0
+    ]
+    dates = [key for key in dates if key not in constants]
     if not dates:
         return  # there is nothing to measure, so later tables need not have the column
     latest = max(np.nanquantile(layout.values(key), 0.5) for key in dates)
@@ -167,7 +179,7 @@ def _find_nameless_ids(layout: Layout, kinds: dict[Key, str]) -> None:
     numbers = [layout.values(key) for key in layout.of_kind("number")]
     for key in layout.of_kind("category"):
         labels = layout.columns[key].reading["categories"]
-        if key in kinds or len(labels) < _LEAST_CUSTOMERS or names_a_thing(key):
+        if key in kinds or len(labels) < _LEAST_CODES or names_a_thing(key):
             continue
         if look_like_ids(labels[:: len(labels) // 100 + 1]) and fixes_the_traits(
             layout.values(key), numbers

@@ -22,11 +22,14 @@ _CUSTOMER_NAMES = [
     (re.compile(pattern), least)
     for pattern, least in [
         (rf"{_PERSON} ?{_ID}|{_ID} ?{_PERSON}", 1),
-        (rf"{_PERSON} ?{_NUMBER}", _FEW),
+        (rf"{_PERSON} ?{_NUMBER}|cust(?:omer)?|client|subscriber|user|member", _FEW),
         (rf"(?:account|acct) ?{_ID}|msisdn|imsi|iccid", 1),
-        (rf"{_ACCOUNT} ?(?:{_ID}|{_NUMBER})|{_ID} ?{_ACCOUNT}|id|uuid|guid|[cu]id", _FEW),
-        (rf".* {_PERSON} ?{_ID}|(?:.* )?{_PERSON} (?:unique )?{_ID}(?: .*)?", 1),
-        (rf".* (?:{_PERSON} ?{_NUMBER}|(?:account|acct) ?(?:{_ID}|{_NUMBER}))", _FEW),
+        (
+            rf"{_ACCOUNT} ?(?:{_ID}|{_NUMBER})(?<!code)|{_ID} ?{_ACCOUNT}|id|[gu]uid|[cu]id",
+            _FEW,
+        ),
+        (rf"(?:.* )?{_PERSON} ?(?:unique )?{_ID}(?: hash(?:ed)?| masked| anon\w*)?", _FEW),
+        (rf"(?:.* )?(?:{_PERSON} ?{_NUMBER}|(?:account|acct) ?(?:{_ID}|{_NUMBER}))", _FEW),
     ]
 ]
 _CUSTOMER_TEXT = re.compile(

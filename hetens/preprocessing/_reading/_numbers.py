@@ -141,6 +141,16 @@ def _groups_by_size(name: Any, value: float, mark: str, largest: float) -> bool:
     raise _ambiguity(name, value, mark)
 
 
+def _check_by_size(name: Any, number: Number, is_grouped: bool, largest: float) -> None:
+    """Refuse a reading that other rows prove, if the row on its own would be read otherwise."""
+    try:
+        alone = _groups_by_size(name, number.value, number.mark, largest)
+    except ValueError:
+        return
+    if alone != is_grouped:
+        raise _ambiguity(name, number.value, number.mark)
+
+
 def _ambiguity(name: Any, value: float, mark: str) -> ValueError:
     text = f"{value:.3f}".replace(".", mark)
     return ValueError(
@@ -162,6 +172,7 @@ def read_numbers(
         )
     groups = _proven_grouping(found) | column["groups_thousands"]
     largest = np.abs(column.get("range", 0)).max()
+    is_later = "range" in column and not column.get("first_release")
 
     def read(number: Number | None) -> float:
         if not number or number.unit != column["unit"]:
@@ -171,6 +182,8 @@ def read_numbers(
             is_grouped = groups.get(number.mark)
             if is_grouped is None:
                 is_grouped = _groups_by_size(name, value, number.mark, largest)
+            elif is_later and number.mark not in column["groups_thousands"]:
+                _check_by_size(name, number, is_grouped, largest)
             value = round(1000 * value) if is_grouped else value
         if not number.beyond:
             return value
