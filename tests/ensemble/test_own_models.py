@@ -154,6 +154,13 @@ def test_a_native_linear_booster():
     assert_allclose(found, model.predict(xgboost.DMatrix(X_new)))
 
 
+@pytest.mark.parametrize("library", [lightgbm, xgboost])
+def test_a_native_booster_refuses_too_few_unnamed_columns(library):
+    model, _ = native(library, X.to_numpy())
+    with pytest.raises((ValueError, RuntimeError), match=r"'m' failed.*(columns|features)"):
+        alone(model).fit(X_new.to_numpy()[:, :2], y_new)
+
+
 def test_columns_are_found_behind_steps_that_do_nothing():
     narrow = make_pipeline(make_pipeline("passthrough"), GaussianNB()).fit(X[["calls"]], y)
     found = alone(FrozenEstimator(narrow)).fit(X_new, y_new).oof_predictions_[:, 0]

@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.metrics import empb_score
 from hetens.pool import TunedClassifier
+from tests.boosters import BOOSTERS, booster, customers
 
 N = 200
 
@@ -163,3 +164,16 @@ def test_bad_input_is_named(data, params, metadata, message):
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+def test_shared_fits_pass_over_a_step_that_resamples():
+    pipelines = pytest.importorskip("imblearn.pipeline", exc_type=ImportError)
+    sampler = pytest.importorskip("imblearn.under_sampling").RandomUnderSampler()
+    steps = pipelines.Pipeline([("s", sampler), ("m", booster(BOOSTERS[0]))])
+    shared, own = (
+        TunedClassifier(steps, {"m__n_estimators": [1, 8]}, staged_param=name, random_state=0)
+        .fit(*customers())
+        .cv_results_["mean_test_score"]
+        for name in ("m__n_estimators", None)
+    )
+    assert shared == pytest.approx(own)

@@ -34,6 +34,8 @@ class XGBoost(Library):
         # One that stopped early keeps the trees after its best, and would use them.
         rounds = getattr(booster, "best_iteration", -1) + 1
         rows = DMatrix(X, enable_categorical=True)
+        if rows.num_col() != (expected := booster.num_features()):  # it would fill in blanks
+            raise ValueError(f"It was fitted on {expected} columns, but X has {rows.num_col()}.")
         is_named = rows.feature_names is not None
         return booster.predict(rows, iteration_range=(0, rounds), validate_features=is_named)
 

@@ -287,7 +287,9 @@ def _predict(model: Any, X: Any, counts: list[int]) -> list[NDArray[np.float64]]
     if len(set(counts)) == 1:
         return [library_of(model).probabilities(model, X)] * len(counts)
     while isinstance(model, Pipeline):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, _unwrap(model[-1])
+        for _, step in model.steps[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X  # a sampler has none
+        model = _unwrap(model[-1])
     return library_of(model).stages(model, X, counts)
 
 
