@@ -1,5 +1,6 @@
 """The one way in which an estimator is prepared and fitted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,18 @@ class Recipe:
             return model
         with config_context(enable_metadata_routing=self.routed):
             model.fit(X, rows.numbered if self.churn_as_one else rows.y, **self.arguments(rows))
+        return self.finish(model, rows)
+
+    def stages(
+        self, X: Any, rows: LabelledRows, X_held_out: Any, held_out: LabelledRows
+    ) -> Iterator[Any]:
+        """Return the stages of a model that learns in rounds. The chosen one needs ``finish``."""
+        y, y_held_out = (r.numbered if self.churn_as_one else r.y for r in (rows, held_out))
+        watched = X_held_out, y_held_out, held_out.metadata.get("sample_weight")
+        return self._copy(None).stages(X, y, **self.arguments(rows), held_out=watched)
+
+    def finish(self, model: Any, rows: LabelledRows) -> Any:
+        """Return a fitted copy as the user sees it."""
         model = release(model)
         if self.churn_as_one:
             return answering_in_labels(model, release(self._copy(None)), rows)

@@ -97,6 +97,8 @@ class StandIn:
         model, library = self.model, library_of(self.model)
         settings, keep_apart = own_params(model), {name: params.get(name) for name in self.needs}
         params = {n: v for n, v in params.items() if n not in self.needs or fit_takes(model, n)}
+        if needed := library.for_table(settings, X):
+            model.set_params(**needed)
         labels = np.asarray(y)
         if library.needs_codes and is_classifier(model) and not is_numbered(np.unique(labels)):
             model = LabelEncodedClassifier(model)

@@ -24,7 +24,7 @@ _CLASS_WEIGHTS = (
     "scale_pos_weight",
     "is_unbalance",
 )
-_FIT_TO_CHURN = tuple(SELECTORS[alias] for alias in ("nnbl", "lhnnls", "ginnls", "stack"))
+_FIT_TO_CHURN = tuple(SELECTORS[alias] for alias in ("shrunk", "nnbl", "lhnnls", "ginnls", "stack"))
 
 
 class _Repair(IntEnum):

@@ -46,7 +46,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         or as ``(name, classifier)`` pairs. ``"drop"`` in a classifier's place removes it. The
         list may also hold one preset, beside which the others get the table as it is given.
     selector : str or selector, default="auto"
-        An alias in ``hetens.selectors.SELECTORS``, or an instance. ``"auto"`` is ``"nnbl"``
+        An alias in ``hetens.selectors.SELECTORS``, or an instance. ``"auto"`` is ``"shrunk"``
         without ``scoring``, and ``"greedy"`` with it.
     calibrator : {"binned_forest", "sigmoid", "isotonic"}, None or object, default="binned_forest"
         Fitted for each member. An object needs ``fit(scores, y)`` and ``predict(scores)``.
@@ -308,7 +308,9 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             raise ValueError(f"refit must be True or False, not {self.refit!r}.")
         if self.max_time is not None:
             check_number(self.max_time, "max_time", ends="(]")
-        members, preset = _settings.resolve_members(self.estimators, [*self.get_params(deep=False)])
+        members, preset, extras = _settings.resolve_members(
+            self.estimators, [*self.get_params(deep=False)], self.max_time is not None
+        )
         preprocessor = _settings.resolve_preprocessor(self.preprocessor, self.estimators)
         classes, codes = encode_labels(y)
         X = check_rows(self, X, len(codes))
@@ -335,6 +337,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             seed=self._seed,
             deadline=self.max_time and start + share * self.max_time,
             table=read.table if read.is_shared else None,
+            extras=extras,
         ).fit(members)
         self._fit_profile(X, read, rows)
         self._fit_blend(rows, blend, self.max_time and start + self.max_time)

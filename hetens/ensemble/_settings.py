@@ -18,6 +18,7 @@ from hetens.metrics import get_scorer, score_blends
 from hetens.pool import (
     Members,
     check_members,
+    extra_members,
     is_preset,
     make_pool,
     make_preprocessor,
@@ -36,15 +37,18 @@ def preset_of(estimators: Any) -> str | None:
     return names[0] if names else None
 
 
-def resolve_members(estimators: Any, reserved: list[str]) -> tuple[Members, list[str]]:
-    """Return the members in their order, and the names of those that come from a preset."""
+def resolve_members(
+    estimators: Any, reserved: list[str], has_budget: bool
+) -> tuple[Members, list[str], list[str]]:
+    """Return the members in their order, the names of a preset's, and of its extras among those."""
     preset = preset_of(estimators)
     if preset is None:
-        return check_members(estimators, reserved), []
+        return check_members(estimators, reserved), [], []
     ours = make_pool(preset)
     listed = name_members([preset] if isinstance(estimators, str) else estimators)
     members = [member for pair in listed for member in (ours if is_preset(*pair) else [pair])]
-    return check_members(members, reserved), [name for name, _ in ours]
+    extras = [m for m in extra_members(preset) if m[0] not in dict(members)] if has_budget else []
+    return check_members(members + extras, reserved), [*dict(ours + extras)], [*dict(extras)]
 
 
 def resolve_preprocessor(preprocessor: Any, estimators: Any) -> Any:
@@ -76,7 +80,7 @@ def resolve_churn(classes: np.ndarray, pos_label: Any, selector: Any, scoring: A
 def resolve_selector(selector: Any, scoring: Any, rows: LabelledRows, seed: int) -> Any:
     """Return an unfitted selector that has the ensemble's settings where it has none of its own."""
     if isinstance(selector, str):
-        automatic = "nnbl" if scoring is None else "greedy"
+        automatic = "shrunk" if scoring is None else "greedy"
         selector = get_selector(automatic if selector.lower() == "auto" else selector)
     elif isinstance(selector, type) or not hasattr(selector, "predict_proba"):
         raise TypeError(

@@ -11,7 +11,9 @@ from hetens.pool._names import is_preset as is_preset
 from hetens.pool._names import name_members as name_members
 from hetens.pool._presets.averaged_mlp import AveragedMLPClassifier
 from hetens.pool._presets.bounded_svc import BoundedSVC
+from hetens.pool._presets.pools import extra_members as extra_members
 from hetens.pool._presets.pools import make_pool, make_preprocessor
+from hetens.pool._presets.staged_lightgbm import StagedLightGBMClassifier
 from hetens.pool._scheduling.fit import PoolFitter as PoolFitter
 from hetens.pool._scheduling.leaks import IMPLAUSIBLE_AUC as IMPLAUSIBLE_AUC
 from hetens.pool._tuning.tuned import TunedClassifier
@@ -22,6 +24,7 @@ __all__ = [
     "FittedPool",
     "LabelEncodedClassifier",
     "NativeBooster",
+    "StagedLightGBMClassifier",
     "TunedClassifier",
     "make_pool",
     "make_preprocessor",

@@ -12,6 +12,7 @@ from hetens._members.parts import gives_probabilities
 from hetens._members.scores import member_error, raw_scores
 from hetens._utils.tables import copy_table
 from hetens.pool._scheduling.report import report_table
+from hetens.pool._views import side_by_side, take_apart
 
 
 def reads_raw_table(name: str, preset: list[str]) -> bool:
@@ -46,6 +47,10 @@ class FittedPool:
         For a fitted member that takes only some columns, the name and position of each.
     order : ndarray of shape (n_samples,) or None
         Higher for later rows, if the folds followed time. None once pruned.
+    with_views : list of str
+        The members that start with views, which they share.
+    views_read_table : bool
+        Whether those members take the raw table, and hold the preprocessor among their views.
     """
 
     classes: NDArray[Any]
@@ -59,6 +64,8 @@ class FittedPool:
     preset: list[str] = field(default_factory=list)
     columns: dict[str, Columns] = field(default_factory=dict)
     order: NDArray[Any] | None = None
+    with_views: list[str] = field(default_factory=list)
+    views_read_table: bool = False
 
     def __getstate__(self) -> dict[str, Any]:
         # skops cannot store a DataFrame.
@@ -74,28 +81,35 @@ class FittedPool:
 
         ``table`` is ``X`` read once, which the preprocessors then get in its place.
         """
-        tables: dict[int, Any] = {}
-
-        def table_for(name: str, fold: int) -> Any:
-            if reads_raw_table(name, self.preset) or self.preprocessors[0] is None:
-                return X
-            if fold not in tables:
-                tables.clear()
-                given = table if table is not None else X if self.preset else copy_table(X)
-                tables[fold] = self.preprocessors[fold].transform(given)
-            return tables[fold]
-
         totals: dict[str, Any] = dict.fromkeys(names, 0.0)
         for fold in range(max(len(self.models[name]) for name in names)):
+            outputs: dict[int, Any] = {}
             for name in (name for name in names if fold < len(self.models[name])):
-                totals[name] += self._score(name, fold, table_for(name, fold))
+                totals[name] += self._score(name, fold, X, table, outputs)
         return np.stack([totals[name] / len(self.models[name]) for name in names], axis=1)
 
-    def _score(self, name: str, fold: int, X: Any) -> NDArray[np.float64]:
+    def _score(
+        self, name: str, fold: int, X: Any, table: Any, outputs: dict[int, Any]
+    ) -> NDArray[np.float64]:
+        """Score with one model. ``outputs`` keeps what the shared transformers have made."""
+
+        def output(step: Any, given: Any) -> Any:
+            if id(step) not in outputs:
+                outputs[id(step)] = step.transform(given)
+            return outputs[id(step)]
+
+        model, seen = self.models[name][fold], X
+        if not reads_raw_table(name, self.preset) and self.preprocessors[0] is not None:
+            X = table if table is not None else X if self.preset else copy_table(X)
+            seen = output(self.preprocessors[fold], X)
+            X = X if self.views_read_table else seen
         try:
+            if name in self.with_views and (parts := take_apart(model, is_fitted=True)):
+                tables = [output(view, X) for _, view in parts.views]
+                model, seen = parts.model, side_by_side(tables)
             if name not in self.preset:
-                X = copy_table(pick_columns(X, self.columns.get(name)))
-            return raw_scores(self.models[name][fold], X, self.classes, self.positive)
+                seen = copy_table(pick_columns(seen, self.columns.get(name)))
+            return raw_scores(model, seen, self.classes, self.positive)
         except Exception as error:
             raise member_error(name, "to predict", error) from error
 

@@ -27,10 +27,13 @@ from hetens.preprocessing._reading._survey import survey_table as survey_table
 from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._repeats import with_structure as with_structure
 from hetens.preprocessing._views._arithmetic import ArithmeticEncoder
+from hetens.preprocessing._views._base import TableReader as TableReader
 from hetens.preprocessing._views._crosses import CrossEncoder
+from hetens.preprocessing._views._frame import CategoryFrameEncoder
 
 __all__ = [
     "ArithmeticEncoder",
+    "CategoryFrameEncoder",
     "CleanTable",
     "CrossEncoder",
     "DummyEncoder",

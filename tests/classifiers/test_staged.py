@@ -13,6 +13,7 @@ from sklearn.metrics import log_loss
 from hetens.classifiers import GatedNetworkClassifier, SymmetricBoostingClassifier, best_stage
 from hetens.classifiers._staged.base import Stage
 from hetens.classifiers._staged.perceptrons import Perceptrons
+from hetens.pool import StagedLightGBMClassifier
 
 MODELS = [SymmetricBoostingClassifier(random_state=0), GatedNetworkClassifier(random_state=0)]
 each_model = pytest.mark.parametrize("model", MODELS, ids=["boosting", "network"])
@@ -44,7 +45,7 @@ def test_noise_stops_early_and_signal_goes_on(model):
     assert rounds[0] <= 30 < 90 < rounds[1]
 
 
-@each_model
+@pytest.mark.parametrize("model", [*MODELS, StagedLightGBMClassifier(random_state=0)])
 def test_a_stage_is_the_fit_with_that_many_rounds_and_reports_its_loss(model):
     X, y = table(600, n_classes=3)
     weights = np.linspace(0, 2, 200)
@@ -63,7 +64,7 @@ def test_the_pooled_loss_decides_and_growth_ends_soon_after():
     def fold(best, weight):
         for n in range(10, 1000, 10):
             grown.append(n)
-            yield Stage(SimpleNamespace(n_rounds_=n), weight * (100 + (n - best) ** 2), weight)
+            yield Stage(SimpleNamespace(n_rounds_=n), weight * (100 + (n - best) ** 2), weight, 9)
 
     assert [m.n_rounds_ for m in best_stage([fold(40, 3), fold(120, 1)])] == [60, 60]
     assert max(grown) == 100

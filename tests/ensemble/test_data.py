@@ -165,7 +165,15 @@ def test_a_preset_takes_all_metadata(routed):
         model = Ensemble("default", cv=2, random_state=0)
         model.fit(X, y, sample_weight=1 + 9 * y, groups=np.arange(300) // 2, clv=clv)
     plain = Ensemble("default", cv=2, random_state=0).fit(X, y, groups=np.arange(300) // 2)
-    assert (model.oof_predictions_.mean(axis=0) > plain.oof_predictions_.mean(axis=0) + 0.02).all()
+    rise = dict(
+        zip(
+            model.named_estimators_,
+            (model.oof_predictions_ - plain.oof_predictions_).T,
+            strict=True,
+        )
+    )
+    assert rise.pop("extra_trees").any()  # leaves of one row have no rate for weights to raise
+    assert all(change.mean() > 0.02 for change in rise.values())
 
 
 def test_a_member_without_routing_support_gets_weights_with_routing_on(data):

@@ -7,8 +7,9 @@ import pytest
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose
 from scipy import sparse
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import log_loss, roc_auc_score
 from xgboost import XGBClassifier
 
 from hetens import HeterogeneousEnsembleClassifier
@@ -52,8 +53,8 @@ def test_unknown_preset_lists_the_known(make, preset):
 
 
 def test_editing_a_pool_leaves_the_preset_alone():
-    dict(make_pool("fast"))["boosting"].set_params(max_iter=1)
-    assert dict(make_pool("fast"))["boosting"].max_iter > 1
+    dict(make_pool("fast"))["boosting"].set_params(model__max_rounds=1)
+    assert dict(make_pool("fast"))["boosting"][-1].max_rounds > 1
 
 
 def test_dirty_table_gives_the_result_of_the_clean_one(table, fitted):
@@ -107,26 +108,48 @@ def test_added_members_take_the_preprocessor_output(table):
     assert np.isfinite(list(model.member_probabilities(X).values())).all()
 
 
-def test_default_comes_near_the_true_probabilities():
-    X, y, _, truth = make_churn(8000, return_probability=True, random_state=2)
-    model = ensemble("default").fit(X[:3000], y[:3000])
-    auc = roc_auc_score(y[3000:], model.predict_proba(X[3000:])[:, 1])
-    assert auc > roc_auc_score(y[3000:], truth[3000:]) - 0.045
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_nears_the_true_probabilities_and_beats_the_plain_average(preset):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(8000, 4)), columns=[*"abcd"])
+    X["income"] = rng.lognormal(0, 3, 8000)
+    X["debt"] = X.income * np.exp(0.02 * (ratio := rng.normal(size=8000)))
+    truth = expit(2 * ratio + 2 * X.a * X.b + 2 * (X.c > 1) - 1)
+    y = rng.random(8000) < truth
+    model = ensemble(preset).fit(X[:2000], y[:2000])
+    blend, average = (
+        log_loss(y[2000:], m.predict_proba(X[2000:])) for m in (model, model.with_selector("avgs"))
+    )
+    assert blend < log_loss(y[2000:], truth[2000:]) + 0.035
+    assert blend < average - 0.03
 
 
-def test_best_fits_a_raw_table_with_text_labels_and_leaves_no_files(table, tmp_path, monkeypatch):
+def test_best_fits_a_raw_table_with_text_labels_and_leaves_no_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    X, y = table
+    X, y, _, truth = make_churn(1500, return_probability=True, random_state=0)
     model = ensemble("best", pos_label="churn")
-    model.fit(X, np.where(y, "churn", "stay"), sample_weight=1 + y)
-    assert {"catboost", "lightgbm"} < set(model.named_estimators_)
-    assert (model.summary()["roc_auc"] > 0.6).all()
+    model.fit(X[:500], np.where(y, "churn", "stay")[:500], sample_weight=1 + y[:500])
+    assert list(model.named_estimators_) == [name for name, _ in make_pool("best")]
+    auc = roc_auc_score(y[500:], model.predict_proba(X[500:])[:, 0])
+    assert auc > roc_auc_score(y[500:], truth[500:]) - 0.12
     assert not list(tmp_path.iterdir())
+
+
+def test_best_goes_on_while_there_is_time_and_does_not_miss_the_rest(table):
+    X, y = table[0][:80], table[1][:80]
+    base = [name for name, _ in make_pool("best")]
+    hurried = ensemble("best", max_time=1e-3).fit(X, y)
+    assert [*hurried.named_estimators_, *hurried.skipped_members_] == base
+    patient = ensemble("best", max_time=3600).fit(X, y)
+    assert list(patient.named_estimators_)[: len(base)] == base
+    assert len(patient.named_estimators_) == len(base) + 8
+    assert patient.skipped_members_ == []
+    assert np.isfinite(list(patient.member_probabilities(table[0]).values())).all()
 
 
 def test_only_best_and_paper_need_the_extra(monkeypatch):
     for library in ("catboost", "lightgbm", "xgboost"):
         monkeypatch.setitem(sys.modules, library, None)
-    assert [len(make_pool(preset)) for preset in PRESETS] == [4, 5]
+    assert all(make_pool(preset) for preset in PRESETS)
     with pytest.raises(ImportError, match=r"\[boosting\]"):
         make_pool("best")

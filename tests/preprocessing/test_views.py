@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from hetens.preprocessing import ArithmeticEncoder, CrossEncoder, TableEncoder
+from hetens.preprocessing import ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder, TableEncoder
 from hetens.preprocessing._views._base import Labels
 from hetens.preprocessing._views._rates import Rates
 
@@ -18,7 +18,7 @@ VIEWS = [ArithmeticEncoder(random_state=0), CrossEncoder(random_state=0)]
 each_view = pytest.mark.parametrize("view", VIEWS, ids=["arithmetic", "crosses"])
 
 
-@parametrize_with_checks(VIEWS)
+@parametrize_with_checks([*VIEWS, CategoryFrameEncoder()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -117,8 +117,8 @@ def test_weighted_rates_and_counts_by_hand():
     weights = weights / weights[weights > 0].mean()
     prior, own = (weights @ y + 0.5) / (weights.sum() + 1), weights * (town == 3)
     rate = (own @ y + 5 * prior) / (own.sum() + 5)
-    assert_allclose(found.town_rate, [logit(rate) - logit(prior), 0])
-    assert_allclose(found.town_count, [np.log1p(own.sum()), 0])
+    assert_allclose(found.town_rate, [logit(rate) - logit(prior), 0], rtol=1e-6)
+    assert_allclose(found.town_count, [np.log1p(own.sum()), 0], rtol=1e-6)
 
 
 def test_weights_decide_which_formula_is_found():

@@ -23,7 +23,7 @@ if "HETENS_RELEASE" not in os.environ:
 RELEASE = Path(os.environ["HETENS_RELEASE"])
 MODELS = sorted(RELEASE.glob("models/*.pickle"))
 # By page, words of each snippet that no longer runs. The changelog must quote them in its step.
-UPGRADED = {}
+UPGRADED = {"presets.md": ["boosting__max_iter"]}
 
 
 def assert_same(now, then):

@@ -36,16 +36,19 @@ class Library:
     quiet: ClassVar[Params] = {}
     classifier = ""
 
-    def make(self, **params: Any) -> Any:
-        """Return the library's classifier, as a preset wants it."""
+    def load(self) -> Any:
+        """Return the library's module, which a preset needs."""
         try:
-            module = import_module(self.name)
+            return import_module(self.name)
         except ImportError as error:
             raise ImportError(
                 f"This preset needs {self.name}, from the 'boosting' extra ({error}). "
                 'In a clone of hetens, run: pip install ".[boosting]"'
             ) from error
-        return getattr(module, self.classifier)(**params, **self.quiet)
+
+    def make(self, **params: Any) -> Any:
+        """Return the library's classifier, as a preset wants it."""
+        return getattr(self.load(), self.classifier)(**params, **self.quiet)
 
     def seeding(self, model: Any, params: Params, seed: int) -> Params:
         """Return the parameters that seed a model; none if it has a seed, or needs none."""
@@ -70,6 +73,10 @@ class Library:
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         """Return the arguments of ``fit`` that give it rows to stop on."""
         return {"X_val": X, "y_val": y, "sample_weight_val": weights}
+
+    def for_table(self, params: Params, X: Any) -> Params:
+        """Return the parameters without which a model would refuse this table."""
+        return {}
 
     def time_limit(self, params: Params, deadline: float) -> Params:
         """Return the arguments that end a ``fit`` which cannot be interrupted at ``deadline``."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
+import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from hetens._members.libraries.base import Floats, Library, Params
@@ -39,6 +40,12 @@ class CatBoost(Library):
         kinds = ("cat_features", "text_features", "embedding_features")
         columns = {kind: model.get_params().get(kind) for kind in kinds}
         return {"eval_set": Pool(X, y, weight=weights, **columns)}
+
+    def for_table(self, params: Params, X: Any) -> Params:
+        if not isinstance(X, pd.DataFrame) or params.get("cat_features") is not None:
+            return {}
+        found = [j for j, dtype in enumerate(X.dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+        return {"cat_features": found} if found else {}
 
     def time_limit(self, params: Params, deadline: float) -> Params:
         return {} if params.get("task_type") == "GPU" else {"callbacks": [_Until(deadline)]}

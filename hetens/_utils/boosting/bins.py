@@ -20,7 +20,10 @@ def to_bins(X: NDArray[np.floating], edges: NDArray[np.float64]) -> Bins:
     """Return how many edges lie below each value. NaN lies above them all."""
     bins = np.empty(X.shape[::-1], dtype=np.uint8)
     for j, column in enumerate(X.T):
-        bins[j] = edges[j].searchsorted(column)
+        if edges[j, 0] == edges[j, -1]:  # as for a one-hot column, where a search is slow
+            bins[j] = (~(column <= edges[j, 0])).view(np.uint8) * np.uint8(N_EDGES)
+        else:
+            bins[j] = edges[j].searchsorted(column)
     return bins
 
 

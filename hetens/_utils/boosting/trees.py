@@ -66,8 +66,8 @@ def sample_rows(
     chance = np.sqrt((gradient**2 + 0.1 * curvature).sum(axis=0))
     chance *= n_wanted / max(chance.sum(), 1e-20)
     rows = np.flatnonzero(rng.random(len(chance), dtype=np.float32) < chance)
-    chance = np.minimum(chance[rows], 1)
-    return rows, paired(gradient[:, rows] / chance, curvature[:, rows] / chance)
+    chance = np.minimum(chance.take(rows), 1)
+    return rows, paired(*(part.take(rows, axis=1) / chance for part in (gradient, curvature)))
 
 
 def paired(gradient: Reals, curvature: Reals) -> NDArray[np.complex64]:
@@ -101,6 +101,7 @@ class Booster:
         learning_rate: float,
         l2: float = 3.0,
         column_share: float = 0.4,
+        usual_rows: int = 4000,
     ) -> None:
         self.bins, self.rng = bins, rng
         self.depth, self.learning_rate, self.l2 = depth, learning_rate, l2
@@ -109,7 +110,7 @@ class Booster:
         self.targets = targets_of(codes, n_classes)
         self.base = base_margins(codes, n_classes, weights)
         self.margins = self.base.repeat(n_rows, axis=1).astype(np.float32)
-        self.n_rows = min(max(n_rows / 2, 50), max(4000, 40 * n_rows**0.5))
+        self.n_rows = min(max(n_rows / 2, 50), usual_rows * max(n_rows / 10_000, 1) ** 0.5)
         wanted = min(round(column_share * n_columns), max(_USUAL_COLUMNS, n_columns // 8))
         self.n_columns = min(max(wanted, _LEAST_COLUMNS), n_columns)
         self.gains, self._recent_gains, self._recent_draws = np.zeros((3, n_columns))
@@ -177,7 +178,7 @@ class Booster:
             few_go_right = 2 * np.count_nonzero(goes_right) < len(rows)
             few = np.flatnonzero(goes_right if few_go_right else ~goes_right)
             moved = cells.take(few, axis=0) + (node[few] * (_N_COARSE * k))[:, None]
-            part = _running_sums(moved, pairs[:, few], 2**level)
+            part = _running_sums(moved, pairs.take(few, axis=1), 2**level)
             left = np.concatenate([left - part, part] if few_go_right else [part, left - part], 2)
             node += goes_right * 2**level
         return columns, thresholds

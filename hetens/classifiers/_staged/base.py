@@ -14,16 +14,18 @@ from hetens.classifiers._base import Floats, Indices, TableClassifier, TrainingR
 _LEAST_STEP, _GROWTH = 15, 0.1
 _PATIENCE, _LEAST_PATIENCE = 0.2, 25
 _LEAST_GAIN = 2e-4  # as a share of the loss
+_LEAST_EVIDENCE = 0.25  # in log-likelihood of all held-out rows: a few easy ones are soon learnt
 _WATCHED_ROWS = 20_000
 _HELD_OUT_PARTS = 5
 
 
 class Stage(NamedTuple):
-    """A model after some rounds, with its summed loss on held-out rows, and their weight."""
+    """A model after some rounds, with its summed loss on held-out rows of this total weight."""
 
     model: Any
     loss: float
     weight: float
+    n_rows: int
 
 
 def best_stage(folds: Sequence[Iterator[Stage]]) -> list[Any]:
@@ -32,7 +34,8 @@ def best_stage(folds: Sequence[Iterator[Stage]]) -> list[Any]:
     least = np.inf
     for stages in zip(*folds, strict=True):
         loss = sum(s.loss for s in stages) / (sum(s.weight for s in stages) or 1)
-        if not best or loss < least * (1 - _LEAST_GAIN):
+        needed = max(_LEAST_GAIN * loss, _LEAST_EVIDENCE / sum(s.n_rows for s in stages))
+        if not best or loss < least - needed:
             best, least = [stage.model for stage in stages], loss
         if stages[0].model.n_rounds_ >= (1 + _PATIENCE) * best[0].n_rounds_ + _LEAST_PATIENCE:
             break
@@ -98,7 +101,8 @@ class StagedClassifier(TableClassifier):
         truth, weight = (np.arange(len(watched.y)), watched.y), watched.weight
         del rows, watched  # other folds are about to need the memory
         for self.n_rounds_, proba in zip(np.cumsum(steps).tolist(), growth, strict=True):
-            yield Stage(copy(self), -weight @ np.log(proba[truth].clip(1e-9)), weight.sum())
+            loss = -weight @ np.log(proba[truth].clip(1e-9))
+            yield Stage(copy(self), loss, weight.sum(), len(weight))
 
     def _grow(
         self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator

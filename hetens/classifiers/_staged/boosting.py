@@ -15,6 +15,12 @@ from hetens.classifiers._staged.base import StagedClassifier
 _USUAL_ROWS, _RATE_POWER, _MAX_RATE = 5000, 0.4, 0.3
 
 
+def scaled_rate(learning_rate: float, n_rows: int) -> float:
+    """Return a booster's rate for this many rows, which keeps its rounds within bounds."""
+    rate = check_number(learning_rate, "learning_rate", ends="()")
+    return min(rate * (n_rows / _USUAL_ROWS) ** _RATE_POWER, _MAX_RATE)
+
+
 class SymmetricBoostingClassifier(StagedClassifier):
     """Gradient boosting of trees that ask one question a level (Prokhorenkova et al. 2018).
 
@@ -38,6 +44,9 @@ class SymmetricBoostingClassifier(StagedClassifier):
         The penalty on squared leaves.
     max_features : float, default=0.4
         The share of the columns that a tree sees: at least 5, and at most 24 or an eighth.
+    max_samples : int, default=4000
+        The rows that choose a tree's splits, up to half of all. Above 10,000 rows it grows with
+        their square root.
     random_state : int or RandomState, default=None
 
     Attributes
@@ -65,6 +74,7 @@ class SymmetricBoostingClassifier(StagedClassifier):
         max_rounds: int = 1500,
         l2_regularization: float = 3.0,
         max_features: float = 0.4,
+        max_samples: int = 4000,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.depth = depth
@@ -73,6 +83,7 @@ class SymmetricBoostingClassifier(StagedClassifier):
         self.max_rounds = max_rounds
         self.l2_regularization = l2_regularization
         self.max_features = max_features
+        self.max_samples = max_samples
         self.random_state = random_state
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -86,7 +97,6 @@ class SymmetricBoostingClassifier(StagedClassifier):
     ) -> Iterator[Floats]:
         if check_count(self.depth, "depth") > MAX_DEPTH:
             raise ValueError(f"depth must be at most {MAX_DEPTH}, not {self.depth}.")
-        rate = check_number(self.learning_rate, "learning_rate", ends="()")
         self.edges_ = find_edges(rows.X, rng)
         booster = Booster(
             to_bins(rows.X, self.edges_),
@@ -95,9 +105,10 @@ class SymmetricBoostingClassifier(StagedClassifier):
             rows.weight,
             rng,
             depth=self.depth,
-            learning_rate=min(rate * (len(rows.y) / _USUAL_ROWS) ** _RATE_POWER, _MAX_RATE),
+            learning_rate=scaled_rate(self.learning_rate, len(rows.y)),
             l2=check_number(self.l2_regularization, "l2_regularization", ends="()"),
             column_share=check_number(self.max_features, "max_features", 0, 1, "(]"),
+            usual_rows=check_count(self.max_samples, "max_samples"),
         )
         bins, grown = to_bins(watched, self.edges_), []
         del rows, watched

@@ -4,21 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline
 
-from hetens._members.libraries import CATBOOST, LIGHTGBM
-from hetens._utils.versions import logistic_penalty
 from hetens.pool._names import Members
-from hetens.pool._presets.averaged_mlp import AveragedMLPClassifier
+from hetens.pool._presets.members import best, default, extras, fast
 from hetens.pool._presets.paper import N_CANDIDATES, paper_pool
-from hetens.preprocessing import (
-    LinearScoreAdder,
-    PaperPreprocessor,
-    PiecewiseLinearEncoder,
-    TableEncoder,
-)
+from hetens.preprocessing import PaperPreprocessor, TableEncoder
 
 
 def make_pool(
@@ -91,68 +81,14 @@ def _check_preset(preset: str) -> None:
         raise ValueError(f"Unknown preset {preset!r}. The presets are {list(_POOLS)}.")
 
 
-def _fast() -> Members:
-    return [
-        ("logistic", _logistic()),
-        ("additive", _additive()),
-        ("boosting", _boosting(max_depth=5, max_iter=160, max_features=0.3, l2_regularization=5)),
-        ("network", AveragedMLPClassifier(n_steps=250)),
-    ]
-
-
-def _default() -> Members:
-    shallow = _boosting(max_depth=4, max_iter=175, max_features=0.4, l2_regularization=10)
-    deep = _boosting(max_depth=6, max_iter=250, max_features=0.3, l2_regularization=3)
-    return [
-        ("logistic", _logistic()),
-        ("additive", _additive()),
-        ("shallow_boosting", Pipeline([("score_column", LinearScoreAdder()), ("model", shallow)])),
-        ("deep_boosting", deep),
-        ("network", AveragedMLPClassifier(n_networks=2)),
-    ]
-
-
-def _best() -> Members:
-    # The cap on leaves keeps the forest's size the same for any number of rows.
-    forest = ExtraTreesClassifier(80, min_samples_leaf=2, max_features=0.3, max_leaf_nodes=1024)
-    lightgbm = LIGHTGBM.make(
-        n_estimators=400,
-        learning_rate=0.025,
-        num_leaves=12,
-        colsample_bynode=0.5,
-        min_child_samples=10,
-        reg_lambda=3,
-        subsample=0.8,
-        subsample_freq=1,
-    )
-    members = dict(_default()) | {
-        "network": AveragedMLPClassifier(n_steps=600, n_networks=4),
-        "extra_trees": forest,
-        "lightgbm": lightgbm,
-        "catboost": CATBOOST.make(n_estimators=700, learning_rate=0.025),
-    }
-    return list(members.items())
-
-
-def _logistic() -> LogisticRegression:
-    return LogisticRegression(solver="lbfgs", max_iter=2000, **logistic_penalty(3.0))
-
-
-def _additive() -> Pipeline:
-    return Pipeline([("pieces", PiecewiseLinearEncoder(n_pieces=10)), ("model", _logistic())])
-
-
-def _boosting(**params: float) -> HistGradientBoostingClassifier:
-    # No early stopping: its stratified split fails on a class of one row, and changes with the
-    # names of the classes. The selector guards against a member that overfits.
-    return HistGradientBoostingClassifier(
-        learning_rate=0.08, max_leaf_nodes=20, min_samples_leaf=5, early_stopping=False, **params
-    )
+def extra_members(preset: str) -> Members:
+    """Return the members with which a preset goes on, while a time budget lasts."""
+    return extras() if preset == "best" else []
 
 
 _POOLS: dict[str, Callable[[], Members]] = {
-    "fast": _fast,
-    "default": _default,
-    "best": _best,
+    "fast": fast,
+    "default": default,
+    "best": best,
     "paper": paper_pool,
 }

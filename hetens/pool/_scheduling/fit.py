@@ -1,13 +1,16 @@
 """Fit a pool's members and collect their held-out scores."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import sklearn
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_memory
 
 import hetens
@@ -34,7 +37,8 @@ from hetens.pool._scheduling.prefit import check_fitted_member, check_fitted_pre
 from hetens.pool._scheduling.report import report_member, report_table
 from hetens.pool._scheduling.schedule import Progress, Schedule
 from hetens.pool._tuning.tuned import TunedClassifier
-from hetens.preprocessing import CleanTable
+from hetens.pool._views import PASSTHROUGH, Parts, put_together, take_apart
+from hetens.preprocessing import CleanTable, TableEncoder
 
 
 class _Outcome(NamedTuple):
@@ -50,7 +54,8 @@ class PoolFitter:
     """One fit of a pool, with the ensemble's parameters of the same names.
 
     ``preset`` names the members that come from one, and ``deadline`` is a ``time.time()``.
-    ``table`` is ``X`` read once, which the preprocessor gets in its place.
+    ``table`` is ``X`` read once, which the preprocessor gets in its place. ``extras`` names the
+    members that are only there to use up spare time.
     """
 
     X: Any
@@ -66,8 +71,12 @@ class PoolFitter:
     seed: int
     deadline: float | None
     table: CleanTable | None = None
+    extras: Sequence[str] = ()
     failures: dict[str, str] = field(default_factory=dict)
     columns: dict[str, Columns] = field(default_factory=dict)
+    _shared: Step | None = None
+    _views: dict[str, Step] = field(default_factory=dict)
+    _with_views: dict[str, Pipeline] = field(default_factory=dict)
 
     def fit(self, members: Members) -> FittedPool:
         prefit = is_prefit(self)
@@ -84,8 +93,8 @@ class PoolFitter:
             unfitted = [(name, member) for name, member in members if name not in fitted]
             schedule = self._schedule(unfitted, splits, needs_one=first not in fitted)
             outcomes |= self._train(schedule)
-            if folds := schedule.views.get("preprocessor"):
-                preprocessors = [fold.preprocessor for fold in folds if schedule.keeps(fold)]
+            if self._shared in schedule.prepared and self._shared:
+                preprocessors = schedule.transformers(self._shared)
         if not outcomes:
             raise ValueError("Every member failed.\n" + "\n".join(self.failures.values()))
         for cause in self.failures.values():
@@ -118,18 +127,25 @@ class PoolFitter:
         versions = hetens.__version__, sklearn.__version__, sklearn.get_config()["transform_output"]
         data = self._key(self.X, rows.classes, rows.codes, rows.pos_label, versions)
         folds = [
-            Fold(f"in fold {number}", self._key(data, split), self.X, rows.take(split[0]), split)
-            for number, split in enumerate(splits, start=1)
+            Fold(
+                f"in fold {n}",
+                self._key(data, split),
+                self.X,
+                rows.take(split[0]),
+                split,
+                rows.take(split[1]),
+            )
+            for n, split in enumerate(splits, start=1)
         ]
-        folds += [Fold("on all rows", data, self.X, rows, None)] * bool(self.refit)
-        shared = None
+        folds += [Fold("on all rows", data, self.X, rows, None, rows)] * bool(self.refit)
         if self.preprocessor is not None:
-            shared = self._step("preprocessor", self.preprocessor, bool(self.preset))
+            step = self._step("preprocessor", self.preprocessor, bool(self.preset))
+            self._shared = replace(step, reads_table=self.table is not None)
         steps = []
         for name, member in members:
-            view = None if reads_raw_table(name, self.preset) else shared
+            view = None if reads_raw_table(name, self.preset) else self._shared
             if self._can_start(name, member, view, max(folds, key=lambda f: len(f.rows.codes))):
-                steps.append((self._step(name, member, name in self.preset), view))
+                steps.append(self._plan(name, member, view))
         location = fspath(self.memory) if isinstance(self.memory, PathLike) else self.memory
         memory = None if location is None else check_memory(location)
         workers = Workers(self.n_jobs)
@@ -161,6 +177,31 @@ class PoolFitter:
                 self._fail(name, member_error(name, largest.stage, error), error)
         return name not in self.failures
 
+    def _plan(self, name: str, member: Any, base: Step | None) -> tuple[Step, list[Step | None]]:
+        """Return the step that fits a member, and those whose output it gets."""
+        parts = take_apart(member)
+        if parts is None:
+            return self._step(name, member, name in self.preset), [base]
+        self._with_views[name] = member
+        inputs = [
+            base if view == PASSTHROUGH else self._view(view, base) for _, view in parts.views
+        ]
+        return self._step(name, parts.model, name in self.preset), inputs
+
+    def _view(self, view: Any, base: Step | None) -> Step:
+        """Return one step for all equal views behind the same preprocessor."""
+        name = f"{type(view).__qualname__}{view.get_params()} behind {base and base.name}"
+        if name not in self._views:
+            step = self._step(name, view, is_ours=True)
+            reads_table = base is not None and self._views_read_table
+            self._views[name] = replace(step, source=base, reads_table=reads_table)
+        return self._views[name]
+
+    @property
+    def _views_read_table(self) -> bool:
+        """Tell a preprocessor that only encodes, so that views may look at what it has read."""
+        return self.table is not None and type(self.preprocessor) is TableEncoder
+
     def _step(self, name: str, estimator: Any, is_ours: bool) -> Step:
         recipe = prepare(estimator, self.rows, seed_for(self.seed, name), is_ours=is_ours)
         return Step(name, recipe, is_ours, self._key(recipe, recipe.arguments(self.rows)))
@@ -174,12 +215,13 @@ class PoolFitter:
             pass
         self.failures |= {name: p.error for name, p in schedule.members.items() if p.error}
         return {
-            name: self._outcome(member, schedule.folds)
+            name: self._outcome(member, schedule)
             for name, member in schedule.members.items()
             if schedule.is_complete(member)
         }
 
-    def _outcome(self, member: Progress, folds: list[Fold]) -> _Outcome:
+    def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:
+        folds = schedule.folds
         outputs = [member.done[number].output or {} for number in range(len(folds))]
         totals = np.zeros((len(self.rows.codes), *outputs[0]["scores"].shape[1:]))
         counts = np.zeros(len(totals))
@@ -188,8 +230,25 @@ class PoolFitter:
                 totals[fold.split[1]] += output["scores"]
                 counts[fold.split[1]] += 1
         models = [output["model"] for output in outputs if output["model"] is not None]
+        if member.member.name in self._with_views:
+            models = self._behind_views(models, member, schedule)
         seconds = sum(output["seconds"] for output in outputs)
         return _Outcome((totals.T / np.maximum(counts, 1)).T, models, seconds)
+
+    def _behind_views(self, models: list[Any], member: Progress, schedule: Schedule) -> list[Any]:
+        """Return whole pipelines. Where views look past the encoder, those take the raw table."""
+        whole = self._with_views[member.member.name]
+        names = [name for name, _ in cast(Parts, take_apart(whole)).views]
+        fitted = [
+            schedule.transformers(step)
+            if step and (step is not self._shared or self._views_read_table)
+            else [FunctionTransformer()] * len(models)
+            for step in member.inputs
+        ]
+        return [
+            put_together(whole, Parts(list(zip(names, views, strict=True)), model))
+            for model, *views in zip(models, *fitted, strict=True)
+        ]
 
     def _fail(self, name: str, failure: Exception, cause: Exception | None = None) -> None:
         if self.on_error == "raise":
@@ -219,8 +278,10 @@ class PoolFitter:
             held_out=held_out,
             report=report_table(report),
             failures=self.failures,
-            skipped=[name for name in names if name not in outcomes],
+            skipped=[name for name in names if name not in {*outcomes, *self.extras}],
             preset=self.preset,
             columns=self.columns,
             order=self.rows.order,
+            with_views=[name for name in outcomes if name in self._with_views],
+            views_read_table=self._views_read_table,
         )

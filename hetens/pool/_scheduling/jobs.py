@@ -1,13 +1,14 @@
 """The two units of work, which run in parallel and are cached: prepare a fold, fit a member."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from hetens._members.deadline import OutOfTime, run_until
@@ -18,23 +19,41 @@ from hetens._utils.folds import Split
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.storable import Storable
 from hetens._utils.tables import copy_table
+from hetens.classifiers import StagedClassifier, best_stage
+from hetens.pool._views import side_by_side
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """A member or the preprocessor. ``key`` covers all that it is and gets, if fits are cached."""
+    """A member, a view or the preprocessor. ``key`` covers all that it is and gets, for a cache.
+
+    A transformer comes after its ``source``, and gets that one's output, or ``X`` if there is
+    none. One that ``reads_table`` gets the table that was read once instead.
+    """
 
     name: str
     recipe: Recipe
     is_ours: bool
     key: str
+    source: "Step | None" = None
+    reads_table: bool = False
+
+    @property
+    def learns_rounds(self) -> bool:
+        model = self.recipe.estimator
+        return isinstance(model, StagedClassifier) and model.n_rounds == "auto"
+
+    def with_rounds(self, n_rounds: int) -> "Step":
+        model = clone(self.recipe.estimator).set_params(n_rounds=n_rounds)
+        recipe = replace(self.recipe, estimator=model)
+        return replace(self, recipe=recipe, key=f"{self.key}, {n_rounds} rounds")
 
 
 @dataclass(frozen=True)
 class Fold:
     """One fold, or with no ``split`` the fit on all rows.
 
-    Members get ``tables``, the training and the held-out rows as the preprocessor made them.
+    Members get ``tables``, the training and the held-out rows as ``transformer`` made them.
     Without one they get slices of ``X``, which are cut only when a job runs.
     """
 
@@ -43,20 +62,27 @@ class Fold:
     X: Any
     rows: LabelledRows
     split: Split | None
-    preprocessor: Any = None
+    held_out_rows: LabelledRows
+    transformer: Any = None
     tables: tuple[Any, Any] | None = None
 
-    def read(self, is_ours: bool) -> tuple[Any, Any]:
-        """Return the training and held-out rows. A user's model may write into its own copy."""
+    def read(self, side: int, is_ours: bool) -> Any:
+        """Return the training rows (0) or the held-out ones (1). A user's model gets a copy."""
         if self.tables is None and self.split is not None:
-            return _safe_indexing(self.X, self.split[0]), _safe_indexing(self.X, self.split[1])
-        train, held_out = self.tables or (self.X, None)
-        return (train, held_out) if is_ours else (copy_table(train), copy_table(held_out))
+            return _safe_indexing(self.X, self.split[side])
+        table = self.X if self.tables is None else self.tables[side if self.split else 0]
+        if side and self.split is None:
+            # The fit on all rows is tried on a few, so that a broken one fails before its use.
+            table = _safe_indexing(table, np.arange(min(len(self.rows.codes), 10)))
+        return table if is_ours else copy_table(table)
+
+
+Inputs = list[Fold]  # one fold, as each of a member's views has it
 
 
 @dataclass(frozen=True)
 class Result:
-    """What became of a job: its ``output``, an ``error``, or neither if time ran out."""
+    """What became of a member in a fold: ``output``, an ``error``, or neither if time ran out."""
 
     member: str
     fold: int
@@ -74,28 +100,44 @@ class Jobs:
     on_error: str
 
     def prepare(self, fold: Fold, step: Step, deadline: float | None) -> Fold | None:
-        """Return the fold after the preprocessor, or None if time ran out."""
+        """Return the fold after a transformer, or None if time ran out."""
         key = fingerprint(fold.key, step.key)
         try:
-            preprocessor, *tables = self._run(key, partial(_preprocess, step, fold), deadline)
+            transformer, *tables = self._run(key, partial(_preprocess, step, fold), deadline)
         except OutOfTime:
             return None
-        return replace(fold, key=key, X=None, preprocessor=preprocessor, tables=tuple(tables))
+        return replace(fold, key=key, X=None, transformer=transformer, tables=tuple(tables))
 
-    def fit(self, member: Step, fold: Fold, number: int, keep: bool, until: float | None) -> Result:
-        """Fit a member in a fold, and score the held-out rows. Only a model to ``keep`` returns."""
-        start, output, message = time.perf_counter(), None, None
-        job = partial(_fit, member, fold, keep, self.threads)
+    def fit(
+        self, member: Step, folds: dict[int, Inputs], keep: bool, until: float | None
+    ) -> list[Result]:
+        """Fit a member in the numbered folds, and score their held-out rows.
+
+        Only a member that learns its rounds takes several at once. Only models to ``keep`` return.
+        """
+        start, outputs, message = time.perf_counter(), [None] * len(folds), None
+        inputs = list(folds.values())
+        keys = [part.key for parts in inputs for part in parts]
+        job = partial(_fit, member, inputs, keep, self.threads)
         try:
-            output = self._run(fingerprint(fold.key, member.key, keep), job, until)
+            outputs = self._run(fingerprint(keys, member.key, keep), job, until)
         except OutOfTime:
             pass
         except Exception as error:
-            failure = member_error(member.name, fold.stage, error, _advice(fold, error))
-            if self.on_error == "raise":
-                raise failure from error
-            message = str(failure)
-        return Result(member.name, number, time.perf_counter() - start, output, message)
+            stage = inputs[0][0].stage if len(inputs) == 1 else "in its folds"
+            message = self.failure(member, stage, error, _advice(inputs[0][0], error))
+        seconds = (time.perf_counter() - start) / len(folds)
+        return [
+            Result(member.name, number, seconds, output, message)
+            for number, output in zip(folds, outputs, strict=True)
+        ]
+
+    def failure(self, member: Step, stage: str, error: Exception, advice: str = "") -> str:
+        """Raise an error that names the member, or return its message if members may be dropped."""
+        failure = member_error(member.name, stage, error, advice)
+        if self.on_error == "raise":
+            raise failure from error
+        return str(failure)
 
     def _run(self, key: str, job: Callable[[], Any], deadline: float | None) -> Any:
         # A key made once spares joblib from hashing the whole table for each member and fold.
@@ -108,21 +150,41 @@ def _run(key: str, job: Callable[[], Any], deadline: float | None) -> Any:
 
 
 def _preprocess(step: Step, fold: Fold) -> tuple[Any, Any, Any]:
-    train, held_out = fold.read(step.is_ours)
-    preprocessor, train = step.recipe.fit_transform(train, fold.rows)
-    return preprocessor, train, None if held_out is None else preprocessor.transform(held_out)
+    transformer, train = step.recipe.fit_transform(fold.read(0, step.is_ours), fold.rows)
+    if fold.split is None:
+        return transformer, train, None
+    return transformer, train, transformer.transform(fold.read(1, step.is_ours))
 
 
-def _fit(member: Step, fold: Fold, keep: bool, threads: int | None) -> dict[str, Any]:
-    train, held_out = fold.read(member.is_ours)
-    if held_out is None:
-        # The fit on all rows is tried on a few of them, so that a broken one fails now, not in use.
-        held_out = _safe_indexing(train, np.arange(min(len(fold.rows.codes), 10)))
+def _fit(member: Step, folds: list[Inputs], keep: bool, threads: int | None) -> list[Any]:
     start = time.perf_counter()
-    model = member.recipe.fit(train, fold.rows, threads)
-    seconds = time.perf_counter() - start
-    scores = raw_scores(model, held_out, fold.rows.classes, fold.rows.positive)
-    return {"model": model if keep else None, "scores": scores, "seconds": seconds}
+    if member.learns_rounds and folds[0][0].split is not None:
+        models = best_stage([_stages(member, parts) for parts in folds])
+        rounds = models[0].n_rounds_
+        models = [member.recipe.finish(model, folds[0][0].rows) for model in models]
+    else:
+        rounds, (parts,) = None, folds
+        models = [member.recipe.fit(_join(member, parts, 0), parts[0].rows, threads)]
+    seconds = (time.perf_counter() - start) / len(folds)
+    outputs = []
+    for model, parts in zip(models, folds, strict=True):
+        rows = parts[0].rows
+        scores = raw_scores(model, _join(member, parts, 1), rows.classes, rows.positive)
+        kept = model if keep else None
+        outputs.append({"model": kept, "scores": scores, "seconds": seconds, "rounds": rounds})
+    return outputs
+
+
+def _stages(member: Step, parts: Inputs) -> Iterator[Any]:
+    fold = parts[0]
+    X, X_held_out = _join(member, parts, 0), _join(member, parts, 1)
+    stages = member.recipe.stages(X, fold.rows, X_held_out, fold.held_out_rows)
+    del X, X_held_out  # the model keeps what it needs, in less memory
+    yield from stages
+
+
+def _join(member: Step, parts: Inputs, side: int) -> Any:
+    return side_by_side([part.read(side, member.is_ours) for part in parts])
 
 
 def _advice(fold: Fold, error: Exception) -> str:

@@ -7,16 +7,16 @@ from threading import Lock
 from typing import Any
 
 from hetens._utils.workers import Workers
-from hetens.pool._scheduling.jobs import Fold, Jobs, Result, Step
+from hetens.pool._scheduling.jobs import Fold, Inputs, Jobs, Result, Step
 from hetens.preprocessing import CleanTable
 
 
 @dataclass
 class Progress:
-    """How far one member is. It reads the folds after ``view``, or raw if that is None."""
+    """How far one member is. It reads the output of its ``inputs``, where None stands for ``X``."""
 
     member: Step
-    view: Step | None
+    inputs: list[Step | None]
     waiting: list[int]
     done: dict[int, Result] = field(default_factory=dict)
     error: str | None = None
@@ -32,7 +32,7 @@ class Schedule:
 
     def __init__(
         self,
-        members: list[tuple[Step, Step | None]],
+        members: list[tuple[Step, list[Step | None]]],
         folds: list[Fold],
         jobs: Jobs,
         workers: Workers,
@@ -40,20 +40,27 @@ class Schedule:
         needs_one: bool,
         table: CleanTable | None,
     ) -> None:
-        self.members = {m.name: Progress(m, view, [*range(len(folds))]) for m, view in members}
+        self.members = {m.name: Progress(m, steps, [*range(len(folds))]) for m, steps in members}
         self.folds, self.jobs, self.workers = folds, jobs, workers
         self.deadline, self.needs_one, self.table = deadline, needs_one, table
-        self.views: dict[str, list[Fold]] = {}
+        self.prepared: dict[Step | None, list[Fold]] = {None: folds}
         self._lock = Lock()  # joblib asks for jobs from threads of its own
 
     def run(self) -> Iterator[Result]:
-        """Fit the members, and yield each job's result as it ends."""
+        """Fit the members, and yield each fold's result as it ends."""
         while unfinished := self._unfinished():
-            self._prepare(unfinished[0])
-            for result in self.workers.run(self.jobs.fit, iter(self._next_job, None)):
+            # Without a deadline all views will be needed, and then no member waits for another's.
+            for progress in unfinished if self.deadline is None else unfinished[:1]:
+                self._prepare_inputs(progress)
+            for results in self.workers.run(self.jobs.fit, iter(self._next_job, None)):
                 with self._lock:
-                    self._record(result)
-                yield result
+                    for result in results:
+                        self._record(result)
+                yield from results
+
+    def transformers(self, step: Step) -> list[Any]:
+        """Return a prepared step's fitted copies, one for each model that will predict."""
+        return [fold.transformer for fold in self.prepared[step] if self.keeps(fold)]
 
     def is_complete(self, progress: Progress) -> bool:
         return len(progress.done) == len(self.folds)
@@ -74,44 +81,65 @@ class Schedule:
         first = next(other for other in self.members.values() if not other.error)
         return None if self.needs_one and progress is first else self.deadline
 
-    def _folds_of(self, progress: Progress) -> list[Fold] | None:
-        return self.folds if progress.view is None else self.views.get(progress.view.name)
+    def _prepare_inputs(self, progress: Progress) -> None:
+        for step in progress.inputs:
+            if step and not self._prepare(step.source, progress):
+                return
+            try:
+                if not self._prepare(step, progress):
+                    return
+            except Exception as error:
+                if step and step.name == "preprocessor":
+                    raise
+                progress.error = self.jobs.failure(progress.member, "in a view", error)
+                return
 
-    def _prepare(self, progress: Progress) -> None:
-        """Fit a member's view in every fold, once for all the members that share it."""
-        if progress.view is None or progress.view.name in self.views:
-            return
-        folds = self.folds if self.table is None else [replace(f, X=self.table) for f in self.folds]
-        arguments = [(fold, progress.view, self._deadline(progress)) for fold in folds]
+    def _prepare(self, step: Step | None, progress: Progress) -> bool:
+        """Fit a transformer in every fold, once for all who share it. Tell if there was time."""
+        if step is None or step in self.prepared:
+            return True
+        folds = [replace(fold, transformer=None) for fold in self.prepared[step.source]]
+        if step.reads_table:
+            folds = [replace(fold, X=self.table, tables=None) for fold in folds]
+        arguments = [(fold, step, self._deadline(progress)) for fold in folds]
         # The fit on all rows needs the most memory, so it runs while the least is held.
         ready = {f.stage: f for f in self.workers.run(self.jobs.prepare, arguments[::-1]) if f}
         if len(ready) == len(self.folds):
-            self.views[progress.view.name] = [ready[fold.stage] for fold in self.folds]
+            self.prepared[step] = [ready[fold.stage] for fold in self.folds]
         else:
             progress.is_late = True
+        return step in self.prepared
 
     def _next_job(self) -> tuple[Any, ...] | None:
         """Return the arguments of the first job that can start, or None if all must wait."""
         with self._lock:
             for progress in self._unfinished()[: self.workers.n_jobs + 1]:
-                folds = self._folds_of(progress)
-                if folds is None:
+                if not all(step in self.prepared for step in progress.inputs):
                     break
-                if not progress.waiting:
-                    continue
-                fold = folds[progress.waiting[0]]
-                if fold.split is not None or len(progress.done) == len(folds) - 1:
-                    number, deadline = progress.waiting.pop(0), self._deadline(progress)
-                    sent = replace(fold, preprocessor=None)
-                    return progress.member, sent, number, self.keeps(fold), deadline
+                member = progress.member
+                numbers = [n for n in progress.waiting if self.folds[n].split is not None]
+                if not member.learns_rounds:
+                    numbers = numbers[:1]
+                if not numbers and progress.waiting and len(progress.done) == len(self.folds) - 1:
+                    numbers = progress.waiting
+                    if member.learns_rounds:
+                        member = member.with_rounds((progress.done[0].output or {})["rounds"])
+                if numbers:
+                    progress.waiting = [n for n in progress.waiting if n not in numbers]
+                    folds = {number: self._inputs(progress, number) for number in numbers}
+                    keep = self.keeps(self.folds[numbers[0]])
+                    return member, folds, keep, self._deadline(progress)
         return None
+
+    def _inputs(self, progress: Progress, number: int) -> Inputs:
+        return [replace(self.prepared[step][number], transformer=None) for step in progress.inputs]
 
     def _record(self, result: Result) -> None:
         progress = self.members[result.member]
         if result.error:
             progress.error = progress.error or result.error
         elif result.output is None:
-            progress.waiting.insert(0, result.fold)
+            progress.waiting = sorted([*progress.waiting, result.fold])
             progress.is_late = True
         else:
             progress.done[result.fold] = result

@@ -23,8 +23,6 @@ from hetens.preprocessing._reading._table import CleanTable
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-_SCOUTING_TREES = 40
-
 
 class Labels(NamedTuple):
     """In ``codes``, 0 is the commonest class. ``units`` numbers the groups, or else the rows."""
@@ -143,19 +141,26 @@ class View(TableReader):
         return tags
 
 
-def scout(table: Floats, labels: Labels, rng: np.random.Generator) -> Booster:
+def scout(table: Floats, labels: Labels, rng: np.random.Generator, n_trees: int = 30) -> Booster:
     """Fit a small booster. A view looks for what it misses, since members find the rest."""
     bins, n_classes = to_bins(table, find_edges(table, rng)), len(labels.classes)
     booster = Booster(
-        bins, labels.codes, n_classes, labels.weights, rng, depth=4, learning_rate=0.25
+        bins,
+        labels.codes,
+        n_classes,
+        labels.weights,
+        rng,
+        depth=4,
+        learning_rate=0.3,
+        usual_rows=1000,
     )
-    booster.grow(_SCOUTING_TREES)
+    booster.grow(n_trees)
     return booster
 
 
-def as_table(columns: list[Floats], n_rows: int) -> Floats:
-    """Stack any number of columns, also none."""
-    return np.array(columns, dtype=np.float64).reshape(len(columns), n_rows).T
+def as_table(columns: list[Floats], n_rows: int) -> NDArray[Any]:
+    """Stack any number of columns, also none. Every fold is held at once, so in half the bytes."""
+    return np.array(columns, dtype=np.float32).reshape(len(columns), n_rows).T
 
 
 def _check_labels(

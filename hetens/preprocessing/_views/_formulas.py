@@ -1,6 +1,7 @@
 """Search for formulas of two columns that explain what a small booster gets wrong."""
 
 from collections import Counter
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,8 @@ from hetens.preprocessing._views._base import Floats, Indices, Labels, scout
 # A formula is a row of three numbers: one of these, and the positions of its two columns.
 OPERATIONS = {"minus": np.subtract, "over": np.divide, "times": np.multiply, "plus": np.add}
 
-_N_STAGES = 2
+# Trees in each stage. On few rows a longer fit learns a plain ratio by heart, and so hides it.
+_STAGES = (12, 30)
 _N_BINS = 16
 _QUICK_ROWS, _SHORTLIST = 800, 150
 _N_SUMS = 20
@@ -43,8 +45,8 @@ def search(
     """Return the best formulas of the columns at ``numbers``. Each stage builds on the last."""
     columns = np.ascontiguousarray(table.T)
     chosen = np.empty((0, 3), dtype=np.intp)
-    for stage in range(_N_STAGES):
-        booster = scout(np.vstack([columns, evaluate(columns, chosen)]).T, labels, rng)
+    for stage, n_trees in enumerate(_STAGES):
+        booster = scout(np.vstack([columns, evaluate(columns, chosen)]).T, labels, rng, n_trees)
         if not stage:
             formulas = _candidates(booster.bins, booster.gains, numbers, max_pairs)
         gradient, curvature = booster.derivatives()
@@ -54,10 +56,8 @@ def search(
             quick = _evidence(columns[:, rows], formulas, pairs)
             shortlist = formulas[np.argsort(-quick, kind="stable")[:_SHORTLIST]]
         evidence = _evidence(columns, shortlist, paired(gradient, curvature))
-        room = (max_features * (stage + 1) + _N_STAGES - 1) // _N_STAGES - len(chosen)
+        room = ceil(max_features * (stage + 1) / len(_STAGES)) - len(chosen)
         new = _pick(shortlist, evidence, chosen, room)
-        if not len(new):
-            break
         chosen = np.vstack([chosen, new])
     return chosen
 

@@ -1,0 +1,108 @@
+"""LightGBM, with its number of rounds taken from held-out rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hetens._members.libraries import LIGHTGBM
+from hetens._utils.boosting.margins import class_probabilities
+from hetens._utils.parameters import check_count, check_number
+from hetens._utils.seeds import next_seed
+from hetens.classifiers import StagedClassifier, TrainingRows, scaled_rate
+
+Floats = NDArray[np.float64]
+
+
+class StagedLightGBMClassifier(StagedClassifier):
+    """Deep trees from LightGBM, on one thread. Needs the ``boosting`` extra.
+
+    Parameters
+    ----------
+    num_leaves : int, default=100
+    learning_rate : float, default=0.035
+        The rate at 5,000 rows. It grows with their 0.4th power, up to 0.3.
+    extra_trees : bool, default=False
+        Whether each split tries one random threshold a column.
+    max_features : float, default=0.35
+        The share of the columns that each split sees.
+    n_rounds : int or "auto", default="auto"
+        As for :class:`hetens.classifiers.SymmetricBoostingClassifier`.
+    max_rounds : int, default=800
+    random_state : int or RandomState, default=None
+
+    Attributes
+    ----------
+    booster_ : lightgbm.Booster
+        Its first ``n_rounds_`` rounds are used. Its classes are numbered from the commonest.
+    n_rounds_ : int
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(500, 2))
+    >>> model = StagedLightGBMClassifier(random_state=0).fit(X, X[:, 0] * X[:, 1] > 0)
+    >>> model.predict([[1, 1], [1, -1]]).tolist()
+    [True, False]
+    """
+
+    def __init__(
+        self,
+        num_leaves: int = 100,
+        *,
+        learning_rate: float = 0.035,
+        extra_trees: bool = False,
+        max_features: float = 0.35,
+        n_rounds: int | str = "auto",
+        max_rounds: int = 800,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.num_leaves = num_leaves
+        self.learning_rate = learning_rate
+        self.extra_trees = extra_trees
+        self.max_features = max_features
+        self.n_rounds = n_rounds
+        self.max_rounds = max_rounds
+        self.random_state = random_state
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
+        margins = self._margins(self._check_table(X), 0, self.n_rounds_)
+        return class_probabilities(margins)[:, np.argsort(self.class_order_)]
+
+    def _margins(self, X: Floats, start: int, n_rounds: int) -> Floats:
+        options = {"start_iteration": start, "num_iteration": n_rounds, "num_threads": 1}
+        return np.reshape(self.booster_.predict(X, raw_score=True, **options), (len(X), -1)).T
+
+    def _grow(
+        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        n_classes, lightgbm = len(self.classes_), LIGHTGBM.load()
+        params = {
+            **LIGHTGBM.quiet,
+            "objective": "binary" if n_classes == 2 else "multiclass",
+            "num_class": 1 if n_classes == 2 else n_classes,
+            "num_leaves": check_count(self.num_leaves, "num_leaves", least=2),
+            "learning_rate": scaled_rate(self.learning_rate, len(rows.y)),
+            "extra_trees": self.extra_trees,
+            "feature_fraction_bynode": check_number(self.max_features, "max_features", 0, 1, "(]"),
+            "bagging_fraction": 0.8,
+            "bagging_freq": 1,
+            "min_data_in_leaf": 4,
+            "lambda_l2": 2,
+            "seed": next_seed(rng),
+        }
+        data = lightgbm.Dataset(rows.X, rows.y, weight=rows.weight, params=params)
+        self.booster_, margins = lightgbm.Booster(params, data), np.zeros((1, 1))
+        del rows
+        for number, step in enumerate(steps, start=1):
+            start = self.booster_.current_iteration()
+            for _ in range(step):
+                self.booster_.update()
+            # A round that finds no split adds no tree.
+            if added := self.booster_.current_iteration() - start:
+                margins = margins + self._margins(watched, start, added)
+            if number == len(steps):
+                self.booster_.free_dataset()
+            yield class_probabilities(margins)
