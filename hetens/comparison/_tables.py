@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetens._utils.tables import as_frame
 from hetens.exceptions import DataWarning
 
 _ON_MISSING = ("raise", "drop_models", "drop_datasets")
@@ -33,8 +34,8 @@ def as_tidy(scores: Any, wide_rows: str = "dataset") -> pd.DataFrame:
     """Return a row per score. The rows of a wide table become values of ``wide_rows``."""
     if not isinstance(scores, pd.DataFrame):
         scores = getattr(scores, "scores", scores)
-    if hasattr(scores, "get_columns"):  # Polars
-        scores = scores.to_dict(as_series=False)
+    if not isinstance(scores, pd.DataFrame) and (other := as_frame(scores)) is not None:
+        scores = other.to_dict(as_series=False)
     frame = pd.DataFrame(scores)
     if not {"model", "score"} <= set(frame.columns):
         frame = _melt(frame, wide_rows)

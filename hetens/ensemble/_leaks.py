@@ -22,7 +22,7 @@ _LEAST_PER_CLASS = 100  # fewer rows are often a toy, and may be separable by ch
 _SAMPLED_PER_CLASS = 2500
 _MAX_CATEGORIES = 20
 _N_PROBED = 200
-_PURITY, _LEAST_SHARE, _CHANCE = 0.98, 0.1, 0.002
+_PURITY, _CHANCE = 0.98, 0.002
 _ADVICE = (
     "If they were made from the label, or filled in after the customer left, drop them: new "
     "customers will not have them."
@@ -96,7 +96,7 @@ def _blanks(X: Any, table: CleanTable) -> Iterator[tuple[Any, NDArray[np.bool_]]
 def _chance(marked: NDArray[np.bool_], is_churner: NDArray[np.bool_]) -> float:
     """Return the chance that the marked rows are all but all churners; 1 if they are not."""
     n_marked, n_churners, n_both = marked.sum(), is_churner.sum(), (marked & is_churner).sum()
-    if n_both < max(_PURITY * n_marked, _LEAST_SHARE * n_churners):
+    if n_both < _PURITY * n_marked:
         return 1.0
     return float(hypergeom.sf(n_both - 1, len(marked), n_churners, n_marked))
 

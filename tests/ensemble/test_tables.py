@@ -235,7 +235,7 @@ def test_a_column_that_only_churners_have_is_named_at_any_size(n_rows, fill):
     with warnings.catch_warnings():
         warnings.simplefilter("error", LeakageWarning)
         ensemble().fit(X, y)
-    X["after"] = fill(y & (rng.random(n_rows) < 0.7))
+    X["after"] = fill(y & (np.cumsum(y) <= 10))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         ensemble().fit(X, y)

@@ -136,9 +136,10 @@ def test_other_columns_of_a_few_dates_are_snapshots_only_if_named_in_as_of(name)
 
 def test_the_snapshot_among_other_constant_dates():
     X = panel(1)[0].rename(columns={"snapshot": "stand"})
-    X = X.assign(valid_to="9999-12-31", start_of_offer="2023-12-30", founded="1995-05-05")
+    X = X.assign(valid_to="9999-12-31", start_of_offer="2023-06-30", founded="1995-05-05")
     assert TableCleaner().fit(X).as_of_ == "stand"
-    assert TableCleaner().fit(X.drop(columns=["stand", "founded"])).as_of_ is None
+    assert TableCleaner().fit(X.drop(columns="stand")).as_of_ is None
+    assert TableCleaner().fit(X.rename(columns={"stand": "created"})).as_of_ == "created"
     assert TableCleaner().fit(panel()[0].assign(export_date="2024-09-09")).as_of_ == "snapshot"
     assert TableCleaner(kinds={"snapshot": "date"}).fit(panel()[0]).as_of_ is None
 

@@ -196,6 +196,10 @@ class Comparison:
         change += f", and their median is {middle}"
         has_moved_on = summary["unit"] in ("date", "age") and median > summary["median"]
         advice = _DATE_ADVICE if has_moved_on and summary["unit"] == "date" else ""
+        if summary["unit"] == "age":
+            advice = (
+                f"Check that {self.table.cleaner.as_of_!r} holds the day of this table's snapshot."
+            )
         is_expected = has_moved_on and marks_a_start(self._names[j])
         if is_expected and summary["unit"] == "age":
             return None  # customers who stay grow older

@@ -23,6 +23,7 @@ from hetens.preprocessing._reading._names import (
     SURE_RANK,
     SURE_SNAPSHOT,
     VAGUE_SNAPSHOT,
+    lies_in_the_past,
     marks_a_start,
     names_a_date,
     names_a_thing,
@@ -139,12 +140,17 @@ def _find_snapshot(
     dates = [key for key in dates if key not in constants]
     if not dates:
         return  # there is nothing to measure, so later tables need not have the column
-    latest = max(np.nanquantile(layout.values(key), 0.5) for key in dates)
-    found = {}
+    latest, found = max(np.nanmedian(layout.values(key)) for key in dates), {}
     for key in [key for key in constants if key in named] or constants:
-        learnt = learn_date(key) if key in named or not marks_a_start(key) else Learnt({})
+        learnt = learn_date(key)
         day = learnt.reading.get("range", [np.nan])[0]
-        if _PLAUSIBLE_DAYS[0] < day < _PLAUSIBLE_DAYS[1]:
+        # Without a name to vouch for it, a snapshot must follow the events that it records.
+        past = (
+            [] if key in named else dates if marks_a_start(key) else filter(lies_in_the_past, dates)
+        )
+        level = 0.99 if marks_a_start(key) else 0.5
+        earliest = max((np.nanquantile(layout.values(k), level) - 1 for k in past), default=0)
+        if max(_PLAUSIBLE_DAYS[0], earliest) < day < _PLAUSIBLE_DAYS[1]:
             found[key] = (snapshot_rank(key) or 0, day < latest, abs(day - latest)), learnt
     if found:
         layout.snapshot = min(found, key=lambda key: found[key][0])

@@ -100,5 +100,10 @@ def marks_a_start(name: Key) -> bool:
     return bool(_START.search(words)) and not _MOVES_ON.search(words)
 
 
+def lies_in_the_past(name: Key) -> bool:
+    """Tell a date that cannot follow its snapshot, such as that of signing up or the last call."""
+    return marks_a_start(name) or bool(re.search(r"\b(?:last|latest|prev)", _words(name)))
+
+
 def names_a_date(name: Key) -> bool:
     return bool(_DATED.search(_words(name))) or snapshot_rank(name) is not None
