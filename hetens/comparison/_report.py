@@ -1,6 +1,6 @@
 """All the statistics of a comparison, laid out as Tables 6 to 9 of Bogaert and Delaere (2023)."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
 from hetens._utils.text import as_html, as_text
 from hetens.comparison._correlated import bayesian_t_test, t_test, tested_fraction
 from hetens.comparison._friedman import against_control, friedman
+from hetens.comparison._latex import as_latex
 from hetens.comparison._multiple_tests import adjust_pvalues
 from hetens.comparison._ranks import by_family, by_sector, kendall, rank
 from hetens.comparison._rope import RopeResult, needs_own_rope
@@ -86,11 +88,65 @@ class ComparisonReport:
     def _repr_html_(self) -> str:
         return as_html(self.notes, self._tables())
 
-    def _tables(self) -> dict[str, pd.DataFrame]:
+    def to_latex(self, table: str | None = None, *, digits: int | None = None) -> str:
+        r"""Return the tables as LaTeX, with the winners in bold and all names escaped.
+
+        A metric's winner is the model with the best average rank. The document needs
+        ``\usepackage{booktabs, graphicx}``. The notes stand below the first table.
+
+        Parameters
+        ----------
+        table : str, default=None
+            The name of one table, such as ``"ranks"`` or ``"mean_scores"``. None gives them all.
+        digits : int, default=None
+            The decimals of the mean scores. None gives each metric four significant digits.
+            Ranks have two decimals, and probabilities three.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> from hetens.comparison import make_report
+        >>> latex = make_report({"my_forest": [0.9, 0.8], "tree": [0.7, 0.6]}).to_latex("ranks")
+        >>> print(latex.splitlines()[10])
+        \textbf{my\_forest} & \textbf{1.00} & 1.000 \\
+        """
+        if digits is not None:
+            check_count(digits, "digits", least=0)
+        titles = self._titles()
+        if table is not None and table not in titles:
+            raise ValueError(
+                f"table must be one of this report's tables, {list(titles)}, not {table!r}. "
+                "to_latex returns the text, and writes no file."
+            )
+        blocks: list[str] = []
+        for name in titles if table is None else [table]:
+            winners, notes = self._winners(name), [] if blocks else self.notes
+            caption = titles[name] + (". The best-ranked are in bold." if winners else ".")
+            blocks.append(as_latex(name, getattr(self, name), caption, winners, notes, digits))
+        return "\n".join(blocks)
+
+    def _winners(self, name: str) -> dict[Hashable, Collection[Hashable]]:
+        """Return the best-ranked rows by the column that marks them; the overall ones last."""
+        if name == "family_ranks" and self.family_ranks is not None:
+            ranks = dict(self.family_ranks.items())
+        elif name in ("ranks", "mean_scores") and len(self.ranks) > 1:
+            marked = "rank" if name == "ranks" else "score"
+            by_metric = self.ranks.xs("rank", axis=1, level=1)
+            ranks = {(metric, marked): values for metric, values in by_metric.items()}
+        else:
+            return {}
+        return {key: list(r.index[np.isclose(r, r.min())]) for key, r in ranks.items()}
+
+    def _titles(self) -> dict[str, str]:
         if len(self.ranks) == 1:
-            return {"Mean scores, with their intervals": self.mean_scores}
-        tables = {title: getattr(self, name) for name, title in _TITLES.items()}
-        return {title: table for title, table in tables.items() if table is not None}
+            return {"mean_scores": "Mean scores, with their intervals"}
+        return {name: title for name, title in _TITLES.items() if getattr(self, name) is not None}
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        return {title: getattr(self, name) for name, title in self._titles().items()}
 
 
 def make_report(
