@@ -108,5 +108,5 @@ class Flaky(GaussianNB):
 
 class ThreadCounter(GaussianNB):
     def fit(self, X, y):
-        self.threads_ = max(pool["num_threads"] for pool in threadpool_info())
+        self.threads_ = {(pool["user_api"], pool["num_threads"]) for pool in threadpool_info()}
         return super().fit(X, y)

@@ -110,6 +110,21 @@ def test_the_papers_ranks_give_its_verdicts(shared, metric):
     assert (ours["adjusted_pvalue"] <= printed[ours.index] + 0.001).all()
 
 
+def test_published_ranks_worked_on_paper():
+    # With 5 models on 20 data sets the standard error is sqrt(5 * 6 / (6 * 20)) = 0.5, so z is
+    # 2, 2.2, 2.8 and 3. A table of the normal distribution gives the p-values.
+    ranks = {"a": 2.0, "b": 3.0, "c": 3.1, "d": 3.4, "e": 3.5}
+    rom, holm = (compare_ranks(ranks, 20, method=m).drop("a") for m in ("rom", "holm"))
+    assert_allclose(rom["pvalue"], [0.04550, 0.02781, 0.00511, 0.00270], atol=1e-5)
+    # Rom multiplies by 1, 2, 2.963 and 3.933, and steps up: "c" takes the p-value of "b".
+    # None is below Friedman's, whose statistic is 8 * 1.42 = 11.36 on 4 degrees of freedom.
+    assert_allclose(rom["adjusted_pvalue"], [0.0455, 0.0455, 0.0228, 0.0228], atol=1e-4)
+    # Holm steps down: "b" takes the p-value of "c", and neither is significant.
+    assert_allclose(holm["adjusted_pvalue"], [0.0556, 0.0556, 0.0228, 0.0228], atol=1e-4)
+    assert rom["significant"].all()
+    assert holm["significant"].tolist() == [False, False, True, True]
+
+
 @pytest.mark.parametrize("method", ["rom", "holm"])
 def test_independent_true_nulls_are_rejected_at_the_level(method):
     draws = np.random.default_rng(0).random((4000, 6))

@@ -9,7 +9,7 @@ import textwrap
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import cpu_count, parallel_config
+from joblib import parallel_config
 from lightgbm import LGBMClassifier
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
@@ -118,12 +118,30 @@ def test_the_same_seed_gives_the_same_weights_in_parallel(data, backend):
     assert not np.allclose(model.set_params(random_state=1).fit(*data).weights_, weights)
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
-def test_no_more_threads_than_cores(data, backend):
-    pool = [("count", ThreadCounter()), ("lgbm", LGBMClassifier(n_estimators=2, verbose=-1))]
+@pytest.mark.parametrize(
+    ("backend", "cores", "n_jobs", "share"),
+    [
+        ("threading", 12, 2, 6),
+        ("threading", 12, 5, 2),
+        ("threading", 3, 4, 1),
+        ("loky", 7, 2, 3),
+    ],
+)
+def test_the_jobs_share_the_cores_of_any_machine(data, monkeypatch, backend, cores, n_jobs, share):
+    monkeypatch.setattr("hetens._utils.workers.cpu_count", lambda: cores)
+    pool = [
+        ("count", ThreadCounter()),
+        ("unset", LGBMClassifier(n_estimators=2, verbose=-1)),
+        ("all", RandomForestClassifier(2, n_jobs=-1)),
+        ("own", RandomForestClassifier(2, n_jobs=4)),
+    ]
     with parallel_config(backend):
-        fitted = Ensemble(pool, cv=2, n_jobs=2).fit(*data).named_estimators_
-    assert fitted.count.threads_ <= fitted.lgbm.n_jobs == max(1, cpu_count() // 2)
+        fitted = Ensemble(pool, cv=2, n_jobs=n_jobs).fit(*data).named_estimators_
+    # In a worker process, joblib itself limits BLAS.
+    ours = {"openmp", "blas"} if backend == "threading" else {"openmp"}
+    assert {threads for library, threads in fitted.count.threads_ if library in ours} == {share}
+    assert fitted.unset.n_jobs == fitted.all.n_jobs == share
+    assert fitted.own.n_jobs == 4
 
 
 def test_progress_bar(data, capsys):

@@ -76,6 +76,39 @@ def test_reference_values(shared):
             assert fast[0] == pytest.approx(entry["value"], rel=1e-5, abs=0)
 
 
+@pytest.mark.parametrize("name", ["mpc_score", "empc_score", "empb_score"])
+def test_maximum_profits_agree_with_empulse(name):
+    # Empulse does not import under every version of scikit-learn that we support.
+    theirs = getattr(pytest.importorskip("empulse.metrics", exc_type=ImportError), name)
+    rng = np.random.default_rng(0)
+    score = rng.random(300)
+    y = (rng.random(300) < 0.6 * score**2).astype(int)
+    clv = rng.gamma(2, 200, 300) if name == "empb_score" else 150
+    ours = getattr(metrics, name)
+    assert ours(y, score, clv=clv) == pytest.approx(theirs(y, score, clv=clv), rel=1e-5)
+    rate = theirs.optimal_rate(y, score, clv=clv)
+    assert 0.1 < rate < 0.9
+    assert ours.optimal_rate(y, score, clv=clv) == pytest.approx(rate, rel=1e-5)
+
+
+def test_an_imperfect_ranking_worked_on_paper():
+    y, score, clv = [1, 0, 1, 0], [0.9, 0.7, 0.4, 0.2], [110, 500, 60, 40]
+    # The contacts gain 0.3 * 100 - 1 = 29, -11, 0.3 * 50 - 1 = 14 and -11. Their sums peak at 32.
+    assert mpc_score(y, score, clv=clv) == pytest.approx(32 / 4)
+    assert mpc_score.optimal_rate(y, score, clv=clv) == 0.75
+    # With a tenth of the CLV as incentive they gain 28.7, -51, 15.2 and -5.
+    params = {"clv": clv, "incentive_fraction": 0.1, "contact_cost": 1}
+    assert empb_score(y, score, **params) == pytest.approx(28.7 / 4)
+    assert empb_score.optimal_rate(y, score, **params) == 0.25
+    cost = -(0.9 * 28.7 - 0.7 * 51 + 0.4 * 15.2 - 0.2 * 5) / 4
+    assert expected_cost_loss_churn(y, score, **params) == pytest.approx(cost)
+    # For a uniform rate r, the best list is empty up to r = 0.01, then earns 100 r - 1 with one
+    # contact, and from r = 0.24 on earns 150 r - 13 with three. The two areas are 2.645 and 60.8.
+    uniform = {"clv": clv, "alpha": 1, "beta": 1}
+    assert empc_score(y, score, **uniform) == pytest.approx((2.645 + 60.8) / 4)
+    assert empc_score.optimal_rate(y, score, **uniform) == pytest.approx(0.23 / 4 + 0.76 * 3 / 4)
+
+
 def test_calls_in_the_empulse_guide_give_what_a_perfect_ranking_must():
     y = np.array([0, 1, 0, 1, 0, 1, 0, 1])
     score = np.array([0.1, 0.9, 0.2, 0.8, 0.3, 0.7, 0.4, 0.6])
