@@ -8,6 +8,8 @@ Examples
 ...     warnings.simplefilter("error", LeakageWarning)
 """
 
+from hetens._utils.public import publish
+
 __all__ = [
     "DataWarning",
     "FitFailedWarning",
@@ -50,3 +52,6 @@ class ShiftError(ValueError):
 
 class UnreliableResultWarning(HetensWarning):
     """A result was computed, but may not mean what it usually does."""
+
+
+publish(__name__)
