@@ -87,7 +87,7 @@ _GROUPS = {
     "pool": {
         "presets": [
             "make_pool make_preprocessor | .HeterogeneousEnsembleClassifier",
-            "AveragedMLPClassifier | make_pool",
+            "AveragedMLPClassifier StagedLightGBMClassifier | make_pool",
         ],
         "paper_pool": ["TunedClassifier BoundedSVC | make_pool"],
         "own_models": ["LabelEncodedClassifier NativeBooster"],
@@ -98,9 +98,8 @@ _GROUPS = {
             "TableCleaner TableEncoder CleanTable",
             "TableProfile | TableCleaner inspection.check_drift",
         ],
-        "presets": [
-            "ArithmeticEncoder CrossEncoder PiecewiseLinearEncoder LinearScoreAdder | TableEncoder",
-        ],
+        "views": ["ArithmeticEncoder CrossEncoder CategoryFrameEncoder | TableEncoder"],
+        "presets": ["PiecewiseLinearEncoder LinearScoreAdder | TableEncoder"],
         "snapshots": ["PeriodSplit | comparison.compare"],
         "paper_pool": ["PaperPreprocessor MedianModeImputer DummyEncoder fisher_score"],
         "bayesian_network": ["MarkovBlanketSelector | classifiers.BayesianNetworkClassifier"],
