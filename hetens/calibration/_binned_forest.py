@@ -19,11 +19,12 @@ class BinnedForestCalibrator(BaseCalibrator):
 
     The scores are cut into bins of equal frequency, in which equal scores share a bin. A forest
     is a step function, and its steps would tie or reorder rows that the classifier told apart.
-    So its rates are made non-decreasing and mixed with a sigmoid's, the less so the worse the
-    sigmoid fits the bins, and only these knots are kept. The map is then continuous and strictly
-    increasing, beyond the outer knots too, and never reaches 0 or 1.
+    So its rates are made non-decreasing, and averaged with those of a fitted sigmoid. The worse
+    the sigmoid fits the bins, the more weight the forest gets: from 25% to 98%.
 
-    With under 25 rows a bin, or too few distinct scores for four bins, the map is the sigmoid.
+    One point (a knot) is kept for each bin, and predictions interpolate between them. The map is
+    continuous and strictly increasing, also beyond the outer knots, and never reaches 0 or 1.
+    With under 25 rows a bin, or too few distinct scores for four bins, the sigmoid is used alone.
 
     Parameters
     ----------
@@ -117,7 +118,7 @@ class BinnedForestCalibrator(BaseCalibrator):
 
 
 def _trust_in_bins(observed: Vector, expected: Vector, sizes: Vector) -> float:
-    """Return the share of the bins' departure from the sigmoid that chance does not explain."""
+    """Return the forest's weight: the share of the sigmoid's chi-square that exceeds noise."""
     chi_square = np.sum(sizes * (observed - expected) ** 2 / (expected * (1 - expected)))
     by_chance = len(sizes) - 2
     return float(np.clip(1 - by_chance / max(chi_square, by_chance), _LEAST_TRUST, _MOST_TRUST))

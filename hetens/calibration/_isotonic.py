@@ -7,10 +7,10 @@ from hetens.calibration._base import BaseCalibrator, Vector
 
 
 class IsotonicCalibrator(BaseCalibrator):
-    """The best non-decreasing fit to the outcomes (Zadrozny & Elkan 2002).
+    """Isotonic regression: the best non-decreasing fit (Zadrozny & Elkan 2002).
 
-    The map has flat stretches, which tie scores that differed. Probabilities stay half a row's
-    share away from 0 and 1.
+    The map has flat stretches, which tie scores that differed. With ``n`` rows, probabilities stay
+    ``0.5 / n`` away from 0 and 1.
 
     Attributes
     ----------

@@ -11,9 +11,9 @@ _NEEDED = ["n_contacts", "n_control", "churn_contacts", "churn_control", "accept
 def next_accept_rates(evaluation: pd.DataFrame, by: Any = None) -> pd.Series:
     """Return each segment's acceptance rate, shrunk toward the overall one.
 
-    A small segment's measured rate is mostly chance. Each moves toward the overall rate by the
-    share of its variation that chance explains: all the way if the segments differ no more than
-    by chance, and hardly at all if they clearly differ and it is large (Efron & Morris 1975).
+    A small segment's measured rate is mostly chance. So each is shrunk toward the overall rate
+    (Efron & Morris 1975): all the way if the segments differ no more than by chance, and hardly
+    at all for a large segment that clearly differs.
 
     Parameters
     ----------

@@ -57,7 +57,7 @@ def adjust_pvalues(p: ArrayLike, method: str = "rom", *, alpha: float = 0.05) ->
 
 
 def rom_critical_values(n_tests: int, alpha: float = 0.05) -> NDArray[np.float64]:
-    """Return the levels that Rom (1990) holds the largest p-value against, the next, and so on.
+    """Return the critical values of Rom (1990): for the largest p-value, the next, and so on.
 
     Parameters
     ----------

@@ -34,7 +34,7 @@ _BEYOND_CHANCE = 3  # standard errors of the AUC
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedBlend:
-    """The fast half of a fitted ensemble: from the members' raw scores to a probability.
+    """An ensemble's fitted calibrators and selector: from members' scores to a probability.
 
     Attributes
     ----------

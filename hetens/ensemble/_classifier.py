@@ -36,7 +36,7 @@ _SEARCH_SHARE = 0.1
 class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDisplayMixin, Composite):
     """A calibrated, selected blend of different classifiers (Bogaert & Delaere 2023).
 
-    Each member scores rows that it was not fitted on. A calibrator turns those scores into
+    Each member is cross-validated. A calibrator turns its out-of-fold scores into
     probabilities, and a selector learns from them which members to keep and how to blend them.
 
     Parameters
@@ -72,8 +72,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         What a prediction does when a column that it depends on is broken: emptied, in another unit,
         or with a common category renamed. It can be set on a fitted ensemble.
     max_time : float, default=None
-        Seconds on the clock for the whole fit. Members run in their order, and one for which there
-        is no time is left out. The first is fitted however long it takes.
+        A limit on the whole fit, in wall-clock seconds. Members run in their order, and one for
+        which there is no time is left out. The first is fitted however long it takes.
     memory : str, path or joblib.Memory, default=None
         Caches the fits of members, whatever the selector, calibrator and scoring.
     n_jobs : int, default=None
@@ -93,8 +93,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
     named_estimators_ : Bunch
         The fitted members, less any that were dropped. With ``refit=False``, lists of models.
     oof_predictions_ : ndarray of shape (n_samples, n_members[, n_classes])
-        Raw held-out scores, for two classes those of ``pos_label_`` (else of ``classes_[1]``).
-        NaN for rows that were never held out.
+        Out-of-fold scores before calibration. For two classes, those of ``pos_label_`` (else of
+        ``classes_[1]``). NaN for rows that were never held out.
     failed_members_ : dict of str to str
         Why each member that ``on_error="drop"`` removed had failed.
     skipped_members_ : list of str
@@ -234,7 +234,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         }
 
     def summary(self) -> pd.DataFrame:
-        """Return each member's weight, raw held-out AUC and log loss, and seconds of fitting.
+        """Return each member's weight, raw out-of-fold AUC and log loss, and fit time in seconds.
 
         The blend has no row: it was chosen on these rows, so its score on them would flatter it.
         :func:`hetens.inspection.cross_validate_blend` gives an honest one.

@@ -50,7 +50,7 @@ def lift_score(
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
-    """Return the churn rate among the highest scores, over the churn rate of all customers.
+    """Return the churn rate among the highest scores, divided by that of all customers.
 
     A group of equal scores on the boundary counts pro rata, so row order never matters.
 

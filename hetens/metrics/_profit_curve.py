@@ -70,9 +70,9 @@ def auepc_score(
 ) -> float:
     """Return the area under the expected profit curve (AUEPC), as a share of the ideal.
 
-    This is the mean, over k, of the profit of the top k customers over that of the best k, for
-    as long as the best k make a profit. That divisor nears zero at the end, so small changes in
-    ``clv`` can move the score a long way.
+    For each k, divide the profit of contacting the k highest scores by that of the k best possible
+    customers. The score is the mean of this ratio, for as long as the best k make a profit. That
+    divisor nears zero at the end, so small changes in ``clv`` can move the score a long way.
 
     Parameters
     ----------

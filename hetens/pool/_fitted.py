@@ -22,7 +22,7 @@ def reads_raw_table(name: str, preset: list[str]) -> bool:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedPool:
-    """The slow half of a fitted ensemble, which any number of selectors can share.
+    """An ensemble's fitted members and out-of-fold scores, which many selectors can share.
 
     Attributes
     ----------

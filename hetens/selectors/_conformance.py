@@ -19,7 +19,7 @@ def check_selector(selector: BaseSelector, *, finds_best_blend: bool = True) -> 
     """Run the conformance checks that the built-in selectors pass, on small synthetic problems.
 
     They cover valid weights and probabilities for awkward pools, seeds, labels, sample weights,
-    several classes, pickling, global state, and finding a planted blend.
+    several classes, pickling, global state, and finding a blend that is known to be best.
 
     Parameters
     ----------

@@ -15,8 +15,8 @@ from hetens.selectors._settings import Seed
 class DifferentialEvolutionSelector(BaseMetaheuristicSelector):
     """Differential evolution, rand/1/bin (``"de"``; Storn and Price, 1997), on SciPy.
 
-    Each individual is crossed with a random one that is moved by the difference of two others,
-    and gives way to the result unless that is worse.
+    For each individual, take a random one and add the difference of two others. Crossing the
+    individual with that gives a trial, which replaces it unless the trial scores worse.
 
     Parameters
     ----------

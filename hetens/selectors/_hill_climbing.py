@@ -12,7 +12,7 @@ from hetens.selectors._settings import Seed
 
 
 class BestMemberSelector(BaseSearchSelector):
-    """The one member with the best score (``"best"``); the first of equals. A baseline.
+    """The one member with the best score (``"best"``), as a baseline. Ties go to the first.
 
     Parameters
     ----------

@@ -11,11 +11,13 @@ from hetens.selectors._likelihood import BinomialLikelihoodSelector, Block
 class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
     """A non-negative blend of logits, drawn towards an average of the members (``"shrunk"``).
 
-    Good members are so alike that, on few rows, chance decides between them. So this adds a
-    penalty to :class:`BinomialLikelihoodSelector`'s loss: the squared distance of the coefficients
-    from shares that follow how much of the label each member explains. Equally good members are
-    drawn to equal coefficients, and a useless one to zero. The blend's overall scale is free, so
-    it stays calibrated. The penalty is the same for any number of rows, and fades as they grow.
+    Given two equally good members and few rows, :class:`BinomialLikelihoodSelector` may give one
+    all the weight by chance. This selector gives each about half, and a useless one about none.
+
+    It adds a penalty to the loss: the squared distance of the coefficients from a target, in
+    which each is proportional to the member's squared correlation with the label. The target's
+    scale is free, so the blend stays calibrated. The penalty does not grow with the number of
+    rows, so on many rows the two selectors agree.
 
     Parameters
     ----------

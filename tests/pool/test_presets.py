@@ -104,6 +104,10 @@ def test_added_members_take_the_preprocessor_output(table):
     added = [LogisticRegression(), XGBClassifier(n_estimators=5), LGBMClassifier(verbose=-1)]
     members = [*make_pool("fast"), *zip("abc", added, strict=True)]
     model = ensemble(members, preprocessor=make_preprocessor("fast")).fit(X, y)
+    encoder = make_preprocessor("fast")
+    by_hand = LogisticRegression().fit(encoder.fit_transform(X, y), y)
+    raw = model.member_probabilities(X, calibrated=False)
+    assert_allclose(raw["a"], by_hand.predict_proba(encoder.transform(X)), atol=1e-6)
     assert (model.summary()["roc_auc"] > 0.6).all()
     assert np.isfinite(list(model.member_probabilities(X).values())).all()
 

@@ -21,7 +21,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
     Numbers are binned, and so are dates, as days since 1970. Text, boolean and categorical columns
     are taken as they are. IPC-MB finds the blanket, the PC algorithm finds the edges inside it,
     and each variable's probability table is the posterior mean under a Dirichlet prior.
-    Numbers held as text are numbers, unless all are whole and none is blank, as codes are.
+    A text column of numbers is read as numbers; as codes if all are whole and none is blank.
 
     At prediction, a missing value or an unseen category is summed out exactly, and a number goes
     to the nearest bin. In ``fit``, each test and table uses the rows that have all its variables.

@@ -22,12 +22,12 @@ def scaled_rate(learning_rate: float, n_rows: int) -> float:
 
 
 class SymmetricBoostingClassifier(StagedClassifier):
-    """Gradient boosting of trees that ask one question a level (Prokhorenkova et al. 2018).
+    """Gradient boosting of symmetric, or oblivious, trees (Prokhorenkova et al. 2018).
 
-    Such trees resist noise, and are quick to grow and to apply. Each chooses its splits among
-    16 random thresholds a column, on a sample that favours the rows with large errors (Ibragimov
-    & Gusev 2019) and the columns that have been useful of late. With more than two classes, one
-    tree serves them all.
+    All nodes on one level of such a tree use the same split. That overfits less, and is quick to
+    grow and to apply. Each tree chooses among 16 random thresholds for each column. It sees a
+    sample that favours the rows with large errors (Ibragimov & Gusev 2019), and the columns that
+    recent trees found useful. With more than two classes, one tree serves them all.
 
     Parameters
     ----------

@@ -18,11 +18,12 @@ _MAX_SPREADS = 100.0
 
 
 class GatedNetworkClassifier(StagedClassifier):
-    """A multi-layer perceptron that can fade columns out, and bend each one like a spline.
+    """A neural network that can turn columns off, and fit a curve to each one.
 
-    Each column also enters as ramps between its quantiles (Gorishniy et al. 2022), and passes a
-    gate that decays unless the column is of use. The weights are averaged over the last part of
-    the training. Columns are centred, and scaled down if their standard deviation is over 1.
+    This multi-layer perceptron gets each column as it is, and as piecewise-linear ramps between
+    its quantiles (Gorishniy et al. 2022). A learnt gate scales each column, and decays to zero
+    unless the column is useful. The weights are averaged over the last part of the training.
+    Columns are centred, and scaled down if their standard deviation is over 1.
 
     Parameters
     ----------

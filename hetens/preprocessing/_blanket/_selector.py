@@ -101,7 +101,7 @@ class MarkovBlanketSelector(SelectorMixin, BlanketEstimator):
     Numbers are binned for the search only: ``transform`` returns the columns as they came. Text,
     boolean and categorical columns are categories. A test skips the rows in which one of its
     variables is missing.
-    Numbers held as text are numbers, unless all are whole and none is blank, as codes are.
+    A text column of numbers is read as numbers; as codes if all are whole and none is blank.
 
     Parameters
     ----------

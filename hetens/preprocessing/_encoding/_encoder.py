@@ -36,10 +36,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     - With a snapshot date, other dates become ages. Without one, they stay points in time, and
       also give their day of the year and of the week. Both give the gaps between them.
     - Up to ``max_categories`` categories are one-hot encoded; two need one column.
-    - More are replaced by their shrunken class rates. ``fit_transform`` takes each row's rate from
-      other rows, outside its group if there are ``groups`` or a customer's ID. So it differs from
-      ``fit().transform()``, which would leak the labels into the training rows. Without ``y``, the
-      commonest categories are one-hot encoded.
+    - More get target encoding: their class rates, shrunk to the overall ones. ``fit_transform``
+      takes each row's rate from other rows, outside its group if there are ``groups`` or a
+      customer's ID. So it differs from ``fit().transform()``, which would leak the labels into
+      the training rows. Without ``y``, the commonest categories are one-hot encoded.
 
     Parameters
     ----------

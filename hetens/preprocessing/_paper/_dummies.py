@@ -25,7 +25,7 @@ class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator
     is read as the mode. Text, boolean and categorical columns are categories; numbers pass through
     in place, and dates as days since 1970. A dummy is named ``column_category``, and
     ``set_output(transform="pandas")`` hands the names to the next step.
-    Numbers held as text are numbers, unless all are whole and none is blank, as codes are.
+    A text column of numbers is read as numbers; as codes if all are whole and none is blank.
 
     Parameters
     ----------

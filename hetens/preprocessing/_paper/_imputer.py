@@ -25,7 +25,7 @@ class MedianModeImputer(OneToOneFeatureMixin, TransformerMixin, LiteralTableEsti
     so this one imputes where the paper deletes.
 
     Text, boolean and categorical columns are categories. NaN, None and ``pandas.NA`` are missing.
-    Numbers held as text are numbers, unless all are whole and none is blank, as codes are.
+    A text column of numbers is read as numbers; as codes if all are whole and none is blank.
     The output is a DataFrame with the input's names and index, and dates as days since 1970.
 
     Attributes

@@ -29,7 +29,7 @@ _FAR = 3  # training ranges beyond the range, for a value that is suspect on its
 
 
 class TableProfile:
-    """A few numbers on each column of a training table, to hold later tables against.
+    """A summary of each column of a training table, to detect drift in later tables.
 
     It keeps shares, quantiles and common categories, and no rows. A fitted ensemble has one in
     ``profile_``, and checks each table that it scores.
