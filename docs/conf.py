@@ -5,6 +5,9 @@ import shutil
 from inspect import isclass, isfunction, ismodule
 from pathlib import Path
 
+from docutils import nodes
+from sphinx.addnodes import pending_xref
+
 import hetens
 
 DOCS = Path(__file__).parent
@@ -52,6 +55,12 @@ def describe(value):
 
 
 public = {name: getattr(hetens, name) for name in hetens.__all__}
+paths = {
+    name: f"{item.__module__}.{name}"
+    for package in filter(ismodule, public.values())
+    for name in package.__all__
+    if isclass(item := getattr(package, name)) or isfunction(item)
+}
 autosummary_context = {
     "constants": {
         package.__name__: {
@@ -81,7 +90,20 @@ def link_to_notebooks(app, page, source):
     source[0] = re.sub(r"\(\.\./examples/(\w+\.ipynb)\)", r"(generated/\1)", source[0])
 
 
+def link_to_reference(app, doctree):
+    """Link each public class or function that a guide names to its page of the reference."""
+    if app.env.docname.startswith("generated/"):
+        return
+    for literal in list(doctree.findall(nodes.literal)):
+        path = paths.get(literal.astext().removesuffix("()"))
+        if path and not isinstance(literal.parent, nodes.title | nodes.reference | nodes.inline):
+            link = pending_xref("", literal.deepcopy(), refdomain="py", reftype="obj")
+            link["reftarget"] = path
+            literal.replace_self(link)
+
+
 def setup(app):
+    app.connect("doctree-read", link_to_reference)
     app.connect("autodoc-process-docstring", escape_shapes)
     app.connect("source-read", link_to_notebooks)
     app.connect("autodoc-skip-member", skip_scikit_learn)
