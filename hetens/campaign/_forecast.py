@@ -10,6 +10,11 @@ from hetens.campaign._offer import Terms
 from hetens.metrics import Floats
 
 
+# A model that learnt each band's churn rate, and no more, would err only by band. One that learnt
+# about the chosen customers from their like alone would err most. Real models lie in between.
+_UNPOOLED_SHARE = 1 / 3
+
+
 def z_value(level: float) -> float:
     return float(ndtri(0.5 + check_number(level, "level", 0, 1, "()") / 2))
 
@@ -38,12 +43,15 @@ def profit_interval(
     slope = rate * stake + incentive
     seen = (record.observed * record.size + 0.5) / (record.size + 1)
     noise = np.maximum(p * (1 - p), np.minimum(seen * (1 - seen), 1 / record.size)[bands])
-    model = np.sum(stands_for[bands] * slope**2 * noise)
+    spread = slope * np.sqrt(noise)
+    of_bands = np.sum(np.bincount(bands, spread, len(record.size)) ** 2 / record.size)
+    unpooled = np.sum(stands_for[bands] * spread**2)
+    model = of_bands + _UNPOOLED_SHARE * (unpooled - of_bands)
     half = z * np.sqrt(max(chance, 0) + model + (rate_sd * (p @ stake)) ** 2)
 
     # A miscalibration beyond chance stretches the interval to its side.
     bias = slope @ (record.observed - record.predicted)[bands]
-    bias = np.sign(bias) * max(abs(bias) - np.sqrt(model), 0)
+    bias = np.sign(bias) * max(abs(bias) - np.sqrt(unpooled), 0)
     expected = terms.gain(p).sum()
     return float(expected - half + min(bias, 0)), float(expected + half + max(bias, 0))
 
