@@ -72,9 +72,10 @@ class CleanTable:
 
     def __getitem__(self, rows: Any) -> "CleanTable":
         rows = rows[0] if isinstance(rows, tuple) else rows  # scikit-learn asks for [rows, ...]
+        rows = np.arange(len(self))[rows]
         return replace(
             self,
-            values=np.asfortranarray(self.values[rows]),
+            values=self.values.T.take(rows, axis=1).T,
             unseen={j: labels[rows] for j, labels in self.unseen.items()},
             snapshots=None if self.snapshots is None else self.snapshots[rows],
             customers=None if self.customers is None else self.customers[rows],
