@@ -103,7 +103,7 @@ def checks() -> None:
     numbers = X[["tenure", "MonthlyCharges", "SeniorCitizen"]]
     for name, members, table in [("fast", "fast", X), ("own", [LogisticRegression()], numbers)]:
         model = HeterogeneousEnsembleClassifier(members, random_state=0).fit(table, y)
-        for n_rows, repeats in [(1, 300), (100_000, 7)]:
+        for n_rows, repeats in [(1, 300), (100_000, 30)]:
             rows, times = table.sample(n_rows, replace=True, random_state=0), {}
             for on_shift in ("ignore", "raise") * repeats:
                 model.on_shift = on_shift

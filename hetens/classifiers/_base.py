@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.labels import encode_labels
 from hetens._utils.rows import as_counts, check_sample_weight
 
@@ -68,6 +69,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
     def _check_rows(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> TrainingRows:
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         table = self._check_table(X, reset=True)
         classes, codes = encode_labels(y)
         check_consistent_length(table, codes)

@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression
 
 from hetens import metrics
 from hetens._utils.alignment import check_same_order
+from hetens.classifiers import BayesianNetworkClassifier, RotationForestClassifier
 from hetens.preprocessing import TableEncoder
 
 
@@ -56,6 +57,8 @@ def test_profit_metrics_check_every_vector(metric, name):
         lambda y, p: metrics.score_blends(p.to_frame(), y, [[1.0]], "roc_auc"),
         lambda y, p: metrics.auc_scorer(LogisticRegression().fit(P.to_frame(), Y), p.to_frame(), y),
         lambda y, p: TableEncoder().fit(p.to_frame(), y),
+        lambda y, p: RotationForestClassifier(3).fit(p.to_frame(), y),
+        lambda y, p: BayesianNetworkClassifier().fit(p.to_frame(), y),
     ],
 )
 def test_labels_are_checked_against_scores_and_tables(call):

@@ -10,6 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.labels import encode_labels
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.rows import as_counts, check_sample_weight
@@ -61,6 +62,7 @@ class BlanketEstimator(LiteralTableEstimator):
         self._check_settings()
         table = self._read(X, reset=True)
         classes, labels = encode_labels(y)
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         check_consistent_length(table, labels)
         weights = check_sample_weight(sample_weight, len(labels))
         if weights is None:
