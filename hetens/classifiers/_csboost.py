@@ -10,6 +10,7 @@ from scipy.special import log_expit
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_consistent_length
 
+from hetens._utils.alignment import check_same_order
 from hetens._utils.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.rows import check_clv, check_sample_weight
@@ -146,6 +147,7 @@ class CSBoostClassifier(LogOddsClassifier):
         """
         check_count(self.n_estimators, "n_estimators")
         check_number(self.learning_rate, "learning_rate", ends="()")
+        check_same_order(X=X, y=y, sample_weight=sample_weight, clv=clv, **economics)
         table = self._check_table(X, reset=True)
         classes, codes = encode_labels(y)
         check_consistent_length(table, codes)

@@ -5,7 +5,12 @@ from sklearn.linear_model import LogisticRegression
 
 from hetens import metrics
 from hetens._utils.alignment import check_same_order
-from hetens.classifiers import BayesianNetworkClassifier, RotationForestClassifier
+from hetens.classifiers import (
+    BayesianNetworkClassifier,
+    CSBoostClassifier,
+    RotationForestClassifier,
+)
+from hetens.pool import TunedClassifier
 from hetens.preprocessing import TableEncoder
 
 
@@ -58,6 +63,8 @@ def test_profit_metrics_check_every_vector(metric, name):
         lambda y, p: metrics.auc_scorer(LogisticRegression().fit(P.to_frame(), Y), p.to_frame(), y),
         lambda y, p: TableEncoder().fit(p.to_frame(), y),
         lambda y, p: RotationForestClassifier(3).fit(p.to_frame(), y),
+        lambda y, p: CSBoostClassifier(n_estimators=2).fit(p.to_frame(), y, clv=200),
+        lambda y, p: TunedClassifier(LogisticRegression(), {"tol": [0.1]}).fit(p.to_frame(), y),
         lambda y, p: BayesianNetworkClassifier().fit(p.to_frame(), y),
     ],
 )

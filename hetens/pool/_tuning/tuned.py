@@ -20,6 +20,7 @@ from hetens._members.parts import FitsOwnParts, own_params
 from hetens._members.recipe import prepare
 from hetens._members.routing import check_takes_weights
 from hetens._members.stand_in import clone_member
+from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import Split
 from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
 from hetens._utils.labels import encode_labels, resolve_pos_label
@@ -142,6 +143,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         if sample_weight is not None:
             check_takes_weights(self.estimator)
         X = validate_data(self, check_table(X, len(codes)), skip_check_array=True)
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups, clv=clv)
         renames = library_of(self.estimator).needs_plain_names(column_names(X))
         self._renames = renames and not issparse(X)
         X = self._read(X)
