@@ -21,7 +21,9 @@ templates_path = ["_templates"]
 
 # A broken reference is a warning, except one to a library whose index only the network has.
 nitpicky = True
-nitpick_ignore_regex = [("py:.*", r"(sklearn|numpy|pandas|scipy|matplotlib)\..*")]
+nitpick_ignore_regex = [
+    ("py:.*", r"(sklearn|numpy|pandas|scipy|matplotlib)\..*|UserWarning|ValueError")
+]
 
 myst_heading_anchors = 3
 nb_execution_mode = "force"
