@@ -43,6 +43,7 @@ def test_help_shows_the_links_between_the_parameters_and_the_examples():
     assert places == sorted(places)
 
 
-def test_a_package_imports_without_docstrings():
-    command = [sys.executable, "-B", "-OO", "-c", "import hetens.exceptions"]
-    assert subprocess.run(command, capture_output=True, text=True).stderr == ""
+def test_every_package_imports_without_docstrings():
+    command = [sys.executable, "-B", "-OO", "-c", "from hetens import *"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -1,6 +1,7 @@
 """Lead from each public docstring to its page of the manual, and to the names that go with it."""
 
 import re
+import sys
 from inspect import cleandoc
 from types import ModuleType
 
@@ -121,14 +122,15 @@ _GROUPS = {
 
 def add_links(package: ModuleType) -> None:
     """Give a package's docstrings the "See Also" section and the "Guide" line that they lack."""
+    if sys.flags.optimize > 1:  # python -OO strips docstrings
+        return
     for page, groups in _GROUPS[package.__name__.removeprefix("hetens.")].items():
         for group in groups:
             members, _, others = (part.split() for part in group.partition("|"))
             for name in members:
                 item = getattr(package, name)
-                if item.__doc__:  # python -OO leaves none
-                    neighbours = [_entry(package, n) for n in members + others if n != name]
-                    item.__doc__ = _with_links(cleandoc(item.__doc__), page, neighbours)
+                neighbours = [_entry(package, n) for n in members + others if n != name]
+                item.__doc__ = _with_links(cleandoc(item.__doc__), page, neighbours)
 
 
 def _entry(package: ModuleType, name: str) -> str:

@@ -78,8 +78,9 @@ def test_reference_values(shared):
 
 @pytest.mark.parametrize("name", ["mpc_score", "empc_score", "empb_score"])
 def test_maximum_profits_agree_with_empulse(name):
-    # Empulse does not import under every version of scikit-learn that we support.
-    theirs = getattr(pytest.importorskip("empulse.metrics", exc_type=ImportError), name)
+    # Our lowest versions resolve to an older Empulse, whose EMPB is a total and not per customer.
+    pytest.importorskip("empulse", minversion="0.13")
+    theirs = getattr(pytest.importorskip("empulse.metrics"), name)
     rng = np.random.default_rng(0)
     score = rng.random(300)
     y = (rng.random(300) < 0.6 * score**2).astype(int)
