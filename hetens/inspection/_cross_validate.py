@@ -110,6 +110,8 @@ def cross_validate_blend(
     for i, (P, (train, wanted)) in enumerate(zip(calibrated, asked, strict=True)):
         best = P[wanted, score_columns(P[train], rows.take(train), scorer).argmax()]
         by_fold.append(np.stack([*outputs[i * len(chosen) : (i + 1) * len(chosen)], best], axis=1))
+    if is_ranking(scorer) and len(rows.classes) == 2:
+        by_fold = [np.apply_along_axis(_as_places, 0, found, len(probe)) for found in by_fold]
     probed = np.stack([predictions[: len(probe)] for predictions in by_fold])
     predictions = np.concatenate([predictions[len(probe) :] for predictions in by_fold])
     scored = rows.take(np.concatenate([test for _, test in folds]))
@@ -148,6 +150,16 @@ def _name(selector: Any) -> str:
     aliases = {kind: alias for alias, kind in SELECTORS.items()}
     kind = type(selector)
     return selector if isinstance(selector, str) else aliases.get(kind, kind.__name__)
+
+
+def _as_places(scores: Floats, n_probed: int) -> Floats:
+    """Return each score's place, from 0 to 1, among the first ones.
+
+    The folds' blends rank on scales of their own, and pooling those would lower the score.
+    """
+    known, counts = np.unique(scores[:n_probed], return_counts=True)
+    places = (counts.cumsum() - counts / 2) / n_probed
+    return np.interp(scores, np.r_[-1e-9, known, 1 + 1e-9], np.r_[0, places, 1])
 
 
 def _instability(probed: Floats) -> Floats:
