@@ -9,7 +9,6 @@ from hetens._utils.reliability import Reliability
 from hetens.campaign._offer import Terms
 from hetens.metrics import Floats
 
-
 # A model that learnt each band's churn rate, and no more, would err only by band. One that learnt
 # about the chosen customers from their like alone would err most. Real models lie in between.
 _UNPOOLED_SHARE = 1 / 3
