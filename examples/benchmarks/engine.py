@@ -2,12 +2,13 @@
 
     python examples/benchmarks/engine.py [greedy] [stages] [deploy] [rows] [jobs] [paper]
 
-"greedy" needs AutoGluon, "rows" needs 8 GB, and "jobs" needs two idle cores.
+"greedy" and "deploy" need AutoGluon, "rows" needs 8 GB, and "jobs" needs two idle cores.
 """
 
 import pickle
 import resource
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -55,22 +56,35 @@ def stages():
 
 
 def deploy():
-    """The size of a pruned model of telco, and the time that it takes to predict one row."""
+    """The size of a pruned model of telco, and the time to predict one row and 100,000."""
+    from autogluon.tabular import TabularPredictor
+
     X, y = first_fold("telco")
     for preset in ("fast", "default", "best"):
         model = make_system(preset).fit(X, y).prune()
-        row = partial(model.predict_proba, X.iloc[[0]])
-        latency = np.median([cpu_seconds(row) for _ in range(200)])
         size = len(pickle.dumps(model)) / 1e6
-        print(f"{preset}: {len(model.weights_)} members, {size:.2f} MB, {latency * 1e3:.1f} ms")
+        print(f"{preset}: {len(model.weights_)} members, {size:.2f} MB, {latencies(model, X)}")
+    X["TotalCharges"] = pd.to_numeric(X["TotalCharges"], errors="coerce")
+    with tempfile.TemporaryDirectory() as folder:
+        peer = TabularPredictor("_y", eval_metric="roc_auc", path=folder, verbosity=0)
+        peer.fit(X.assign(_y=y), num_cpus=1, excluded_model_types=["FASTAI"])
+        print(f"AutoGluon: {latencies(peer, X)}")
+        peer.persist()
+        print(f"AutoGluon, kept in memory: {latencies(peer, X)}")
+
+
+def latencies(model, X):
+    one, many = X.iloc[[0]], X.sample(100_000, replace=True, random_state=0, ignore_index=True)
+    row = np.median([cpu_seconds(partial(model.predict_proba, one)) for _ in range(50)])
+    return f"{row * 1e3:.1f} ms, {cpu_seconds(partial(model.predict_proba, many), 2):.2f} s"
 
 
 def rows():
-    """The time and peak memory of a fast fit on 50 columns, each size in a process of its own."""
-    for n in (10_000, 100_000, 1_000_000):
+    """The time and peak memory of a fast fit, each size in a process of its own."""
+    for shape in [(10_000, 50), (10_000, 500), (100_000, 50), (1_000_000, 50)]:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            seconds, peak = process.submit(fit_rows, n).result()
-        print(f"{n} rows: {seconds:.1f} s, {peak:.2f} GB", flush=True)
+            seconds, peak = process.submit(fit_rows, *shape).result()
+        print(f"{shape}: {seconds:.1f} s, {peak:.2f} GB", flush=True)
 
 
 def jobs():
@@ -95,8 +109,8 @@ def first_fold(name):
     return X.iloc[train], y[train]
 
 
-def fit_rows(n):
-    X, y = make_classification(n, 50, n_informative=15, weights=[0.8], flip_y=0.1, random_state=0)
+def fit_rows(n, k):
+    X, y = make_classification(n, k, n_informative=15, weights=[0.8], flip_y=0.1, random_state=0)
     with threadpool_limits(1):
         seconds = cpu_seconds(partial(make_system("fast").fit, pd.DataFrame(X, copy=False), y))
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
+from hetens._utils.boosting.bins import find_edges, to_bins
 from hetens.classifiers import GatedNetworkClassifier, SymmetricBoostingClassifier, best_stage
 from hetens.classifiers._staged.base import Stage
 from hetens.classifiers._staged.perceptrons import Perceptrons
@@ -68,6 +69,16 @@ def test_the_pooled_loss_decides_and_growth_ends_soon_after():
 
     assert [m.n_rounds_ for m in best_stage([fold(40, 3), fold(120, 1)])] == [60, 60]
     assert max(grown) == 100
+
+
+@pytest.mark.parametrize("n_rows", [50, 5000])
+def test_bins_count_the_edges_below(n_rows):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=n_rows), *rng.integers([[2], [9], [1]], size=(3, n_rows))])
+    edges = find_edges(X, rng)
+    X[:4] = [[np.nan] * 4, [np.inf] * 4, [-np.inf] * 4, edges[:, 100]]
+    expected = (np.nan_to_num(X, nan=1e9).T[:, :, None] > edges[:, None]).sum(axis=2)
+    assert_array_equal(to_bins(X, edges), expected)
 
 
 def test_one_tree_by_hand():
