@@ -1,6 +1,7 @@
 """Whether the honest score is honest, and how good and quick the explanations are.
 
 python examples/benchmarks/inspection.py simulate --repeats 100
+python examples/benchmarks/inspection.py evaluate
 python examples/benchmarks/inspection.py sets
 python examples/benchmarks/inspection.py explain    # needs shap
 """
@@ -72,6 +73,18 @@ def simulate(args):
     print(table.mean().assign(bias_error=table.bias.sem()).round(4).to_string())
 
 
+def fresh_rows(args):
+    """How often `evaluate` covers the score of a fixed model, for each default metric."""
+    for strength, n_rows in product((0, 1.5), (200, 600)):
+        rng, model, hits = np.random.default_rng(0), Column(0), []
+        truth = evaluate(model, *customers([strength], 500_000, rng), n_resamples=20).iloc[0]
+        truth = truth.xs("score", level=1)
+        for _ in range(5 * args.repeats):
+            found = evaluate(model, *customers([strength], n_rows, rng), n_resamples=400).iloc[0]
+            hits.append((found.xs("low", level=1) <= truth) & (truth <= found.xs("high", level=1)))
+        print(f"signal {strength}, {n_rows} rows:", pd.DataFrame(hits).mean().round(3).to_dict())
+
+
 def sets(args):
     for name in SETS:
         (X, y), pairs = load_set(name), []
@@ -127,7 +140,7 @@ def explanations(args):
 
 
 if __name__ == "__main__":
-    parts = {"simulate": simulate, "sets": sets, "explain": explanations}
+    parts = {"simulate": simulate, "evaluate": fresh_rows, "sets": sets, "explain": explanations}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--repeats", type=int, default=100)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hetens._utils.alignment import check_same_order
 from hetens.campaign._offer import Offer, by_customer
+from hetens.preprocessing import customer_rank, names_an_id
 
 
 def index_of(X: Any, **others: Any) -> pd.Index | None:
@@ -24,6 +25,22 @@ def index_of(X: Any, **others: Any) -> pd.Index | None:
                 f"match them by label, or {name}.to_numpy() to match them by position."
             )
     return None if first is None else labelled[first].index
+
+
+def id_column(table: Any) -> Any:
+    """Return the name of the column of customers' IDs, where the index only numbers the rows."""
+    if not isinstance(table, pd.DataFrame) or not numbers_the_rows(table.index):
+        return None
+    for name in filter(names_an_id, table.columns.drop_duplicates(keep=False)):
+        n_distinct, is_text = table[name].nunique(), table[name].dtype.kind == "O"
+        is_customers = customer_rank(name, n_distinct, is_text=is_text) is not None
+        if is_customers and 2 * n_distinct >= len(table):
+            return name
+    return None
+
+
+def numbers_the_rows(index: pd.Index) -> bool:
+    return index.name is None and index.dtype.kind == "i"
 
 
 def match(values: Any, index: pd.Index, name: str) -> pd.Series:
@@ -48,6 +65,11 @@ def match(values: Any, index: pd.Index, name: str) -> pd.Series:
             "Give one for each."
         )
     rows = values.index.get_indexer(index)
+    if (rows < 0).any() and len(values) == len(index) and _is_unlabelled(values):
+        raise ValueError(
+            f"{name} is indexed by row numbers, and the customers by labels such as "
+            f"{index[:1].tolist()[0]!r}. Index it by those, for example with set_index."
+        )
     if (rows < 0).any():
         # A CSV turns "007" into 7, and ours puts an apostrophe before a label such as "=a".
         known, wanted = _as_written(values.index), _as_written(index)
@@ -65,7 +87,8 @@ def match_offer(offer: Offer, index: pd.Index | None, needed: Any = slice(None))
         if (lacking := found[needed].isna()).any():
             raise ValueError(
                 f"The offer's {name} has no value for {lacking.sum()} customer(s), such as "
-                f"{lacking.idxmax()!r}. Give a Series on their index, or an array in their order."
+                f"{first_label(lacking)!r}. Give a Series on their index, or an array in their "
+                "order. For rates by customer, pass by to next_accept_rates."
             )
     return replace(offer, **{name: values.fillna(0) for name, values in matched.items()})
 
@@ -83,6 +106,10 @@ def lots(labels: pd.Index, seed: int) -> NDArray[np.uint64]:
     """Return a random number for each customer, which follows from their label and the seed."""
     text = np.array([*map(str, labels.tolist())], dtype=object)
     return pd.util.hash_array(text, hash_key=f"{seed:016}", categorize=False)
+
+
+def first_label(flags: pd.Series) -> Any:
+    return flags.index[flags.to_numpy()][:1].tolist()[0]
 
 
 def _is_unlabelled(values: Any) -> bool:

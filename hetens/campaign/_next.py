@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_LEAST_CHURNERS = 5
 _NEEDED = ["n_contacts", "n_control", "churn_contacts", "churn_control", "accept_rate"]
 
 
@@ -51,19 +52,30 @@ def next_accept_rates(evaluation: pd.DataFrame, by: Any = None) -> pd.Series:
     """
     if not isinstance(evaluation, pd.DataFrame) or not {*_NEEDED} <= {*evaluation}:
         raise TypeError("evaluation must be the table that evaluate_campaign returned, whole.")
-    if evaluation.index[-1:].tolist() not in (["all"], ["(all)"]):
-        raise ValueError("The last row of evaluation must be 'all'. Read a CSV with index_col=0.")
-    overall = evaluation["accept_rate"].iloc[-1]
-    if np.isnan(overall):
-        raise ValueError("Nobody in the control group churned, so no acceptance rate was measured.")
-    segments = evaluation.iloc[:-1] if len(evaluation) > 1 else evaluation
+    sizes = evaluation["n_contacts"].to_numpy()
+    is_all = evaluation.index.isin(["all", "(all)"]) & (sizes == sizes.max(initial=0))
+    if not is_all.any() or (len(sizes) > 1 and sizes.sum() != 2 * sizes.max()):
+        raise ValueError(
+            "evaluation must have every row that evaluate_campaign returned, the one named 'all' "
+            "too. Do not filter it, and read a CSV of it with index_col=0."
+        )
+    whole = evaluation[is_all].iloc[-1]
+    overall, n_churners = whole["accept_rate"], round(whole["n_control"] * whole["churn_control"])
+    if n_churners < _LEAST_CHURNERS:
+        raise ValueError(
+            f"Only {n_churners} of the control group churned, too few to measure an acceptance "
+            "rate by. Keep the offer's rate, and hold out more customers next time."
+        )
+    segments = evaluation.drop(whole.name) if len(evaluation) > 1 else evaluation
     rates = _shrink(segments, overall).clip(-1, 1).rename("accept_rate")
     if by is None:
         return rates
     by = by if isinstance(by, pd.Series) else pd.Series(by)
     found = rates.index.get_indexer(by)
-    if len(evaluation) > 1 and (found < 0).any():  # a CSV of the evaluation has text for numbers
-        found = np.where(found < 0, rates.index.map(str).get_indexer(by.map(str)), found)
+    if len(evaluation) > 1 and (found < 0).any():  # another export may spell them otherwise
+        plain = {str(name).strip().casefold(): i for i, name in enumerate(rates.index)}
+        loose = by.astype(str).str.strip().str.casefold().map(plain).fillna(-1)
+        found = np.where(found < 0, loose.to_numpy(dtype=np.intp), found)
         if (found < 0).all():
             raise ValueError(
                 f"by has none of the measured segments, {rates.index.tolist()[:10]}. Pass the same "

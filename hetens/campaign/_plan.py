@@ -1,5 +1,6 @@
 """From a fitted model to a contact list."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from hetens._utils.labels import model_attribute
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
 from hetens._utils.tables import check_table
-from hetens.campaign._customers import check_each_once, index_of, match_offer
+from hetens.campaign._customers import check_each_once, id_column, index_of, match_offer
 from hetens.campaign._offer import Offer, check_offer, terms_of
 from hetens.campaign._policy import Limits, decide
 from hetens.campaign._result import CampaignPlan
 from hetens.campaign._risk import is_model, read_risk
 from hetens.ensemble import unchecked
-from hetens.inspection import explain, show_value
+from hetens.exceptions import SettingWarning
+from hetens.inspection import LEAST_BACKGROUND, explain, show_value
 
 # Naming the strongest few columns takes fewer than measuring each one's effect.
 _PERMUTATIONS = 32
@@ -128,6 +130,13 @@ def plan_campaign(
         "contact": contact,
         "control": control,
     }
+    if control_fraction and contact.any() and not control.any():
+        message = (
+            f"control_fraction={control_fraction} of {contact.sum()} customers holds out none."
+        )
+        warnings.warn(message, SettingWarning, stacklevel=2)
+    if (key := id_column(X)) is not None:
+        columns[key] = X[key].array
     if reasons:
         columns |= _reasons(model, X, contact, reasons, pos_label)
     settings = {"limits": limits._asdict(), "draw": draw}
@@ -137,7 +146,7 @@ def plan_campaign(
 def _check_customers(model: Any, X: Any, index: pd.Index) -> None:
     check_each_once(index)
     profile = model_attribute(model, "profile_") if is_model(model) else None
-    key = None if profile is None else profile.cleaner.customer_id_
+    key = (profile and profile.cleaner.customer_id_) or id_column(X)
     if isinstance(X, pd.DataFrame) and key is not None and key in X:
         check_each_once(pd.Index(X[key].dropna()), f"column {key!r}")
 
@@ -150,6 +159,11 @@ def _reasons(
         np.full((k, len(contact)), "", dtype=object),
         np.full((k, len(contact)), np.nan),
     )
+    if len(contact) < LEAST_BACKGROUND:
+        raise ValueError(
+            f"reasons compare each contact with all of X, which has only {len(contact)} rows. Plan "
+            "on the whole base, or call hetens.inspection.explain with a background."
+        )
     if len(rows := np.flatnonzero(contact)):
         own = _safe_indexing(X, rows)
         own = own.reset_index(drop=True) if isinstance(own, pd.DataFrame) else own

@@ -31,6 +31,7 @@ class CampaignPlan:
         - ``expected_gain`` of a contact, net of its costs, and its ``rank``, from 1;
         - ``expected_spend`` of a contact, and ``max_spend``, which is that of an accepted offer;
         - ``contact``, the decision, and ``control``, for one who was chosen and then held out;
+        - the customer's ID, if ``X`` has that as a column and not as its index;
         - with ``reasons``: ``reason_1``, such as "tenure: 2", its ``reason_1_effect``, and so on.
     offer : Offer
     reliability : ndarray or None

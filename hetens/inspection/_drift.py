@@ -18,8 +18,8 @@ _LEAST_SHIFT, _KOLMOGOROV = 0.15, 1.95
 def check_drift(model: Any, X: Any) -> pd.DataFrame:
     """Compare a table with the one that the ensemble was fitted on. No labels are needed.
 
-    This reports, and never refuses: use it to look into a table that ``predict`` has refused, or
-    to watch a model in production.
+    Use it to look into a table that ``predict`` has refused, or to watch a model in production.
+    The table must have the columns that the model reads.
 
     Parameters
     ----------
@@ -74,6 +74,8 @@ def check_drift(model: Any, X: Any) -> pd.DataFrame:
         with unchecked():
             risk = ensemble.predict_proba(X)[:, ensemble.pool_.positive]
         row = _compare_risk(risk, Reliability(*ensemble.blend_.reliability))
+        if ensemble.pos_label_ is None:
+            row = *row[:2], f"as the probability of {ensemble.classes_.tolist()[1]!r}, {row[2]}"
     except (TypeError, ValueError) as error:
         row = np.nan, "broken", f"it cannot be predicted: {error}"
     last = pd.DataFrame([["prediction", *row]], pd.Index([RISK], name="column"), report.columns)

@@ -54,14 +54,16 @@ class Explanation:
         """Each column's ``importance``, and the ``direction`` in which it goes with more churn.
 
         That is "higher", "lower", "later" or "earlier"; "mixed" for a number with no one
-        direction; "blank"; or the category, in quotes, that raises the risk most.
+        direction; "blank"; or the category, in quotes, that raises the risk most. It is empty
+        where these rows do not tell, and for columns that were treated as one.
         """
         table = survey_table(self.data)
         read = {}
         if table is not None:
-            read = dict(
-                zip(table.names, zip(table.kinds, table.values.T, strict=True), strict=True)
-            )
+            # Beside a snapshot column, a date is read as its age, which runs the other way.
+            sign = 1 if table.cleaner.as_of_ is None else -1
+            for name, kind, numbers in zip(table.names, table.kinds, table.values.T, strict=True):
+                read[name] = kind, sign * numbers if kind == "date" else numbers
         directions = [
             ""
             if name in self.together or not size
@@ -153,7 +155,7 @@ def _direction(effects: np.ndarray, cells: pd.Series, kind: str, numbers: Any) -
     if kind not in ("number", "date"):
         totals = pd.Series(effects).groupby(cells.map(show_value).astype(str).to_numpy()).sum()
         worst = totals.idxmax()
-        return "" if len(totals) < 2 else "blank" if worst == "blank" else repr(worst)
+        return "" if totals.max() <= 0 else "blank" if worst == "blank" else repr(worst)
     known = ~np.isnan(numbers)
     if effects[~known].sum() > effects[known].clip(0).sum():
         return "blank"

@@ -23,6 +23,8 @@ from hetens.preprocessing._profile._shifts import Shift as Shift
 from hetens.preprocessing._reading._cells import PLACEHOLDERS as PLACEHOLDERS
 from hetens.preprocessing._reading._cleaner import TableCleaner
 from hetens.preprocessing._reading._containers import with_column as with_column
+from hetens.preprocessing._reading._names import customer_rank as customer_rank
+from hetens.preprocessing._reading._names import names_an_id as names_an_id
 from hetens.preprocessing._reading._survey import survey_table as survey_table
 from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._repeats import with_structure as with_structure

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 from scipy.stats.contingency import relative_risk
 
 from hetens.campaign import Offer, evaluate_campaign, next_accept_rates, plan_campaign
+from hetens.exceptions import DataWarning
 
 OFFER = Offer(incentive_cost=20, contact_cost=5)
 
@@ -102,13 +103,54 @@ def test_columns_joined_in_front_are_not_taken_for_the_labels():
         pd.testing.assert_frame_equal(found, expected)
 
 
+def test_ids_in_a_column_go_into_the_plan_and_match_the_outcomes():
+    X = pd.DataFrame({"customer_id": [f"C{i * 7 % 400}" for i in range(400)]})
+    risk = np.random.default_rng(0).uniform(0.2, 0.8, 400)
+    plan = plan_campaign(risk, X, OFFER, clv=500, control_fraction=0.3)
+    left = pd.Series(risk > 0.5 + 0.2 * plan.table.contact)
+    with pytest.warns(DataWarning, match="set_index.'customer_id'"):
+        expected = evaluate_campaign(plan, left, OFFER)
+    by_id = left.set_axis(X.customer_id).sort_index()
+    saved = pd.read_csv(StringIO(plan.to_csv() + "," * 9)).sort_values("rank")
+    merged = saved.merge(by_id.rename("left").reset_index())
+    for table, outcomes in [
+        (plan, by_id),
+        (saved, by_id.rename_axis(None)),
+        (merged, merged.left),
+        (merged, "left"),
+    ]:
+        pd.testing.assert_frame_equal(evaluate_campaign(table, outcomes, OFFER), expected)
+
+
+def test_arms_that_are_no_longer_alike_or_outcomes_by_row_number_are_refused():
+    index = pd.RangeIndex(1, 1001, name="id")
+    plan, churned, _ = run(np.random.default_rng(0), index, 0, control_fraction=0.2)
+    reached = plan.table["rank"] <= 300
+    with pytest.raises(ValueError, match="same rank"):
+        evaluate_campaign(plan.table.assign(contact=plan.table.contact & reached), churned, OFFER)
+    assert evaluate_campaign(plan.table[reached], churned, OFFER).n_contacts["all"] < 300
+    with pytest.raises(ValueError, match="indexed by row numbers"):
+        evaluate_campaign(plan, churned.reset_index(drop=True), OFFER)
+
+
+def test_next_rates_need_a_whole_evaluation_with_some_churners():
+    table, churned = trial((30, 200), (40, 100))
+    result = evaluate_campaign(table, churned, OFFER, by=np.resize(["a", "b", "c"], 300))
+    rates = next_accept_rates(result)
+    assert_allclose(next_accept_rates(result[::-1])[::-1], rates)
+    with pytest.raises(ValueError, match="every row"):
+        next_accept_rates(result[1:])
+    with pytest.raises(ValueError, match="too few"):
+        next_accept_rates(evaluate_campaign(*trial((0, 9), (1, 1)), OFFER))
+
+
 def test_bad_input_is_named():
     table, churned = trial((5, 20), (5, 20))
     for arguments, options, message in [
         ((table.assign(control=False), churned), {}, "no control group"),
         ((table, churned[churned]), {}, "missing the outcomes of 30"),
         ((table, churned.astype(float).mask(churned.index == 3)), {}, "such as 3"),
-        ((table, churned), {"by": table.contact}, "False has an empty arm"),
+        ((table, churned), {"by": table.contact}, r"empty arm.*\[False, True\]"),
         ((table.assign(contact=False), churned), {}, "empty arm"),
         ((table, churned), {"by": "region"}, "no column 'region'"),
         ((table, pd.concat([churned, churned])), {}, "several rows"),
@@ -133,7 +175,7 @@ def test_rates_shrink_as_far_as_the_evidence_is_weak():
     )
     kept = (rates - overall) / (raw - overall)
     assert 0 < kept["few"] < 0.8 < kept["keen"] <= 1
-    found = next_accept_rates(result, pd.Series({"Ada": "keen", "Ben": "new"}))
+    found = next_accept_rates(result, pd.Series({"Ada": "Keen ", "Ben": "new"}))
     assert found.to_dict() == {"Ada": rates["keen"], "Ben": overall}
 
     alike = pd.Series(np.arange(6000) % 20)

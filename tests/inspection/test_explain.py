@@ -141,6 +141,17 @@ def test_drivers_and_reasons_are_in_the_users_words(model):
     assert '"\'=plan","007"' in found.to_csv()
 
 
+@pytest.mark.parametrize("snapshot", [{}, {"snapshot_date": pd.Timestamp("2024-06-30")}])
+def test_an_old_login_is_earlier_also_beside_a_snapshot(snapshot):
+    idle = np.random.default_rng(0).integers(200, size=400)
+    table = pd.DataFrame(
+        {"last_login": pd.Timestamp("2024-06-30") - pd.to_timedelta(idle, "D")} | snapshot
+    )
+    model = Ensemble([LogisticRegression()], preprocessor=TableEncoder(), cv=2)
+    model.fit(table, idle + np.arange(400) % 80 > 150)
+    assert explain(model, table[:40]).drivers.direction["last_login"] == "earlier"
+
+
 def test_bad_input_is_named(model):
     for call, message in [
         (lambda: explain(model, X[:3]), "background"),
