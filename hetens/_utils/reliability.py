@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-_MOST_BANDS, _LEAST_ROWS = 20, 20
+_MOST_BANDS, _LEAST_ROWS = 20, 10
 
 
 class Reliability(NamedTuple):

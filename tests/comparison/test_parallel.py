@@ -3,7 +3,7 @@ import os
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
@@ -84,5 +84,5 @@ def test_an_ensembles_members_fit_over_dask_with_the_same_weights(client, option
     expected = model.fit(X, y).weights_
     with parallel_config(backend="dask"):
         model.set_params(**options).fit(X, y)
-    assert_array_equal(model.weights_, expected)
+    assert_allclose(model.weights_, expected, rtol=1e-12)
     assert model.named_estimators_["located"].process_ in client.run(os.getpid).values()

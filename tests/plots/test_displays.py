@@ -72,7 +72,8 @@ def test_the_profit_curve_peaks_at_the_metric():
     assert display.optimum_.get_color() == "red"
     offer = Offer(incentive_fraction=0.05, contact_cost=15)
     display = ProfitCurveDisplay.from_predictions(Y, PROBA, offer=offer, clv=CLV, sample_weight=CLV)
-    assert display.max_profit == pytest.approx(empb_score(Y, PROBA, clv=CLV, sample_weight=CLV))
+    gain = offer.gain(PROBA, CLV)  # the plan's order
+    assert display.max_profit == pytest.approx(empb_score(Y, gain, clv=CLV, sample_weight=CLV))
     assert ProfitCurveDisplay.from_predictions(Y, PROBA, contact_cost=1e3).optimal_rate == 0
 
 

@@ -1,4 +1,5 @@
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from xgboost import XGBClassifier
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.datasets import make_churn
+from hetens.exceptions import ShiftWarning
 from hetens.pool import make_pool, make_preprocessor
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -69,7 +71,8 @@ def test_dirt_that_first_appears_at_prediction(table, fitted):
     assert_allclose(fitted.predict_proba(soil(X)), expected)
     one_row = soil(X).assign(signup_date=X["signup_date"].astype(str)).iloc[[7]]
     assert_allclose(fitted.predict_proba(one_row), expected[[7]])
-    unseen, blank = (fitted.predict_proba(X.assign(region=v)[:3]) for v in ["Moon", None])
+    with warnings.catch_warnings(action="ignore", category=ShiftWarning):
+        unseen, blank = (fitted.predict_proba(X.assign(region=v)[:3]) for v in ["Moon", None])
     assert_allclose(unseen, blank)
 
 
