@@ -108,11 +108,13 @@ def plot(ours, folder):
     )
     for system, row in pd.concat([here, published.loc[[*NAMED]]]).iterrows():
         place = row.seconds, row.ahead
-        ax.annotate(labels[system], place, (0, 6), textcoords="offset points", ha="center")
+        is_left = system in ("fast", "default") or system.startswith(("AutoGluon", "CAT"))
+        offset, side = ((-6, -3), "right") if is_left else ((6, -3), "left")
+        ax.annotate(labels[system], place, offset, textcoords="offset points", ha=side)
     ax.set(xscale="log", xlabel="Seconds, summed over 11 sets", ylim=(1, 0))
     ax.set_ylabel("Share of published methods that do better")
     ax.grid(alpha=0.3)
-    ax.legend(loc="lower right")
+    ax.legend(loc="lower center")
     figure.savefig(folder / "rank_against_time.png", dpi=110)
 
 

@@ -8,17 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import StratifiedKFold
-from sklearn.pipeline import make_pipeline
 
 from hetens import HeterogeneousEnsembleClassifier
-from hetens.pool import make_pool, make_preprocessor
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 SETS = ["telco", "mlc", "bank", "iranian", "creditcard"]
-SYSTEMS = ["fast", "default", "best", "stacking"]
+SYSTEMS = ["fast", "default", "best"]
 
 
 def load_set(name: str, folder: Path = DATA) -> tuple[pd.DataFrame, np.ndarray]:
@@ -31,12 +28,8 @@ def load_set(name: str, folder: Path = DATA) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def make_system(name: str) -> BaseEstimator:
-    """Return a preset, or scikit-learn's stacking over the default preset's members."""
-    if name != "stacking":
-        return HeterogeneousEnsembleClassifier(name, random_state=0)
-    stack = StackingClassifier(make_pool("default"), cv=FOLDS)
-    stack.set_params(**{key: 0 for key in stack.get_params() if key.endswith("random_state")})
-    return make_pipeline(make_preprocessor("default"), stack)
+    """Return a preset's ensemble."""
+    return HeterogeneousEnsembleClassifier(name, random_state=0)
 
 
 def cpu_seconds(job: Callable[[], object], repeats: int = 1) -> float:

@@ -22,7 +22,7 @@ ABLATION = {
     "sigmoid": {"selector": "auto", "calibrator": "sigmoid"},
     "isotonic": {"selector": "auto", "calibrator": "isotonic"},
     "step forest": {"selector": "auto", "calibrator": BinnedForestCalibrator(monotone=False)},
-    **{alias: {"selector": alias} for alias in ("best", "avgs", "lhnnls", "greedy", "de")},
+    **{alias: {"selector": alias} for alias in ("best", "avgs", "nnbl", "lhnnls", "greedy")},
 }
 
 

@@ -36,7 +36,7 @@ def fit_models(preset, X, y, clv):
         BASELINE: default.with_selector("greedy", scoring="roc_auc"),
         "Selection on EMPC": default.with_selector("greedy", scoring=empc),
         "Selection on EMPB": default.with_selector("greedy", scoring="empb"),
-        "Default selector (NNBL)": default,
+        "Default selector": default,
     }
     booster = make_pipeline(
         make_preprocessor(preset), CSBoostClassifier(**OFFER.params, random_state=0)
