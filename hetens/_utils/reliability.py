@@ -35,7 +35,7 @@ class Reliability(NamedTuple):
         if groups is not None:  # the rows of one customer err together
             errors = present * (churned - risk)
             by_group = np.bincount(np.unique(groups[weights > 0], return_inverse=True)[1], errors)
-            size /= max((by_group @ by_group) / max(errors @ errors, 1e-300), 1)
+            size /= max(float(by_group @ by_group) / max(float(errors @ errors), 1e-300), 1)
         return cls(top, total / total.sum(), size, predicted / total, observed / total)
 
     def flipped(self) -> Self:

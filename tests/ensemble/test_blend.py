@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
@@ -205,7 +206,7 @@ def test_with_selector_equals_a_fresh_fit_and_refits_nothing(data):
 def test_prune_keeps_no_row_data_and_no_unselected_member():
     def pruned(n):
         X, y = make_data(n)
-        pool = [("lr", LogisticRegression()), ("unwanted", Spy(columns=[5]))]
+        pool = [("lr", LogisticRegression()), ("unwanted", DummyClassifier())]
         model = Ensemble(pool, selector="best", calibrator="sigmoid", cv=list(KFold(2).split(X)))
         return model.fit(X, y, np.ones(n), np.arange(n), np.full(n, 99.0)).prune()
 

@@ -2,6 +2,9 @@
 
 from typing import Any, ClassVar
 
+import numpy as np
+import pandas as pd
+
 from hetens._members.libraries.base import Floats, Library, Params
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
@@ -40,6 +43,14 @@ class LightGBM(Library):
     def needs_plain_names(self, columns: list[Any] | None) -> bool:
         # For an array, some versions make up names and then warn that they are missing.
         return columns is None or super().needs_plain_names(columns)
+
+    def probabilities(self, model: Any, X: Any) -> Floats:
+        # Version 4.6 warns that an array lacks the names which it made up for one.
+        names = list(getattr(model, "feature_names_in_", [""]))
+        is_array = isinstance(X, np.ndarray) and X.dtype.kind == "f"
+        if is_array and names[0] == "Column_0" and X.shape[1:] == (len(names),):
+            X = pd.DataFrame(X, columns=names, copy=False)
+        return model.predict_proba(X)
 
     def has_stages(self, model: Any) -> bool:
         return True

@@ -122,7 +122,8 @@ class Comparison:
         share = float(rows.mean())
         if share - summary["blank"] < _BLANKER and share < 1:
             return None
-        ignored = np.isnan(self.table.values).all(axis=0)  # a failed join empties many at once
+        # A failed join empties many at once.
+        ignored = np.asarray(np.isnan(self.table.values).all(axis=0))
         expected = expect_blanks(j, self.table.values, self.summaries, self.n_trained, ignored)
         # Customers who were picked by their risk differ in many columns, with none held fixed.
         if np.delete(self._has_moved & ~self._is_constant, j).any():

@@ -42,7 +42,7 @@ class Rates:
 
     def counts(self, cells: Indices) -> tuple[Floats, Floats]:
         """Return each cell's weight, and for each row that of its cell outside its group."""
-        totals = np.bincount(cells, self.weights)
+        totals = np.asarray(np.bincount(cells, self.weights), dtype=np.float64)
         own = np.unique(cells * len(cells) + self._turns, return_inverse=True)[1]
         return totals, (totals[cells] - np.bincount(own, self.weights)[own]).clip(0)
 
