@@ -23,7 +23,8 @@ _GROUPS = {
             "LogitLeafClassifier LogisticModelTreeClassifier",
             "AlternatingDecisionTreeClassifier RuleEnsembleClassifier",
             "RotationForestClassifier ImprovedBalancedForestClassifier UniformSubsampledClassifier",
-            "SymmetricBoostingClassifier GatedNetworkClassifier | pool.make_pool",
+            "SymmetricBoostingClassifier GatedNetworkClassifier LearnedKernelClassifier"
+            " | pool.make_pool",
         ],
         "bayesian_network": ["BayesianNetworkClassifier | preprocessing.MarkovBlanketSelector"],
         "profit": ["CSBoostClassifier | campaign.plan_campaign metrics.expected_cost_loss_churn"],

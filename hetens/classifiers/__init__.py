@@ -16,6 +16,7 @@ from hetens.classifiers._staged.base import StagedClassifier as StagedClassifier
 from hetens.classifiers._staged.base import best_stage as best_stage
 from hetens.classifiers._staged.boosting import SymmetricBoostingClassifier
 from hetens.classifiers._staged.boosting import scaled_rate as scaled_rate
+from hetens.classifiers._staged.kernel import LearnedKernelClassifier
 from hetens.classifiers._staged.network import GatedNetworkClassifier
 from hetens.classifiers._uniform_subsampled import UniformSubsampledClassifier
 
@@ -25,6 +26,7 @@ __all__ = [
     "CSBoostClassifier",
     "GatedNetworkClassifier",
     "ImprovedBalancedForestClassifier",
+    "LearnedKernelClassifier",
     "LogisticModelTreeClassifier",
     "LogitLeafClassifier",
     "RotationForestClassifier",

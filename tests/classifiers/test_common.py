@@ -22,6 +22,7 @@ from hetens import classifiers
 WEIGHTS_ARE_NOT_REPEATS = {
     "GatedNetworkClassifier": "each step learns from a random batch",
     "ImprovedBalancedForestClassifier": "each tree is grown on a random bootstrap sample",
+    "LearnedKernelClassifier": "landmarks are drawn at random from the rows",
     "LogisticModelTreeClassifier": "min_samples_leaf counts rows, not weights",
     "RotationForestClassifier": "each rotation comes from a random bootstrap sample",
     "RuleEnsembleClassifier": "each tree is grown on a random subsample",

@@ -1,4 +1,4 @@
-"""The booster and the network that take their rounds from the data."""
+"""The booster, the network and the kernel model, which take their rounds from the data."""
 
 from types import SimpleNamespace
 
@@ -11,13 +11,19 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 from hetens._utils.boosting.bins import find_edges, to_bins
-from hetens.classifiers import GatedNetworkClassifier, SymmetricBoostingClassifier, best_stage
+from hetens.classifiers import (
+    GatedNetworkClassifier,
+    LearnedKernelClassifier,
+    SymmetricBoostingClassifier,
+    best_stage,
+)
 from hetens.classifiers._staged.base import Stage
 from hetens.classifiers._staged.perceptrons import Perceptrons
 from hetens.pool import StagedLightGBMClassifier
 
-MODELS = [SymmetricBoostingClassifier(random_state=0), GatedNetworkClassifier(random_state=0)]
-each_model = pytest.mark.parametrize("model", MODELS, ids=["boosting", "network"])
+KINDS = [SymmetricBoostingClassifier, GatedNetworkClassifier, LearnedKernelClassifier]
+MODELS = [kind(random_state=0) for kind in KINDS]
+each_model = pytest.mark.parametrize("model", MODELS, ids=["boosting", "network", "kernel"])
 
 
 def table(n_rows, signal=1.0, n_classes=2):
@@ -43,7 +49,8 @@ def test_it_is_level_with_scikit_learns_booster(model, n_classes):
 @each_model
 def test_noise_stops_early_and_signal_goes_on(model):
     rounds = [clone(model).fit(*table(1500, signal)).n_rounds_ for signal in (0, 8)]
-    assert rounds[0] <= 30 < 90 < rounds[1]
+    assert rounds[0] <= 30
+    assert rounds[1] > (45 if isinstance(model, LearnedKernelClassifier) else 90)
 
 
 @pytest.mark.parametrize("model", [*MODELS, StagedLightGBMClassifier(random_state=0)])

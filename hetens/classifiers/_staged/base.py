@@ -17,6 +17,7 @@ _LEAST_GAIN = 2e-4  # as a share of the loss
 _LEAST_EVIDENCE = 0.25  # in log-likelihood of all held-out rows: a few easy ones are soon learnt
 _WATCHED_ROWS = 20_000
 _HELD_OUT_PARTS = 5
+_MAX_SPREADS = 100.0
 
 
 class Stage(NamedTuple):
@@ -109,6 +110,18 @@ class StagedClassifier(TableClassifier):
     ) -> Iterator[Floats]:
         """Add each step's rounds, and yield the probabilities of ``watched`` by class code."""
         raise NotImplementedError
+
+
+class ScalingClassifier(StagedClassifier):
+    """Centres its columns, and scales only down, so that a rare one-hot column stays small."""
+
+    def _learn_scale(self, X: Floats) -> None:
+        self.mean_, self.scale_ = X.mean(axis=0), np.maximum(X.std(axis=0), 1)
+
+    def _scale(self, X: Floats) -> Floats:
+        scaled = X - self.mean_
+        scaled /= self.scale_
+        return scaled.clip(-_MAX_SPREADS, _MAX_SPREADS, out=scaled)
 
 
 def _sample_by_class(codes: Indices, rng: np.random.Generator) -> tuple[NDArray[np.bool_], Floats]:

@@ -8,16 +8,15 @@ from numpy.typing import ArrayLike
 from hetens._utils.boosting.margins import Reals, base_margins, class_probabilities, targets_of
 from hetens._utils.parameters import check_count, check_number
 from hetens.classifiers._base import Floats, Indices, TrainingRows
-from hetens.classifiers._staged.base import StagedClassifier
+from hetens.classifiers._staged.base import ScalingClassifier
 from hetens.classifiers._staged.perceptrons import Perceptrons, forward
 
 _LEAST_BATCH, _MAX_BATCH = 32, 256
 _USUAL_ROWS = 5000
-_BLOCK_ROWS = 1024
-_MAX_SPREADS = 100.0
+_BLOCK_ROWS = 2048
 
 
-class GatedNetworkClassifier(StagedClassifier):
+class GatedNetworkClassifier(ScalingClassifier):
     """A neural network that can turn columns off, and fit a curve to each one.
 
     This multi-layer perceptron gets each column as it is, and as piecewise-linear ramps between
@@ -95,7 +94,7 @@ class GatedNetworkClassifier(StagedClassifier):
         self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
     ) -> Iterator[Floats]:
         n_rows, n_classes = len(rows.y), len(self.classes_)
-        self.mean_, self.scale_ = rows.X.mean(axis=0), np.maximum(rows.X.std(axis=0), 1)
+        self._learn_scale(rows.X)
         table = self._scale(rows.X).astype(np.float32, order="C")
         self._place_ramps(table[rng.permutation(n_rows)[:_USUAL_ROWS]])
         networks = self._start(base_margins(rows.y, n_classes, rows.weight), n_rows, rng)
@@ -113,7 +112,7 @@ class GatedNetworkClassifier(StagedClassifier):
     def _start(self, base: Reals, n_rows: int, rng: np.random.Generator) -> Perceptrons:
         sizes = np.atleast_1d(self.hidden_layer_sizes).tolist()
         return Perceptrons(
-            np.r_[np.arange(self.n_features_in_), self.ramp_columns_],
+            self._sources(),
             tuple(check_count(size, "Each of hidden_layer_sizes") for size in sizes or [0]),
             base,
             rng,
@@ -134,19 +133,19 @@ class GatedNetworkClassifier(StagedClassifier):
         means = ((sample[:, self.ramp_columns_] - starts) * slopes).clip(0, 1).mean(axis=0)
         self.ramps_ = np.array([starts, slopes, means], dtype=np.float32)
 
-    def _scale(self, X: Floats) -> Floats:
-        scaled = X - self.mean_
-        scaled /= self.scale_
-        return scaled.clip(-_MAX_SPREADS, _MAX_SPREADS, out=scaled)
-
     def _inputs(self, table: Reals) -> Reals:
         starts, slopes, means = self.ramps_
-        ramps = table.take(self.ramp_columns_, axis=1)
+        # Indexed columns come out in column order, in which the steps below are quickest.
+        inputs = table[:, self._sources()]
+        ramps = inputs[:, table.shape[1] :]
         ramps -= starts
         ramps *= slopes
         ramps.clip(0, 1, out=ramps)
         ramps -= means
-        return np.hstack([table, ramps])
+        return inputs
+
+    def _sources(self) -> Indices:
+        return np.concatenate([np.arange(self.n_features_in_), self.ramp_columns_])
 
 
 def _batches(n_rows: int, rng: np.random.Generator) -> Iterator[Indices]:

@@ -1,0 +1,165 @@
+"""Kernel logistic regression in a learnt space."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg.blas import strmm
+from scipy.linalg.lapack import dpstrf, dtrtri
+
+from hetens._utils.boosting.margins import base_margins, class_probabilities, targets_of
+from hetens._utils.parameters import check_count
+from hetens.classifiers._base import Floats, TrainingRows
+from hetens.classifiers._staged.base import ScalingClassifier
+from hetens.classifiers._staged.relevance import (
+    compare,
+    draw,
+    learn_space,
+    place,
+    prepare,
+    similarity,
+)
+from hetens.classifiers._staged.ridge_path import RidgePath
+
+_BALANCE = 0.7  # a row's chance to be drawn falls with this power of its class's size
+_ROWS_A_LANDMARK, _SEARCHED_ROWS = 3, 4000
+_UNEXPLAINED = 0.02  # the share of the noise that dropping landmarks may add
+_FIRST_PENALTY, _FALL = 2.0, 0.93
+_LEAST_PENALTY = 1e-6
+_BLOCK_ROWS = 256  # their similarities stay in the processor's cache
+
+
+class LearnedKernelClassifier(ScalingClassifier):
+    """Kernel logistic regression that first learns how much each column matters to a distance.
+
+    Each column's scale is chosen by the evidence of a Gaussian process (Rasmussen & Williams 2006).
+    A row is then described by its similarity to some landmarks (Williams & Seeger 2001), which is
+    1 / (1 + squared distance). That suits smooth boundaries that run across columns, which trees
+    need many rows to follow. Columns are centred, and scaled down if their standard deviation is
+    over 1.
+
+    Parameters
+    ----------
+    n_landmarks : int, default=600
+        At most, and no more than half of the rows. Each is the mean of three near rows, so the
+        model holds no row as it was given, unless three are the same.
+    n_directions : int, default=0
+        Learnt weighted sums of the columns that also count in the distance.
+    n_rounds : int or "auto", default="auto"
+        Each round lowers the ridge penalty by 7%, and takes a step towards the new optimum. As a
+        member of an ensemble, "auto" is the number with the least log loss on the held-out rows
+        of all folds. Elsewhere a fifth of the rows decides, before a fit on all.
+    max_rounds : int, default=150
+        The most that "auto" tries.
+    max_samples : int, default=12000
+        About the most rows that are learnt from. Of more, a weighted sample favours rare classes.
+    random_state : int or RandomState, default=None
+
+    Attributes
+    ----------
+    n_rounds_ : int
+    scales_ : ndarray of shape (n_features,)
+        What multiplies each scaled column in the distance. A useless column's is small.
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).normal(size=(500, 4))
+    >>> model = LearnedKernelClassifier(random_state=0).fit(X, X[:, 0] * X[:, 1] > 0)
+    >>> model.predict([[1, 1, 0, 0], [1, -1, 0, 0]]).tolist()
+    [True, False]
+    >>> bool(model.scales_[:2].min() > 3 * model.scales_[2:].max())
+    True
+    """
+
+    def __init__(
+        self,
+        n_landmarks: int = 600,
+        *,
+        n_directions: int = 0,
+        n_rounds: int | str = "auto",
+        max_rounds: int = 150,
+        max_samples: int = 12_000,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_landmarks = n_landmarks
+        self.n_directions = n_directions
+        self.n_rounds = n_rounds
+        self.max_rounds = max_rounds
+        self.max_samples = max_samples
+        self.random_state = random_state
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
+        margins = np.vstack([near @ self.coef_ for near in self._near(self._check_table(X))])
+        return class_probabilities((margins + self.intercept_).T)[:, np.argsort(self.class_order_)]
+
+    def _grow(
+        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Floats]:
+        n_classes = len(self.classes_)
+        rows = _sample(rows, check_count(self.max_samples, "max_samples", least=100), rng)
+        self._learn_scale(rows.X)
+        table, targets = self._scale(rows.X), targets_of(rows.y, n_classes).T
+        n_directions = check_count(self.n_directions, "n_directions", least=0)
+        space = learn_space(table, targets, chances := _chances(rows), n_directions, rng)
+        self.scales_, self.directions_ = space.scales, space.directions
+        size = check_count(self.n_landmarks, "n_landmarks")
+        candidates = _local_means(place(table, self.scales_, self.directions_), chances, size, rng)
+        tolerance = np.clip(_UNEXPLAINED * space.noise / space.amplitude, 1e-4, 0.5)
+        self.landmarks_, whiten = _needed(candidates, tolerance)
+        features = np.vstack([near.astype(np.float32) for near in self._near(rows.X)])
+        features = strmm(1, whiten, features.T, trans_a=True, overwrite_b=True).T
+        base = base_margins(rows.y, n_classes, rows.weight)[:, 0]
+        path = RidgePath(features, targets, rows.weight, base)
+        near_watched = np.vstack([near.astype(np.float32) for near in self._near(watched)])
+        del rows, watched, table
+        penalty = _FIRST_PENALTY / space.amplitude
+        for step in steps:
+            for _ in range(step):
+                path.step(penalty := max(penalty * _FALL, _LEAST_PENALTY))
+            coef, self.intercept_ = path.solution()
+            self.coef_ = whiten @ coef
+            margins = near_watched @ self.coef_.astype(np.float32) + self.intercept_
+            yield class_probabilities(margins.T)
+
+    def _near(self, X: Floats) -> Iterator[Floats]:
+        """Yield the similarities to the landmarks, for a few rows at a time."""
+        landmarks = prepare(self.landmarks_)
+        for start in range(0, len(X), _BLOCK_ROWS):
+            block = self._scale(X[start : start + _BLOCK_ROWS])
+            yield compare(place(block, self.scales_, self.directions_), landmarks)
+
+
+def _local_means(places: Floats, chances: Floats, size: int, rng: np.random.Generator) -> Floats:
+    seeds = places[draw(chances, min(size, len(places) // 2), rng)]
+    others = places[draw(chances, _SEARCHED_ROWS, rng)]
+    count = min(_ROWS_A_LANDMARK, len(others))
+    nearest = np.argpartition(-similarity(seeds, others), count - 1, axis=1)[:, :count]
+    return others[nearest].mean(axis=1)
+
+
+def _needed(candidates: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """Take landmarks until they explain all but ``tolerance`` of each other candidate.
+
+    Also return the triangular map under which the kernel's own penalty is a plain ridge.
+    """
+    root, order, rank, _ = dpstrf(similarity(candidates, candidates), tol=tolerance)
+    return candidates[order[:rank] - 1], dtrtri(np.triu(root[:rank, :rank]))[0]
+
+
+def _chances(rows: TrainingRows) -> Floats:
+    return rows.weight / np.bincount(rows.y, rows.weight)[rows.y] ** _BALANCE
+
+
+def _sample(rows: TrainingRows, size: int, rng: np.random.Generator) -> TrainingRows:
+    """Draw about ``size`` rows, with weights that restore the classes' shares."""
+    if len(rows.y) <= size:
+        return rows
+    chances = _chances(rows)
+    for _ in range(3):  # what rows with a chance of 1 leave over goes to the others
+        chances = np.minimum(chances * size / chances.sum(), 1)
+    is_drawn = rng.random(len(chances)) < chances
+    is_drawn[np.unique(rows.y, return_index=True)[1]] = True
+    return rows._replace(weight=rows.weight / chances).take(is_drawn)

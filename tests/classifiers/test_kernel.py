@@ -1,0 +1,120 @@
+"""The kernel model, against scikit-learn's Gaussian process and logistic regression."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from scipy.special import expit
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RationalQuadratic, WhiteKernel
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.svm import SVC
+
+from hetens._utils.boosting.margins import targets_of
+from hetens._utils.versions import logistic_penalty
+from hetens.classifiers import LearnedKernelClassifier
+from hetens.classifiers._staged.relevance import _evidence_gradient
+from hetens.classifiers._staged.ridge_path import RidgePath
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def ring(n_rows, n_columns):
+    X = np.random.default_rng(0).normal(size=(n_rows, n_columns))
+    return X, np.hypot(X[:, 0], X[:, 1]) > 1.2
+
+
+def test_the_gradient_is_that_of_scikit_learns_evidence():
+    rng = np.random.default_rng(0)
+    targets, values = rng.normal(size=(12, 2)), rng.normal(0, 0.7, 2 + 12 * 3)
+
+    def evidence(values):
+        amplitude, noise = np.exp(values[:2])
+        kernel = amplitude * RationalQuadratic(0.5**0.5, 1) + WhiteKernel(noise + amplitude / 1000)
+        process = GaussianProcessRegressor(kernel, optimizer=None)
+        return process.fit(values[2:].reshape(12, 3), targets).log_marginal_likelihood_value_
+
+    expected = [(evidence(values + d) - evidence(values - d)) / 2e-5 for d in 1e-5 * np.eye(38)]
+    found = _evidence_gradient(values[2:].reshape(12, 3), targets, *np.exp(values[:2]))
+    assert_allclose(np.r_[found[0], found[1].ravel()], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("penalty", [10, 0.01])
+def test_the_path_falls_to_scikit_learns_solution(n_classes, penalty):
+    rng = np.random.default_rng(0)
+    X = rng.normal(1, np.geomspace(0.1, 10, 8), (300, 8))
+    X[0] *= 30  # an undamped step would overshoot on this row
+    y, weights = (X[:, 2 : 2 + n_classes] + rng.gumbel(size=(300, n_classes))).argmax(1), X[:, 0]
+    targets = targets_of(y, n_classes).T
+    path = RidgePath(X.astype(np.float32), targets, weights, np.zeros(targets.shape[1]))
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-10, **logistic_penalty(penalty))
+    peer.fit(X, y, weights)
+
+    def loss(coef, intercept):
+        peer.coef_, peer.intercept_ = coef.T, intercept
+        summed = log_loss(y, peer.predict_proba(X), sample_weight=weights, normalize=False)
+        return summed + penalty * (coef**2).sum() / 2
+
+    least, losses = loss(peer.coef_.T, peer.intercept_), []
+    for _ in range(400):
+        path.step(penalty)
+        losses.append(loss(*path.solution()))
+    assert np.diff(losses).max() < 1e-4
+    assert losses[-1] == pytest.approx(least, rel=1e-5)
+
+
+def test_it_ignores_the_useless_columns_that_blind_a_fixed_kernel():
+    X, y = ring(1600, 30)
+    model = LearnedKernelClassifier(random_state=0).fit(X[:600], y[:600])
+    assert model.scales_[:2].min() > 3 * model.scales_[2:].max()
+    assert model.score(X[600:], y[600:]) > 0.95
+    assert SVC().fit(X[:600], y[:600]).score(X[600:], y[600:]) < 0.8
+
+
+def test_directions_find_a_wave_that_runs_across_all_columns():
+    X = np.random.default_rng(0).normal(size=(2000, 10))
+    y = np.cos(0.7 * X.sum(axis=1)) > 0
+    plain, turned = (
+        LearnedKernelClassifier(n_directions=n, random_state=0).fit(X[:1000], y[:1000])
+        for n in (0, 3)
+    )
+    assert turned.score(X[1000:], y[1000:]) > max(plain.score(X[1000:], y[1000:]) + 0.05, 0.9)
+
+
+@pytest.mark.parametrize("weight", [1, 4])
+def test_a_sample_that_favours_churners_keeps_their_weighted_rate(weight):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30_000, 2))
+    y, weights = rng.random(30_000) < expit(X[:, 0] - 4), np.where(X[:, 1] > 0, weight, 1)
+    y |= (X[:, 1] > 0) & (rng.random(30_000) < 0.03)
+    weights = np.where(y, weight, 1) * weights
+    model = LearnedKernelClassifier(n_rounds=30, max_samples=2000, random_state=0)
+    risk = model.fit(X, y, weights).predict_proba(X)[:, 1]
+    assert weights @ risk == pytest.approx(weights @ y, rel=0.1)
+
+
+def test_no_landmark_is_a_training_row():
+    X, y = ring(300, 4)
+    model = LearnedKernelClassifier(random_state=0).fit(X, y)
+    recovered = model.landmarks_ / model.scales_ * model.scale_ + model.mean_
+    assert 10 < len(recovered) <= 150
+    assert cdist(recovered, X).min() > 1e-3
+
+
+@pytest.mark.parametrize("kind", ["constant", "copies", "outlier", "two rows", "many rounds"])
+def test_degenerate_tables_give_probabilities(kind):
+    X, y = ring(200, 3)
+    if kind == "constant":
+        X = 0 * X
+    elif kind == "copies":
+        X, y = np.tile(X[:4], (50, 1)), np.tile([0, 1, 1, 0], 50)
+    elif kind == "outlier":
+        X[:2, 0] = 1e30
+    elif kind == "two rows":
+        X, y = X[:2], np.array([0, 1])
+    rounds = 1000 if kind == "many rounds" else "auto"
+    model = LearnedKernelClassifier(n_directions=2, n_rounds=rounds, random_state=0).fit(X, y)
+    assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+    assert log_loss(y, model.predict_proba(X)) <= log_loss(y, np.full(len(y), y.mean())) + 1e-6
