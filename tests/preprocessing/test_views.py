@@ -11,11 +11,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hetens.preprocessing import ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder, TableEncoder
+from hetens.preprocessing._views import _cross_search, _formulas
 from hetens.preprocessing._views._base import Labels
 from hetens.preprocessing._views._rates import Rates
 
 VIEWS = [ArithmeticEncoder(random_state=0), CrossEncoder(random_state=0)]
-each_view = pytest.mark.parametrize("view", VIEWS, ids=["arithmetic", "crosses"])
+DEEP = [clone(VIEWS[0]).set_params(nested=True), clone(VIEWS[1]).set_params(max_extended=6)]
+each_view = pytest.mark.parametrize(
+    "view", VIEWS + DEEP, ids=["arithmetic", "crosses", "nested", "triples"]
+)
 
 
 @parametrize_with_checks([*VIEWS, CategoryFrameEncoder()])
@@ -62,12 +66,41 @@ def test_what_is_planted_is_found_and_the_plain_table_misses_it(view, make, name
     assert any(found.startswith(name) for found in clone(view).fit(X, y).get_feature_names_out())
 
 
+def test_a_planted_formula_of_three_numbers_is_found_and_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.lognormal(size=(4000, 5)), columns=["rent", "loan", "a", "b", "income"])
+    y = X.rent + X.loan > 2 * X.income
+    view = clone(DEEP[0]).set_params(with_table=False).set_output(transform="pandas").fit(X, y)
+    columns, plain = view.transform(X), clone(VIEWS[0]).fit_transform(X, y)
+    best = max(columns, key=lambda name: abs(roc_auc_score(y, columns[name]) - 0.5))
+    assert "(" in best
+    assert max(abs(roc_auc_score(y, column) - 0.5) for column in plain.T) < 0.45
+    assert abs(roc_auc_score(y, columns[best]) - 0.5) > 0.49
+    for name in columns:
+        formula = name
+        for word, sign in {"minus": "-", "over": "/", "times": "*", "plus": "+"}.items():
+            formula = formula.replace(f"_{word}_", f" {sign} ")
+        assert spearmanr(columns[name], X.eval(formula))[0] == pytest.approx(1)
+
+
+def test_a_planted_interaction_of_three_categories_is_found():
+    rng = np.random.default_rng(0)
+    shop, product, day, town = rng.integers(8, size=(4, 12000))
+    X = pd.DataFrame({"shop": shop, "product": product, "day": day, "town": town}).map("v{}".format)
+    margin = rng.normal(size=(8, 8))[shop, product] + rng.normal(0, 2, (8,) * 3)[shop, product, day]
+    y = 1 * (rng.random(12000) < expit(margin))
+    assert held_out_auc(DEEP[1], X, y) > held_out_auc(VIEWS[1], X, y) + 0.05
+    triples = [name for name in clone(DEEP[1]).fit(X, y).get_feature_names_out() if "_by_" in name]
+    assert [name for name in triples if name.count("_by_") == 2] == ["shop_by_product_by_day_rate"]
+
+
 @each_view
 @pytest.mark.parametrize("make", [ratio_table, pair_table])
 def test_with_shuffled_labels_held_out_auc_stays_at_chance(view, make, monkeypatch):
     # Let every candidate through, or the screening alone would pass this test.
-    for module in ("_crosses", "_formulas"):
-        monkeypatch.setattr(f"hetens.preprocessing._views.{module}._LEAST_EVIDENCE", -99)
+    monkeypatch.setattr(_formulas, "_LEAST_EVIDENCE", -99)
+    monkeypatch.setattr(_cross_search, "_LEAST_EVIDENCE", dict.fromkeys([1, 2, 3], -99))
+    monkeypatch.setattr(_cross_search, "_EVIDENCE_TO_EXTEND", -99)
     X, y = make(3000)
     y = np.random.default_rng(1).permutation(y)
     assert abs(held_out_auc(view, X, y) - 0.5) < 0.05

@@ -1,12 +1,14 @@
 """The view of differences, ratios, products and sums."""
 
+from typing import Any
+
 import numpy as np
 
 from hetens._utils.parameters import check_count
 from hetens.preprocessing._encoding._encodings import encode, learn_scale
 from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._views._base import Floats, Labels, View, as_table
-from hetens.preprocessing._views._formulas import OPERATIONS, evaluate, search
+from hetens.preprocessing._views._formulas import derive, describe, search
 
 _SEARCHED_ROWS = 6000
 
@@ -28,6 +30,9 @@ class ArithmeticEncoder(View):
     max_pairs : int, default=2500
         The most pairs of columns to try: all of them, up to 71 columns. Beyond, those of the most
         useful columns and of the most correlated ones.
+    nested : bool, default=False
+        Whether a third search may use the finds as columns, which gives formulas of up to four
+        numbers, such as ``(rent_plus_loan)_over_income``.
     with_table : bool, default=True
         Whether the output starts with the columns of a :class:`TableEncoder`. Without them it may
         have no column at all.
@@ -55,17 +60,21 @@ class ArithmeticEncoder(View):
         *,
         max_features: int = 20,
         max_pairs: int = 2500,
+        nested: bool = False,
         with_table: bool = True,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.max_features = max_features
         self.max_pairs = max_pairs
+        self.nested = nested
         self.with_table = with_table
         self.random_state = random_state
 
     def _learn(self, table: CleanTable, labels: Labels, rng: np.random.Generator) -> Floats:
         max_features = check_count(self.max_features, "max_features")
         max_pairs = check_count(self.max_pairs, "max_pairs")
+        if self.nested not in (True, False):
+            raise ValueError(f"nested must be True or False, not {self.nested!r}.")
         rows = labels.sample(_SEARCHED_ROWS, rng)
         sample, labels = table.values[rows], labels.take(rows)
         numbers = [
@@ -75,16 +84,21 @@ class ArithmeticEncoder(View):
         ]
         self._formulas = np.empty((0, 3), dtype=np.intp)
         if len(numbers) > 1:
-            self._formulas = search(sample, np.array(numbers), labels, max_features, max_pairs, rng)
+            self._formulas = search(
+                sample, np.array(numbers), labels, max_features, max_pairs, bool(self.nested), rng
+            )
         self._scales = [
             learn_scale(np.where(np.isinf(values), np.nan, values), None) | {"flag_blanks": False}
-            for values in evaluate(sample.T, self._formulas)
+            for values in derive(sample, self._formulas)
         ]
         return self._derive(table.values)
 
     def _derive(self, values: Floats) -> Floats:
-        results = zip(evaluate(values.T, self._formulas), self._scales, strict=True)
+        results = zip(derive(values, self._formulas), self._scales, strict=True)
         return as_table([encode(result, scale)[0] for result, scale in results], len(values))
 
     def _names(self, stems: list[str]) -> list[str]:
-        return [f"{stems[i]}_{[*OPERATIONS][k]}_{stems[j]}" for k, i, j in self._formulas]
+        return describe(stems, self._formulas)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"nested": False} | state)  # version 0.2.0 had no such parameter

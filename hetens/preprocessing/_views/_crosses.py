@@ -1,24 +1,17 @@
 """The view of class rates and counts."""
 
-from collections.abc import Iterator
-from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from hetens._utils.boosting.margins import expected_targets
 from hetens._utils.parameters import check_count
 from hetens.preprocessing._reading._table import CleanTable
-from hetens.preprocessing._views._base import Floats, Indices, Labels, View, as_table, scout
+from hetens.preprocessing._views._base import Floats, Indices, Labels, View, as_table
+from hetens.preprocessing._views._cross_search import Columns, search
 from hetens.preprocessing._views._rates import Rates
 
-Columns = tuple[int, ...]
-
-_FEW_VALUES = 16  # a tree finds the rates of so few by itself
-_LEAST_REPEATS = 3  # rows per value, for numbers to be read as categories
 _SCREENED_ROWS = 50_000
-_LEAST_EVIDENCE, _STRONG_EVIDENCE = 2.5, 5.0
+_STRONG_EVIDENCE = 5.0
 _MANY_CELLS = 500
 
 
@@ -41,6 +34,9 @@ class CrossEncoder(View):
         The most columns to derive. Those with the strongest evidence stay.
     max_crossed : int, default=12
         How many columns are paired: large categories first.
+    max_extended : int, default=0
+        How many of the best pairs are also tried with each third of those columns. A triple must
+        add to what its three pairs tell, by 3 standard errors.
     with_table : bool, default=True
         Whether the output starts with the columns of a :class:`TableEncoder`. Without them it may
         have no column at all.
@@ -67,20 +63,24 @@ class CrossEncoder(View):
         *,
         max_features: int = 64,
         max_crossed: int = 12,
+        max_extended: int = 0,
         with_table: bool = True,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.max_features = max_features
         self.max_crossed = max_crossed
+        self.max_extended = max_extended
         self.with_table = with_table
         self.random_state = random_state
 
     def _learn(self, table: CleanTable, labels: Labels, rng: np.random.Generator) -> Floats:
         limit = check_count(self.max_features, "max_features")
+        n_crossed = check_count(self.max_crossed, "max_crossed", least=0)
+        n_extended = check_count(self.max_extended, "max_extended", least=0)
         rows = labels.sample(_SCREENED_ROWS, rng)
-        found = self._screen(table[rows], labels.take(rows), rng)
+        found = search(table[rows], labels.take(rows), n_crossed, n_extended, rng)
         chosen: dict[Columns, dict[int | None, float]] = {}
-        for evidence, columns, target in sorted(found, key=lambda entry: -entry[0])[:limit]:
+        for evidence, columns, target in found[:limit]:
             chosen.setdefault(columns, {})[target] = evidence
 
         # A new order: in the one that chose them, the rates look better than they are.
@@ -106,42 +106,6 @@ class CrossEncoder(View):
             )
         return as_table(derived, len(table))
 
-    def _screen(
-        self, table: CleanTable, labels: Labels, rng: np.random.Generator
-    ) -> Iterator[tuple[float, Columns, Any]]:
-        """Yield each useful feature's evidence, columns, and target, which is None for a count."""
-        codes, sizes, is_large = {}, {}, {}
-        for j, kind in enumerate(table.kinds):
-            column, levels = pd.factorize(table.values[:, j], use_na_sentinel=False)
-            if len(levels) > 1 and (
-                kind == "category" or len(levels) * _LEAST_REPEATS < len(table)
-            ):
-                codes[j], sizes[j] = column, len(levels)
-                is_large[j] = kind == "category" and len(levels) > _FEW_VALUES
-        ranked = sorted(codes, key=lambda j: (not is_large[j], -sizes[j]))
-        crossed = sorted(ranked[: check_count(self.max_crossed, "max_crossed", least=0)])
-        if not codes:
-            return
-        rates = Rates(labels, rng)
-        plain = [j for j in range(table.shape[1]) if not is_large.get(j)]
-        known = (
-            [expected_targets(scout(table.values[:, plain], labels, rng).margins)] if plain else []
-        )
-        alone = {j: rates.ordered(codes[j]) for j in crossed}
-        for j in (j for j in codes if sizes[j] > _FEW_VALUES):
-            evidence = rates.evidence(alone[j] if j in alone else rates.ordered(codes[j]), known)
-            yield from ((z, (j,), k) for k, z in enumerate(evidence) if z > _LEAST_EVIDENCE)
-            counts = np.log1p(rates.counts(codes[j])[1])
-            z = max(
-                evidence.max(), *abs(rates.evidence(counts[None].repeat(len(evidence), 0), known))
-            )
-            if z > _LEAST_EVIDENCE:
-                yield z, (j,), None
-        for i, j in combinations(crossed, 2):
-            cells = pd.factorize(codes[i] * sizes[j] + codes[j])[0]
-            evidence = rates.evidence(rates.ordered(cells), [alone[i], alone[j], *known])
-            yield from ((z, (i, j), k) for k, z in enumerate(evidence) if z > _LEAST_EVIDENCE)
-
     def _derive(self, values: Floats) -> Floats:
         codes, derived = self._codes(values), list[Floats]()
         for cross in self._crosses:
@@ -162,6 +126,9 @@ class CrossEncoder(View):
             for cross in self._crosses
             for end in cross["ends"]
         ]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"max_extended": 0} | state)  # version 0.2.0 had no such parameter
 
 
 def _places(known: Any, values: Any) -> Indices:

@@ -12,10 +12,12 @@ from hetens._utils.boosting.trees import paired, sample_rows, sum_by_cell
 from hetens.preprocessing._views._base import Floats, Indices, Labels, scout
 
 # A formula is a row of three numbers: one of these, and the positions of its two columns.
+# Positions past the table's last column stand for the results of the formulas before it.
 OPERATIONS = {"minus": np.subtract, "over": np.divide, "times": np.multiply, "plus": np.add}
 
 # Trees in each stage. On few rows a longer fit learns a plain ratio by heart, and so hides it.
-_STAGES = (12, 30)
+_STAGES, _NESTED_STAGES = (12, 30), (30,)
+_NESTED_SHARE = 0.25  # of the pairs that a first stage may try
 _N_BINS = 16
 _QUICK_ROWS, _SHORTLIST = 800, 150
 _N_SUMS = 20
@@ -24,14 +26,22 @@ _LEAST_EVIDENCE = 1.5
 _BLOCK = 64
 
 
-def evaluate(columns: Reals, formulas: Indices) -> Reals:
-    """Return a row of values for each formula. ``columns`` has shape (n_columns, n_rows)."""
-    values = np.empty((len(formulas), columns.shape[1]), dtype=columns.dtype)
+def derive(table: Floats, formulas: Indices) -> list[Floats]:
+    """Return each formula's values. Later ones may build on earlier ones."""
+    columns, operations = list(table.T), list(OPERATIONS.values())
     with np.errstate(all="ignore"):
-        for number, operation in enumerate(OPERATIONS.values()):
-            chosen = formulas[:, 0] == number
-            values[chosen] = operation(columns[formulas[chosen, 1]], columns[formulas[chosen, 2]])
-    return values
+        for number, i, j in formulas.tolist():
+            columns.append(operations[number](columns[i], columns[j]))
+    return columns[table.shape[1] :]
+
+
+def describe(names: list[str], formulas: Indices) -> list[str]:
+    """Return each formula's name, in which a part that is a formula has brackets."""
+    parts, found = list(names), []
+    for number, i, j in formulas.tolist():
+        found.append(f"{parts[i]}_{[*OPERATIONS][number]}_{parts[j]}")
+        parts.append(f"({found[-1]})")
+    return found
 
 
 def search(
@@ -40,15 +50,21 @@ def search(
     labels: Labels,
     max_features: int,
     max_pairs: int,
+    nested: bool,
     rng: np.random.Generator,
 ) -> Indices:
     """Return the best formulas of the columns at ``numbers``. Each stage builds on the last."""
-    columns = np.ascontiguousarray(table.T)
     chosen = np.empty((0, 3), dtype=np.intp)
-    for stage, n_trees in enumerate(_STAGES):
-        booster = scout(np.vstack([columns, evaluate(columns, chosen)]).T, labels, rng, n_trees)
+    stages = _STAGES + _NESTED_STAGES * nested
+    for stage, n_trees in enumerate(stages):
+        columns = np.vstack([table.T, *derive(table, chosen)]).copy(order="C")
+        booster = scout(columns.T, labels, rng, n_trees)
         if not stage:
             formulas = _candidates(booster.bins, booster.gains, numbers, max_pairs)
+        elif stage >= len(_STAGES):
+            usable = np.r_[numbers, table.shape[1] : len(columns)]
+            n_pairs = ceil(_NESTED_SHARE * max_pairs)
+            formulas = _candidates(booster.bins, booster.gains, usable, n_pairs)
         gradient, curvature = booster.derivatives()
         shortlist = formulas
         if len(formulas) > _SHORTLIST:
@@ -56,10 +72,20 @@ def search(
             quick = _evidence(columns[:, rows], formulas, pairs)
             shortlist = formulas[np.argsort(-quick, kind="stable")[:_SHORTLIST]]
         evidence = _evidence(columns, shortlist, paired(gradient, curvature))
-        room = ceil(max_features * (stage + 1) / len(_STAGES)) - len(chosen)
+        room = ceil(max_features * (stage + 1) / len(stages)) - len(chosen)
         new = _pick(shortlist, evidence, chosen, room)
         chosen = np.vstack([chosen, new])
     return chosen
+
+
+def _evaluate(columns: Reals, formulas: Indices) -> Reals:
+    """Return a row of values for each of many formulas, whose parts are all among ``columns``."""
+    values = np.empty((len(formulas), columns.shape[1]), dtype=columns.dtype)
+    with np.errstate(all="ignore"):
+        for number, operation in enumerate(OPERATIONS.values()):
+            chosen = formulas[:, 0] == number
+            values[chosen] = operation(columns[formulas[chosen, 1]], columns[formulas[chosen, 2]])
+    return values
 
 
 def _candidates(bins: Bins, gains: Floats, numbers: Indices, max_pairs: int) -> Indices:
@@ -87,7 +113,7 @@ def _evidence(columns: Reals, formulas: Indices, pairs: NDArray[np.complex64]) -
         return evidence
     noise = (pairs.real**2).sum() / (pairs.imag.sum() + 1e-9)
     for start in range(0, len(formulas), _BLOCK):
-        bins = _quantile_bins(evaluate(columns, formulas[start : start + _BLOCK]))
+        bins = _quantile_bins(_evaluate(columns, formulas[start : start + _BLOCK]))
         cells = np.add(bins.T, np.arange(len(bins)) * _N_BINS, order="C")
         sums = sum_by_cell(cells, pairs, len(bins) * _N_BINS).reshape(len(pairs), -1, _N_BINS)
         excess = (sums.real**2 / noise - sums.imag) / (sums.imag + 1)
