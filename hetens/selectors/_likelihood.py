@@ -52,11 +52,18 @@ class BinomialLikelihoodSelector(BaseSelector):
     """
 
     def _find_weights(self, P: Floats, y: Codes, sample_weight: Floats) -> Floats:
-        n_members, n_intercepts = P.shape[1], len(self.classes_) - 1
-        derivatives = _binomial if P.ndim == 2 else _multinomial
         shares = sample_weight / sample_weight.sum()
         spans = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(y), _BLOCK_ROWS)]
         blocks = [(_log_odds(P[span]), y[span], shares[span]) for span in spans]
+        intercepts, coef = self._blend(blocks, sample_weight)
+        self.coef_ = np.where(coef < _NEGLIGIBLE, 0.0, coef)
+        self.intercept_ = float(intercepts[0]) if P.ndim == 2 else np.r_[0.0, intercepts]
+        return self.coef_
+
+    def _blend(self, blocks: list[Block], sample_weight: Floats) -> tuple[Floats, Floats]:
+        """Return the intercepts and the coefficients with the least penalised loss."""
+        n_members, n_intercepts = blocks[0][0].shape[1], len(self.classes_) - 1
+        derivatives = _binomial if n_intercepts == 1 else _multinomial
         penalty = np.pad(self._penalty(blocks, sample_weight), (n_intercepts, 0))
 
         def penalised(theta: Floats) -> Derivatives:
@@ -67,14 +74,12 @@ class BinomialLikelihoodSelector(BaseSelector):
             return loss, gradient, hessian
 
         start = np.r_[np.zeros(n_intercepts), np.full(n_members, 1 / n_members)]
-        intercepts, coef = np.split(_minimise(penalised, start, n_intercepts), [n_intercepts])
-        self.coef_ = np.where(coef < _NEGLIGIBLE, 0.0, coef)
-        self.intercept_ = float(intercepts[0]) if P.ndim == 2 else np.r_[0.0, intercepts]
-        return self.coef_
+        theta = _minimise(penalised, start, n_intercepts)
+        return theta[:n_intercepts], theta[n_intercepts:]
 
     def _penalty(self, blocks: list[Block], sample_weight: Floats) -> Floats:
         """Return the matrix of the quadratic penalty on the coefficients, beside the mean loss."""
-        return _RIDGE * np.eye(self.n_features_in_)
+        return _RIDGE * np.eye(blocks[0][0].shape[1])
 
     def _combine(self, P: Floats) -> Floats:
         if not self.coef_.any():
@@ -148,7 +153,7 @@ def _minimise(function: Callable[[Floats], Derivatives], theta: Floats, n_free: 
     warnings.warn(
         f"NNBL did not converge in {_MAX_STEPS} steps. Its blend is usable, but not the best.",
         ConvergenceWarning,
-        stacklevel=5,
+        stacklevel=6,
     )
     return theta
 

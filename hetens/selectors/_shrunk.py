@@ -1,5 +1,7 @@
 """A likelihood blend that does not trust small differences between members."""
 
+from typing import Any
+
 import numpy as np
 
 from hetens._utils.parameters import check_number
@@ -17,12 +19,19 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
     It adds a penalty to the loss: the squared distance of the coefficients from a target, in
     which each is proportional to the member's squared correlation with the label. The target's
     scale is free, so the blend stays calibrated. The penalty does not grow with the number of
-    rows, so on many rows the two selectors agree.
+    rows, so on many rows it hardly counts.
+
+    Members that play a very small part are then dropped, and the rest are blended again. On
+    held-out rows that costs nothing, and fewer members are called to predict.
 
     Parameters
     ----------
     strength : float, default=3.0
-        The penalty for each member. 0 gives ``"nnbl"``.
+        The penalty for each member.
+    min_share : float, default=0.05
+        A member is dropped if its share is under this, and under an equal share. That share is
+        of the coefficients, each times the spread of its member's logits. With this and
+        ``strength`` at 0, the selector is ``"nnbl"``.
     pos_label : int, str or bool, default=None
         The class that means churn. See :class:`BaseSelector`, also for the fitted attributes.
 
@@ -39,26 +48,44 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
     True
     """
 
-    def __init__(self, *, strength: float = 3.0, pos_label: int | str | None = None) -> None:
+    def __init__(
+        self, *, strength: float = 3.0, min_share: float = 0.05, pos_label: int | str | None = None
+    ) -> None:
         super().__init__(pos_label=pos_label)
         self.strength = strength
+        self.min_share = min_share
+
+    def _blend(self, blocks: list[Block], sample_weight: Floats) -> tuple[Floats, Floats]:
+        least = check_number(self.min_share, "min_share", 0, 1)
+        intercepts, coef = super()._blend(blocks, sample_weight)
+        parts = coef * np.sqrt(_describe(blocks, len(self.classes_))[1])
+        # Rounding must not put equal members under an equal share.
+        is_kept = parts >= min(least, 0.99 / len(parts)) * parts.sum()
+        if not is_kept.all():
+            blocks = [(log_odds[:, is_kept], y, shares) for log_odds, y, shares in blocks]
+            coef = np.zeros(len(coef))
+            intercepts, coef[is_kept] = super()._blend(blocks, sample_weight)
+        return intercepts, coef
 
     def _penalty(self, blocks: list[Block], sample_weight: Floats) -> Floats:
         strength = check_number(self.strength, "strength")
-        merit = _explained(blocks, len(self.classes_))
+        merit = _describe(blocks, len(self.classes_))[0]
         distance = np.eye(len(merit))
         if merit.any():
             distance -= np.outer(merit, merit) / (merit @ merit)
         scale = strength * len(merit) / as_counts(sample_weight).sum()
         return super()._penalty(blocks, sample_weight) + scale * distance
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"min_share": 0.0} | state)  # version 0.2.0 dropped no member
 
-def _explained(blocks: list[Block], n_classes: int) -> Floats:
-    """Return each member's squared correlation with the label, or 0 where that is negative."""
+
+def _describe(blocks: list[Block], n_classes: int) -> tuple[Floats, Floats]:
+    """Return each member's squared correlation with the label (0 if negative), and its variance."""
     sums = [_moments(*block, n_classes) for block in blocks]
     x, xx, xy, y = (np.sum(parts, axis=0) for parts in zip(*sums, strict=True))
-    covariance = (xy - x * y).sum(axis=1).clip(0)
-    return covariance**2 / ((xx - x**2).sum(axis=1).clip(1e-9) * (y - y**2).sum())
+    covariance, variance = (xy - x * y).sum(axis=1).clip(0), (xx - x**2).sum(axis=1).clip(1e-9)
+    return covariance**2 / (variance * (y - y**2).sum()), variance
 
 
 def _moments(log_odds: Floats, y: Codes, shares: Floats, n_classes: int) -> list[Floats]:

@@ -27,7 +27,7 @@ def test_it_minimises_the_loss_of_the_manual():
 
     bounds = [(None, None)] * 2 + [(0, None)] * 4
     expected = minimize(loss, np.ones(6), bounds=bounds, tol=1e-14).x
-    assert_allclose(get_selector("shrunk").fit(P, y).coef_, expected[2:], atol=1e-4)
+    assert_allclose(get_selector("shrunk", min_share=0).fit(P, y).coef_, expected[2:], atol=1e-4)
 
 
 def test_with_many_members_and_few_rows_it_beats_nnbl_on_new_rows():
@@ -56,6 +56,25 @@ def test_constant_and_noisy_members_are_not_drawn_up(n_classes):
 def test_without_strength_it_is_nnbl():
     P, y = noisy_copies(0, 200, 5)
     expected = get_selector("nnbl").fit(P, y).coef_
-    assert_allclose(get_selector("shrunk", strength=0).fit(P, y).coef_, expected)
+    assert_allclose(get_selector("shrunk", strength=0, min_share=0).fit(P, y).coef_, expected)
     with pytest.raises(ValueError, match="strength"):
         get_selector("shrunk", strength=-1).fit(P, y)
+
+
+def test_a_member_with_a_small_part_is_dropped_whatever_its_scale():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(50_000, 3)) * [1, 1, 0.06]
+    y = rng.random(50_000) < expit(parts.sum(axis=1))
+    # The second is overconfident, so its coefficient is small. The third is the opposite.
+    P = expit(parts * [0.1, 3, 0.5])
+    assert get_selector("shrunk", strength=0, min_share=0).fit(P, y).support_.all()
+    selector = get_selector("shrunk", strength=0).fit(P, y)
+    assert selector.weights_[1] < 0.05
+    assert_allclose(selector.coef_, [*get_selector("nnbl").fit(P[:, :2], y).coef_, 0])
+
+
+def test_many_equal_members_all_stay():
+    P, y = noisy_copies(0, 300, 1)
+    assert_allclose(get_selector("shrunk").fit(P.repeat(30, axis=1), y).weights_, 1 / 30, rtol=1e-6)
+    with pytest.raises(ValueError, match="min_share"):
+        get_selector("shrunk", min_share=1).fit(P, y)
