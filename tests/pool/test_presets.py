@@ -149,7 +149,7 @@ def test_best_goes_on_while_there_is_time_and_does_not_miss_the_rest(table):
     assert [*hurried.named_estimators_, *hurried.skipped_members_] == base
     patient = ensemble("best", max_time=3600).fit(X, y)
     assert list(patient.named_estimators_)[: len(base)] == base
-    assert len(patient.named_estimators_) == len(base) + 8
+    assert len(patient.named_estimators_) == len(base) + 6
     assert patient.skipped_members_ == []
     assert np.isfinite(list(patient.member_probabilities(table[0]).values())).all()
 

@@ -10,15 +10,13 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from hetens._members.libraries import CATBOOST, LIGHTGBM
 from hetens._utils.versions import logistic_penalty
 from hetens.classifiers import GatedNetworkClassifier as Network
+from hetens.classifiers import LearnedKernelClassifier as Kernel
 from hetens.classifiers import SymmetricBoostingClassifier as Boosting
 from hetens.pool._names import Members
 from hetens.pool._presets.staged_lightgbm import StagedLightGBMClassifier as LightGBM
-from hetens.preprocessing import (
-    ArithmeticEncoder,
-    CategoryFrameEncoder,
-    CrossEncoder,
-    PiecewiseLinearEncoder,
-)
+from hetens.preprocessing import ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder
+
+_NESTED = {"max_features": 24, "nested": True}
 
 
 def fast() -> Members:
@@ -32,51 +30,50 @@ def fast() -> Members:
 
 
 def default() -> Members:
+    views = {"arithmetic": _NESTED, "crosses": {"max_extended": 6}}
     return [
         ("logistic", _logistic()),
-        ("shallow_boosting", Boosting(4)),
-        ("network", Network()),
-        ("deep_boosting", _viewing(Boosting(6, learning_rate=0.07), arithmetic={}, crosses={})),
-        ("smooth_network", _viewing(Network(n_pieces=1), arithmetic={}, crosses={})),
-        ("additive", Pipeline([("pieces", PiecewiseLinearEncoder(10)), ("model", _logistic())])),
-        ("extra_trees", ExtraTreesClassifier(30, min_samples_leaf=0.001, max_features=0.3)),
-        ("arithmetic_boosting", _viewing(Boosting(5), arithmetic={})),
+        ("shallow_boosting", Boosting(4, learning_rate=0.13)),
+        ("kernel", Kernel(n_directions=4)),
+        ("deep_boosting", _viewing(Boosting(6, learning_rate=0.07), **views)),
+        ("smooth_network", _viewing(Network(n_pieces=4), **views)),
+        ("extra_trees", ExtraTreesClassifier(60, min_samples_leaf=0.0003)),
+        ("additive", Boosting(1, learning_rate=0.3, max_samples=1500, max_rounds=600)),
     ]
 
 
 def best() -> Members:
     LIGHTGBM.load()
-    wide = Network((128, 128), n_pieces=16, dropout=0.3, learning_rate=0.006, weight_decay=0.4)
+    wide = Network((96, 64), n_pieces=16, learning_rate=0.008, weight_decay=0.4)
     members = dict(default()) | {
-        "extra_trees": ExtraTreesClassifier(80, min_samples_leaf=0.0003, max_features=0.3),
-        "lightgbm": _viewing(LightGBM(), arithmetic={}, crosses={}),
-        "plain_network": Network(n_pieces=1, n_networks=2),
-        "random_lightgbm": _viewing(
-            LightGBM(64, learning_rate=0.06, extra_trees=True, max_features=0.7), arithmetic={}
-        ),
-        "cross_boosting": _viewing(Boosting(7, learning_rate=0.08), crosses={"max_crossed": 16}),
+        "extra_trees": ExtraTreesClassifier(100, min_samples_leaf=0.0003, max_features=0.3),
         "wide_network": _viewing(wide, arithmetic={}),
-        "stumpy_boosting": _viewing(Boosting(3, learning_rate=0.12), arithmetic={}),
+        "lightgbm": _viewing(LightGBM(), arithmetic={}, crosses={}),
+        "view_kernel": _viewing(Kernel(), arithmetic={}, crosses={}),
+        "arithmetic_boosting": _viewing(Boosting(4, learning_rate=0.12), arithmetic=_NESTED),
+        "pair_boosting": Boosting(2, learning_rate=0.2),
     }
     return list(members.items())
 
 
 def extras() -> Members:
-    """Slower learners, and views that search further and draw other samples."""
-    more: dict[str, dict[str, int]] = {
-        "arithmetic": {"max_features": 40},
-        "crosses": {"max_features": 96, "max_crossed": 20},
+    """Larger and slower learners, and views that search further and draw other samples."""
+    views = {
+        "arithmetic": {"max_features": 48, "nested": True},
+        "crosses": {"max_features": 96, "max_crossed": 20, "max_extended": 12},
     }
+    trees = ExtraTreesClassifier(150, min_samples_leaf=0.0001)
+    forest = ExtraTreesClassifier(
+        200, criterion="entropy", min_samples_leaf=0.0001, max_features=0.5
+    )
     catboost = CATBOOST.make(n_estimators=400, learning_rate=0.05)
     return [
-        ("slow_boosting", _viewing(Boosting(6, learning_rate=0.04, max_rounds=3000), **more)),
-        ("networks", Network(n_networks=6)),
+        ("networks", _viewing(Network(n_pieces=6, n_networks=4), **views)),
+        ("arithmetic_trees", _viewing(trees, arithmetic=views["arithmetic"])),
+        ("slow_boosting", _viewing(Boosting(6, learning_rate=0.04, max_rounds=3000), **views)),
+        ("plain_network", Network(n_pieces=1, n_networks=2)),
+        ("forest", forest),
         ("catboost", Pipeline([("table", CategoryFrameEncoder()), ("model", catboost)])),
-        ("plain_lightgbm", LightGBM(31, learning_rate=0.02, max_rounds=1500)),
-        ("smooth_networks", _viewing(Network(n_pieces=1, n_networks=6), **more)),
-        ("slow_plain_boosting", Boosting(5, learning_rate=0.04, max_rounds=3000)),
-        ("cross_trees", _viewing(ExtraTreesClassifier(200, min_samples_leaf=0.0005), **more)),
-        ("cross_networks", _viewing(Network((128, 128), n_networks=4, dropout=0.3), **more)),
     ]
 
 
