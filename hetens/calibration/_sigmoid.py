@@ -89,5 +89,7 @@ def to_probability(log_odds: Vector) -> Vector:
 
 def _draw_in(values: Vector, limit: float) -> Vector:
     """Keep values within ``limit`` of zero, and fit the rest, in order, into one more unit."""
+    if np.abs(values).max() <= limit:
+        return values
     inside = np.clip(values, -limit, limit)
     return inside + np.sign(values) * (1 - 1 / (1 + np.abs(values - inside)))

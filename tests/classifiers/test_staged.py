@@ -11,6 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 from hetens._utils.boosting.bins import find_edges, to_bins
+from hetens._utils.boosting.trees import Trees, tree_margins
 from hetens.classifiers import (
     GatedNetworkClassifier,
     LearnedKernelClassifier,
@@ -86,6 +87,21 @@ def test_bins_count_the_edges_below(n_rows):
     X[:4] = [[np.nan] * 4, [np.inf] * 4, [-np.inf] * 4, edges[:, 100]]
     expected = (np.nan_to_num(X, nan=1e9).T[:, :, None] > edges[:, None]).sum(axis=2)
     assert_array_equal(to_bins(X, edges), expected)
+
+
+@pytest.mark.parametrize("n_rows", [7, 5000])
+@pytest.mark.parametrize("depth", [1, 3, 8])
+def test_margins_are_the_sum_of_each_trees_leaf(n_rows, depth):
+    rng = np.random.default_rng(0)
+    bins, thresholds = (
+        rng.integers(256, size=s, dtype=np.uint8) for s in [(4, n_rows), (11, depth)]
+    )
+    columns, leaves = rng.integers(4, size=(11, depth)), rng.random((11, 3, 2**depth), np.float32)
+    expected = sum(
+        values[:, 2 ** np.arange(depth) @ (bins[asked] > above[:, None])].astype(float)
+        for asked, above, values in zip(columns, thresholds, leaves, strict=True)
+    )
+    assert_allclose(tree_margins(Trees(columns, thresholds, leaves), bins), expected, rtol=1e-12)
 
 
 def test_one_tree_by_hand():

@@ -20,6 +20,7 @@ _RUNNING_SUM = np.tri(_N_COARSE, dtype=np.float32)
 _LEAST_COLUMNS, _USUAL_COLUMNS = 5, 24
 _EXPLORATION, _MEMORY = 0.3, 0.99
 _BLOCK_CELLS = 2**18  # trees times rows, to stay in the processor's cache
+_MANY_ROWS = 2000
 
 
 class Trees(NamedTuple):
@@ -27,11 +28,13 @@ class Trees(NamedTuple):
 
     columns: NDArray[np.intp]  # (n_trees, depth)
     thresholds: NDArray[np.uint8]  # (n_trees, depth)
-    leaves: NDArray[np.float32]  # (n_trees, n_outputs, 2**depth)
+    leaves: Reals  # (n_trees, n_outputs, 2**depth)
 
 
 def tree_margins(trees: Trees, bins: Bins) -> NDArray[np.float64]:
     """Return the sum of the trees' leaves, in shape (n_outputs, n_rows)."""
+    while bins.shape[1] >= _MANY_ROWS and 2 * trees.columns.shape[1] <= MAX_DEPTH:
+        trees = _in_pairs(trees)
     n_trees, n_outputs, n_leaves = trees.leaves.shape
     margins = np.zeros((n_outputs, bins.shape[1]))
     step = max(_BLOCK_CELLS // bins.shape[1], 1)
@@ -46,6 +49,16 @@ def tree_margins(trees: Trees, bins: Bins) -> NDArray[np.float64]:
         for output in range(n_outputs):
             margins[output] += leaves[:, output].astype(np.float64).take(cells).sum(axis=0)
     return margins
+
+
+def _in_pairs(trees: Trees) -> Trees:
+    """Join each two trees into one of twice the depth, whose leaf is looked up once."""
+    if len(trees.leaves) % 2:
+        trees = Trees._make(np.concatenate([part, np.zeros_like(part[:1])]) for part in trees)
+    n_pairs, n_outputs = len(trees.leaves) // 2, trees.leaves.shape[1]
+    sums = trees.leaves[::2, :, None, :].astype(np.float64) + trees.leaves[1::2, :, :, None]
+    columns, thresholds = trees.columns.reshape(n_pairs, -1), trees.thresholds.reshape(n_pairs, -1)
+    return Trees(columns, thresholds, sums.reshape(n_pairs, n_outputs, -1))
 
 
 def _leaves_of(bins: Bins, columns: NDArray[np.intp], thresholds: Bins) -> Bins:

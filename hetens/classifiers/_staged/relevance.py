@@ -30,7 +30,8 @@ class Space(NamedTuple):
 
 
 def place(table: Floats, scales: Floats, directions: Floats) -> Floats:
-    return np.hstack([table * scales, table @ directions])
+    # Stacked as rows, which keeps a table in column order from being turned round.
+    return np.vstack([table.T * scales[:, None], directions.T @ table.T]).T
 
 
 def similarity(rows: Floats, others: Floats) -> Floats:
@@ -44,7 +45,7 @@ def prepare(others: Floats) -> Floats:
 
 
 def compare(rows: Floats, prepared: Floats) -> Floats:
-    kernel = np.column_stack([rows, (rows**2).sum(axis=1), np.ones(len(rows))]) @ prepared
+    kernel = np.vstack([rows.T, (rows**2).sum(axis=1), np.ones(len(rows))]).T @ prepared
     return np.reciprocal(kernel, out=kernel)
 
 
