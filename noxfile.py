@@ -19,7 +19,7 @@ LOWEST = [
     requirement.replace(">=", "==").replace("xgboost", XGBOOST)
     for requirement in PROJECT["project"]["dependencies"] + EXTRAS
 ]
-RELEASE = "07f9be6"
+RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb"}
 # Tests run one to a core, and start many interpreters, which compiled byte code makes quick.
 ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "UV_COMPILE_BYTECODE": "1"}
 # The data files are shipped, and each selector finds its libraries without any extra.
@@ -69,16 +69,19 @@ def newest(session: nox.Session) -> None:
 
 @nox.session(python=find_python("3.13", "3.12"))
 def released(session: nox.Session) -> None:
-    """Open what the release stores, and run its manual, with today's code."""
-    if subprocess.run(["git", "cat-file", "-e", RELEASE], capture_output=True).returncode:
-        session.skip(f"This checkout's history lacks {RELEASE}. Run: git fetch --unshallow")
+    """Open what each release stores, and run its manual, with today's code."""
+    for commit in RELEASES.values():
+        if subprocess.run(["git", "cat-file", "-e", commit], capture_output=True).returncode:
+            session.skip(f"This checkout's history lacks {commit}. Run: git fetch --unshallow")
     session.install("-e", ".", "--group", "test", env=ENV)
-    with TemporaryDirectory() as folder:
-        session.run("git", "archive", "-o", f"{folder}/release.zip", RELEASE, external=True)
-        shutil.unpack_archive(f"{folder}/release.zip", folder)
-        session.run("python", "tests/release/store.py", folder, env=ENV | {"PYTHONPATH": folder})
-        options = ["-q", "-n", "auto", "tests/release", *session.posargs]
-        session.run("pytest", *options, env=ENV | {"HETENS_RELEASE": folder})
+    for commit in RELEASES.values():
+        with TemporaryDirectory() as folder:
+            session.run("git", "archive", "-o", f"{folder}/release.zip", commit, external=True)
+            shutil.unpack_archive(f"{folder}/release.zip", folder)
+            store = "tests/release/store.py"
+            session.run("python", store, folder, env=ENV | {"PYTHONPATH": folder})
+            options = ["-q", "-n", "auto", "tests/release", *session.posargs]
+            session.run("pytest", *options, env=ENV | {"HETENS_RELEASE": folder})
 
 
 @nox.session(python=find_python("3.13", "3.12"))

@@ -1,6 +1,6 @@
 """Store what a user of a release could have: models with their outputs, and comparison results.
 
-``nox -s released`` runs this with the released package, so it may use only that release's names.
+``nox -s released`` runs this with each released package, so it may use only the first one's names.
 """
 
 import pickle
@@ -45,7 +45,9 @@ def boosters():
 def ensembles():
     for preset in ("fast", "default", "best"):
         yield preset, Ensemble(preset, cv=2, random_state=0), TABLE, Y
-    yield "paper", Ensemble("paper", cv=2, **CHURN_FIRST), TABLE.iloc[:200, :6], TEXT[:200]
+    paper = {"cv": 2, "preprocessor": pool.make_preprocessor("paper"), **CHURN_FIRST}
+    members = pool.make_pool("paper", n_candidates=2)
+    yield "paper", Ensemble(members, **paper), TABLE.iloc[:200, :6], TEXT[:200]
     yield "churn_first", Ensemble("fast", cv=2, **CHURN_FIRST), TABLE, TEXT
     yield "no_refit", Ensemble("fast", cv=2, refit=False, **CHURN_FIRST), TABLE, TEXT
     yield "three_classes", Ensemble("fast", cv=2, random_state=0), TABLE, Y + (CLV.mean() < CLV)
@@ -65,7 +67,7 @@ def parts():
         model.set_params(**{"pos_label": "churn"} if "pos_label" in model.get_params() else {})
         yield name, model, NUMBERS, TEXT
     for name in preprocessing.__all__:
-        if isinstance(kind := getattr(preprocessing, name), type):
+        if hasattr(kind := getattr(preprocessing, name), "fit_transform"):
             numeric = name in ("LinearScoreAdder", "PiecewiseLinearEncoder")
             yield name, kind(), NUMBERS if numeric else TABLE, Y
     for name, booster in (boosters() | {"tree": DecisionTreeClassifier()}).items():

@@ -1,4 +1,4 @@
-"""What users stored with the release opens whole, and what they wrote for it runs.
+"""What users stored with a release opens whole, and what they wrote for it runs.
 
 ``nox -s released`` fills a folder with that release and what ``store.py`` saves with it.
 """
