@@ -140,6 +140,21 @@ def test_rows_of_one_customer_do_not_tell_each_other_the_label(given):
     assert "salary_rate" not in view.get_feature_names_out()
 
 
+@pytest.mark.parametrize("given", ["class weights", "churners have fewer rows"])
+def test_a_count_is_the_same_for_churners_and_stayers(given):
+    rng = np.random.default_rng(0)
+    town = rng.integers(30, size=2000)
+    y = rng.random(2000) < expit(town / 8 - 3)
+    rows, fit = np.arange(2000), {"sample_weight": np.where(y, 4, 1)}
+    if given != "class weights":
+        rows = rows.repeat(np.where(y, 2, 4))
+        fit = {"groups": rows}
+    X = pd.DataFrame({"town": [f"t{i}" for i in town[rows]]})
+    view = CrossEncoder(random_state=0).set_output(transform="pandas")
+    counts = view.fit_transform(X, y[rows], **fit).town_count
+    assert_allclose(counts, np.log(np.bincount(town))[town[rows]], rtol=1e-6)
+
+
 def test_weighted_rates_and_counts_by_hand():
     rng = np.random.default_rng(0)
     town = rng.integers(20, size=2000)
@@ -151,7 +166,7 @@ def test_weighted_rates_and_counts_by_hand():
     prior, own = (weights @ y + 0.5) / (weights.sum() + 1), weights * (town == 3)
     rate = (own @ y + 5 * prior) / (own.sum() + 5)
     assert_allclose(found.town_rate, [logit(rate) - logit(prior), 0], rtol=1e-6)
-    assert_allclose(found.town_count, [np.log1p(own.sum()), 0], rtol=1e-6)
+    assert_allclose(found.town_count, [np.log1p(np.count_nonzero(own)), 0], rtol=1e-6)
 
 
 def test_weights_decide_which_formula_is_found():

@@ -26,7 +26,8 @@ class CrossEncoder(View):
     ``fit_transform`` takes each row's rates from other rows, outside its group if there are
     ``groups`` or a customer's ID. So it differs from ``fit().transform()``, which would leak the
     labels into the training rows. A rate is a shrunken shift in the log-odds of the rarer class
-    (of more than two, of each), and 0 for what ``fit`` never saw. A count is a logarithm.
+    (of more than two, of each), and 0 for what ``fit`` never saw. A count is the logarithm of
+    one plus the number of other rows, or groups, with that value, whatever they weigh.
 
     Parameters
     ----------

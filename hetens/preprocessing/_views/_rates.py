@@ -41,10 +41,15 @@ class Rates:
         return _shifts(self._sums(cells), self._amounts.sum(axis=1, keepdims=True))
 
     def counts(self, cells: Indices) -> tuple[Floats, Floats]:
-        """Return each cell's weight, and for each row that of its cell outside its group."""
-        totals = np.asarray(np.bincount(cells, self.weights), dtype=np.float64)
-        own = np.unique(cells * len(cells) + self._turns, return_inverse=True)[1]
-        return totals, (totals[cells] - np.bincount(own, self.weights)[own]).clip(0)
+        """Return the number of groups in each cell, and for each row that of the others in its own.
+
+        Weights and a group's rows must not count. What is missing from a cell's total would give
+        them away, and they may follow the label: class weights do, and churners have fewer months.
+        """
+        visits, own = np.unique(cells * len(cells) + self._turns, return_inverse=True)
+        is_counted = np.bincount(own, self.weights) > 0
+        totals = np.asarray(np.bincount(visits // len(cells), is_counted), dtype=np.float64)
+        return totals, totals[cells] - is_counted[own]
 
     def evidence(self, rates: Floats, known: list[Reals]) -> Floats:
         """Return a z-score for each target: what ``rates`` add to the ``known`` ones."""
