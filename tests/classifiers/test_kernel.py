@@ -118,3 +118,11 @@ def test_degenerate_tables_give_probabilities(kind):
     model = LearnedKernelClassifier(n_directions=2, n_rounds=rounds, random_state=0).fit(X, y)
     assert_allclose(model.predict_proba(X).sum(axis=1), 1)
     assert log_loss(y, model.predict_proba(X)) <= log_loss(y, np.full(len(y), y.mean())) + 1e-6
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_in_memory_changes_nothing(seed):
+    X, y = ring(300, 12)
+    model = LearnedKernelClassifier(n_rounds=30, random_state=seed)
+    by_row, by_column = (model.fit(X.copy(order), y).predict_proba(X) for order in "CF")
+    assert_allclose(by_row, by_column, atol=1e-4)

@@ -48,6 +48,14 @@ def test_it_is_level_with_scikit_learns_booster(model, n_classes):
 
 
 @each_model
+@pytest.mark.parametrize("units", [[0.01, 1e-8, 1, 1e6], [1e-6] * 4])
+def test_columns_in_small_units_count(model, units):
+    X = np.random.default_rng(0).normal(size=(2000, 4))
+    X, y = X * units, X[:, 0] * X[:, 1] > 0
+    assert clone(model).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.92
+
+
+@each_model
 def test_noise_stops_early_and_signal_goes_on(model):
     rounds = [clone(model).fit(*table(1500, signal)).n_rounds_ for signal in (0, 8)]
     assert rounds[0] <= 30

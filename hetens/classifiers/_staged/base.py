@@ -113,10 +113,15 @@ class StagedClassifier(TableClassifier):
 
 
 class ScalingClassifier(StagedClassifier):
-    """Centres its columns, and scales only down, so that a rare one-hot column stays small."""
+    """Centres its columns, and scales them to a spread of at most 1 and a range of at least 1.
+
+    Scaling all to the same spread would blow up rare one-hot columns.
+    """
 
     def _learn_scale(self, X: Floats) -> None:
-        self.mean_, self.scale_ = X.mean(axis=0), np.maximum(X.std(axis=0), 1)
+        self.mean_, span = X.mean(axis=0), np.ptp(X, axis=0)
+        is_constant = span <= 1e-12 * np.abs(self.mean_)
+        self.scale_ = np.where(is_constant, 1, np.maximum(X.std(axis=0), np.minimum(span, 1)))
 
     def _scale(self, X: Floats) -> Floats:
         scaled = X - self.mean_

@@ -35,8 +35,7 @@ class LearnedKernelClassifier(ScalingClassifier):
     Each column's scale is chosen by the evidence of a Gaussian process (Rasmussen & Williams 2006).
     A row is then described by its similarity to some landmarks (Williams & Seeger 2001), which is
     1 / (1 + squared distance). That suits smooth boundaries that run across columns, which trees
-    need many rows to follow. Columns are centred, and scaled down if their standard deviation is
-    over 1.
+    need many rows to follow. Columns may have any unit.
 
     Parameters
     ----------
@@ -145,7 +144,9 @@ def _needed(candidates: Floats, tolerance: float) -> tuple[Floats, Floats]:
 
     Also return the triangular map under which the kernel's own penalty is a plain ridge.
     """
-    root, order, rank, _ = dpstrf(similarity(candidates, candidates), tol=tolerance)
+    among = similarity(candidates, candidates)
+    np.fill_diagonal(among, 1)  # or rounding would choose the first, and so all that follow
+    root, order, rank, _ = dpstrf(among, tol=tolerance)
     return candidates[order[:rank] - 1], dtrtri(np.triu(root[:rank, :rank]))[0]
 
 

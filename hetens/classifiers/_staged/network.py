@@ -22,7 +22,7 @@ class GatedNetworkClassifier(ScalingClassifier):
     This multi-layer perceptron gets each column as it is, and as piecewise-linear ramps between
     its quantiles (Gorishniy et al. 2022). A learnt gate scales each column, and decays to zero
     unless the column is useful. The weights are averaged over the last part of the training.
-    Columns are centred, and scaled down if their standard deviation is over 1.
+    Columns may have any unit.
 
     Parameters
     ----------
