@@ -143,5 +143,7 @@ def _predict(model: Any, X: Any) -> dict[str, Any]:
     inner, table = unwrap(model, X)
     if not hasattr(inner, "member_probabilities"):
         return {type(inner).__name__: model.predict_proba(X)}
+    if inner is model:
+        model = inner = model._remembering(X)  # so that no member scores the rows twice
     members = inner.member_probabilities(table)
     return {"(blend)" if "blend" in members else "blend": model.predict_proba(X)} | members
