@@ -1,10 +1,19 @@
 import json
+import random
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pytest_runtest_setup():
+    """Seed what ``random_state=None`` draws from: draws differ in a test, but not between runs."""
+    assert callable(np.random.bit_generator.randbits), "NumPy takes its entropy from elsewhere"
+    np.random.bit_generator.randbits = random.Random(0).getrandbits
+    np.random.seed(0)  # noqa: NPY002
 
 
 @pytest.fixture(scope="session")
