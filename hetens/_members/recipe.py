@@ -138,11 +138,13 @@ def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = Fa
 def fill_in(estimator: Any, seed: int, rows: LabelledRows | None = None) -> Any:
     """Return an unfitted copy, with a seed and the churn label wherever it has none."""
     estimator = clone_member(estimator)
-    for path, part in open_parts(estimator).items():
+    found = open_parts(estimator)
+    searched = {name for setting in _tried_settings(list(found.values())) for name in setting}
+    for path, part in found.items():
         params = own_params(part)
         # Parts get different seeds, or two forests in one vote would be the same forest.
         own_seed = seed_for(seed, f"{path}random_state") if path else seed
-        _set(part, library_of(part).seeding(part, params, own_seed))
+        _set(part, library_of(part).seeding(part, params, own_seed, searched))
         if shuffles_unseeded(params.get("cv")):
             params["cv"].random_state = seed
     if rows is not None and rows.pos_label is not None:

@@ -1,6 +1,7 @@
 """A model's probabilities as a campaign needs them, and what is known of their error."""
 
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,19 +37,23 @@ def read_risk(model: Any, X: Any, pos_label: Any) -> tuple[Floats, Floats | None
     risk = check_probabilities(churn_column(model, X, churn), "The model's predict_proba")
     if (blend := _blend_of(model)) is None:
         return risk, None
-    record, ratio = Reliability(*np.asarray(blend.reliability)), blend.balancing_ratio
+    record = Reliability(*np.asarray(blend.reliability))
     if churn != model.classes_[blend.positive]:
-        record, ratio = record.flipped(), 1 / ratio
-    corrected = {name: _unbalance(getattr(record, name), ratio) for name in ("top", "predicted")}
-    return _unbalance(risk, ratio), np.array(record._replace(**corrected))
+        record = record.flipped()
+    correct = partial(_unbalance, ratio=_balancing_ratio(model, blend, churn))
+    record = record._replace(top=correct(record.top), predicted=correct(record.predicted))
+    return correct(risk), np.array(record)
 
 
 def true_risk(model: Any, risk: Floats, churn: Any) -> Floats:
     """Undo what sample weights that only balanced the classes did to an ensemble's output."""
     if (blend := _blend_of(model)) is None:
         return risk
-    is_own = churn == model.classes_[blend.positive]
-    return _unbalance(risk, blend.balancing_ratio ** (1 if is_own else -1))
+    return _unbalance(risk, _balancing_ratio(model, blend, churn))
+
+
+def _balancing_ratio(model: Any, blend: FittedBlend, churn: Any) -> float:
+    return blend.balancing_ratio ** (1 if churn == model.classes_[blend.positive] else -1)
 
 
 def _unbalance(risk: Floats, ratio: float) -> Floats:

@@ -317,6 +317,22 @@ def test_parts_get_different_seeds_and_keep_their_own():
     assert vote.named_estimators_.cat.random_seed_ == 7
 
 
+@pytest.mark.parametrize("name", ["random_seed", "random_state"])
+def test_a_search_may_set_catboosts_seed_by_either_name(name):
+    search = GridSearchCV(booster(CatBoostClassifier), {name: [1, 2]}, cv=2)
+    inside = alone(search).fit(X, y).named_estimators_.m
+    assert_allclose(inside.predict_proba(X), search.fit(X, y).predict_proba(X))
+
+
+def test_a_prefit_stack_is_told_to_freeze_its_models():
+    fitted = GaussianNB().fit(X, y)
+    with pytest.raises(ValueError, match="wrap it in FrozenEstimator"):
+        alone(StackingClassifier([("a", fitted)], cv="prefit")).fit(X, y)
+    stack = StackingClassifier([("a", FrozenEstimator(fitted))], cv="prefit")
+    inside = alone(stack).fit(X, y).named_estimators_.m
+    assert_allclose(inside.predict_proba(X), stack.fit(X, y).predict_proba(X))
+
+
 @pytest.mark.parametrize("nest", [*NESTS, "wrapper"])
 def test_catboost_with_list_and_dict_parameters_at_any_depth(nest):
     table = pd.DataFrame({"plan": np.where(X.tenure > 0, "old", "new"), "calls": X.calls})

@@ -50,8 +50,11 @@ class Library:
         """Return the library's classifier, as a preset wants it."""
         return getattr(self.load(), self.classifier)(**params, **self.quiet)
 
-    def seeding(self, model: Any, params: Params, seed: int) -> Params:
-        """Return the parameters that seed a model; none if it has a seed, or needs none."""
+    def seeding(self, model: Any, params: Params, seed: int, searched: set[str]) -> Params:
+        """Return the parameters that seed a model; none if it has a seed, or needs none.
+
+        ``searched`` names the parameters that a search will set.
+        """
         if isinstance(model, TargetEncoder) and params.get("random_state", "") is not None:
             # From scikit-learn 1.9 on, only its splitter takes a seed.
             shuffles = isinstance(params["cv"], int) and params.get("shuffle", True)

@@ -25,8 +25,10 @@ class CatBoost(Library):
     clones = False  # get_params copies a list, such as cat_features, which clone refuses
     validates_itself = False
 
-    def seeding(self, model: Any, params: Params, seed: int) -> Params:
-        return super().seeding(model, {"random_state": None, **params}, seed)
+    def seeding(self, model: Any, params: Params, seed: int, searched: set[str]) -> Params:
+        # It refuses to have both of these synonyms set.
+        name = "random_seed" if "random_seed" in searched else "random_state"
+        return super().seeding(model, {name: None, **params}, seed, searched)
 
     def thread_limit(self, params: Params, threads: int) -> Params:
         return {"thread_count": threads} if params.get("thread_count", -1) == -1 else {}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 
 from hetens._members.deadline import OutOfTime, run_until
@@ -188,6 +189,10 @@ def _join(member: Step, parts: Inputs, side: int) -> Any:
 
 
 def _advice(fold: Fold, error: Exception) -> str:
+    if isinstance(error, NotFittedError):
+        return (
+            "\nMembers are cloned. To keep a model inside one fitted, wrap it in FrozenEstimator."
+        )
     if not isinstance(fold.X, pd.DataFrame) or not isinstance(error, ValueError | TypeError):
         return ""
     columns = fold.X.select_dtypes(exclude=["number", "bool"]).columns.tolist()
