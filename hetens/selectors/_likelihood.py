@@ -63,15 +63,11 @@ class BinomialLikelihoodSelector(BaseSelector):
     def _blend(self, blocks: list[Block], sample_weight: Floats) -> tuple[Floats, Floats]:
         """Return the intercepts and the coefficients with the least penalised loss."""
         n_members, n_intercepts = blocks[0][0].shape[1], len(self.classes_) - 1
-        derivatives = _binomial if n_intercepts == 1 else _multinomial
         penalty = np.pad(self._penalty(blocks, sample_weight), (n_intercepts, 0))
 
         def penalised(theta: Floats) -> Derivatives:
-            loss, gradient, hessian = theta @ penalty @ theta / 2, penalty @ theta, penalty
-            for block in blocks:
-                terms = derivatives(theta, *block)
-                loss, gradient, hessian = loss + terms[0], gradient + terms[1], hessian + terms[2]
-            return loss, gradient, hessian
+            loss, gradient, hessian = mean_loss(theta, blocks)
+            return loss + theta @ penalty @ theta / 2, gradient + penalty @ theta, hessian + penalty
 
         start = np.r_[np.zeros(n_intercepts), np.full(n_members, 1 / n_members)]
         theta = _minimise(penalised, start, n_intercepts)
@@ -89,6 +85,13 @@ class BinomialLikelihoodSelector(BaseSelector):
             return softmax(coef @ _log_odds(P) + self.intercept_, axis=1)
         margin = _log_odds(P) @ coef + self.intercept_
         return np.column_stack([expit(-margin), expit(margin)])
+
+
+def mean_loss(theta: Floats, blocks: list[Block]) -> Derivatives:
+    """Return the log loss and its derivatives. ``theta`` is the intercepts and coefficients."""
+    derivatives = _binomial if blocks[0][0].ndim == 2 else _multinomial
+    losses, gradients, hessians = zip(*(derivatives(theta, *b) for b in blocks), strict=True)
+    return sum(losses), np.sum(gradients, axis=0), np.sum(hessians, axis=0)
 
 
 def _log_odds(P: Floats) -> Floats:

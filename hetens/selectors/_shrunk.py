@@ -7,7 +7,9 @@ import numpy as np
 from hetens._utils.parameters import check_number
 from hetens._utils.rows import as_counts
 from hetens.selectors._inputs import Codes, Floats
-from hetens.selectors._likelihood import BinomialLikelihoodSelector, Block
+from hetens.selectors._likelihood import BinomialLikelihoodSelector, Block, mean_loss
+
+_HARMLESS = 0.0005  # the share of the log loss that dropping members may be expected to add
 
 
 class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
@@ -21,16 +23,16 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
     scale is free, so the blend stays calibrated. The penalty does not grow with the number of
     rows, so on many rows it hardly counts.
 
-    Members that play a very small part are then dropped, and the rest are blended again. On
-    held-out rows that costs nothing, and fewer members are called to predict.
+    Members that play a very small part are then dropped, if the rest can be blended to nearly the
+    same predictions. So fewer members are called to predict.
 
     Parameters
     ----------
     strength : float, default=3.0
         The penalty for each member.
     min_share : float, default=0.05
-        A member is dropped if its share is under this, and under an equal share. That share is
-        of the coefficients, each times the spread of its member's logits. With this and
+        A member may be dropped if its share is under this, and under an equal share. That share
+        is of the coefficients, each times the spread of its member's logits. With this and
         ``strength`` at 0, the selector is ``"nnbl"``.
     pos_label : int, str or bool, default=None
         The class that means churn. See :class:`BaseSelector`, also for the fitted attributes.
@@ -59,12 +61,18 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
         least = check_number(self.min_share, "min_share", 0, 1)
         intercepts, coef = super()._blend(blocks, sample_weight)
         parts = coef * np.sqrt(_describe(blocks, len(self.classes_))[1])
+        loss, _, hessian = mean_loss(np.r_[intercepts, coef], blocks)
         # Rounding must not put equal members under an equal share.
-        is_kept = parts >= min(least, 0.99 / len(parts)) * parts.sum()
-        if not is_kept.all():
-            blocks = [(log_odds[:, is_kept], y, shares) for log_odds, y, shares in blocks]
-            coef = np.zeros(len(coef))
-            intercepts, coef[is_kept] = super()._blend(blocks, sample_weight)
+        for cut in min(least, 0.99 / len(parts)) / np.array([1, 2, 4]):
+            if (is_kept := parts >= cut * parts.sum()).all():
+                break
+            kept = [(log_odds[:, is_kept], y, shares) for log_odds, y, shares in blocks]
+            fewer = np.zeros(len(coef))
+            shifted, fewer[is_kept] = super()._blend(kept, sample_weight)
+            # To second order, this is the Kullback-Leibler divergence between the two blends.
+            change = np.r_[shifted - intercepts, fewer - coef]
+            if change @ hessian @ change / 2 <= _HARMLESS * loss:
+                return shifted, fewer
         return intercepts, coef
 
     def _penalty(self, blocks: list[Block], sample_weight: Floats) -> Floats:

@@ -63,7 +63,7 @@ def test_without_strength_it_is_nnbl():
 
 def test_a_member_with_a_small_part_is_dropped_whatever_its_scale():
     rng = np.random.default_rng(0)
-    parts = rng.normal(size=(50_000, 3)) * [1, 1, 0.06]
+    parts = rng.normal(size=(50_000, 3)) * [1, 1, 0.04]
     y = rng.random(50_000) < expit(parts.sum(axis=1))
     # The second is overconfident, so its coefficient is small. The third is the opposite.
     P = expit(parts * [0.1, 3, 0.5])
@@ -71,6 +71,22 @@ def test_a_member_with_a_small_part_is_dropped_whatever_its_scale():
     selector = get_selector("shrunk", strength=0).fit(P, y)
     assert selector.weights_[1] < 0.05
     assert_allclose(selector.coef_, [*get_selector("nnbl").fit(P[:, :2], y).coef_, 0])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("strengths", [[0.5] * 30, [1.5] + [0.3] * 20], ids=["equal", "one leads"])
+def test_small_members_stay_if_together_they_matter(strengths, n_classes):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(8000, 1, n_classes))
+    y = (1.5 * truth[:, 0] + rng.gumbel(size=(8000, n_classes))).argmax(axis=1)
+    noise = rng.normal(size=(8000, len(strengths), n_classes))
+    P = softmax(truth * np.c_[strengths] + noise, axis=2)
+    P = P[:, :, 1] if n_classes == 2 else P
+    pruned, full = (
+        log_loss(y[3000:], selector.fit(P[:3000], y[:3000]).predict_proba(P[3000:]))
+        for selector in (get_selector("shrunk"), get_selector("shrunk", min_share=0))
+    )
+    assert pruned < 1.004 * full
 
 
 def test_many_equal_members_all_stay():
