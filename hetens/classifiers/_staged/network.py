@@ -13,7 +13,7 @@ from hetens.classifiers._staged.perceptrons import Perceptrons, forward
 
 _LEAST_BATCH, _MAX_BATCH = 32, 256
 _USUAL_ROWS = 5000
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 512  # a block's layers stay in the processor's cache
 
 
 class GatedNetworkClassifier(ScalingClassifier):

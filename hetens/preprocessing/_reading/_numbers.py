@@ -18,6 +18,8 @@ _NUMBER = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>e[-+]?\d+)?"
     rf" ?(?:(?P<suffix>{_CURRENCY})|(?P<unit>%|[^\W\d_]+))?(?P<after>[-)]?)"
 )
+# Most cells, for which a short cut is worth it. Before three digits, a point may group thousands.
+_PLAIN = re.compile(r"\d+(?:(\.)(?:\d{1,2}|\d{4,}))?")
 _OTHER_MARK = {".": ",", ",": "."}
 # Groups of two digits may come before the last group of three, as in India.
 _DIGITS = {
@@ -69,6 +71,8 @@ def _parse_open(cell: str) -> Number | None:
 
 
 def _parse_closed(cell: str) -> Number | None:
+    if plain := _PLAIN.fullmatch(cell):
+        return Number(float(cell), plain[1] or "")
     if cell in _WORDS:
         return Number(_WORDS[cell])
     match = _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_TYPOGRAPHY))
