@@ -3,13 +3,15 @@
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from hetens._utils.parameters import check_number
 from hetens._utils.rows import as_counts
 from hetens.selectors._inputs import Codes, Floats
 from hetens.selectors._likelihood import BinomialLikelihoodSelector, Block, mean_loss
 
-_HARMLESS = 0.0005  # the share of the log loss that dropping members may be expected to add
+# How far dropping members may move the blend: a share of its log loss, and of its gain on a guess.
+_SHARE_OF_LOSS, _SHARE_OF_GAIN = 0.0005, 0.002
 
 
 class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
@@ -62,6 +64,8 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
         intercepts, coef = super()._blend(blocks, sample_weight)
         parts = coef * np.sqrt(_describe(blocks, len(self.classes_))[1])
         loss, _, hessian = mean_loss(np.r_[intercepts, coef], blocks)
+        classes = sum(np.bincount(y, shares, len(self.classes_)) for _, y, shares in blocks)
+        harmless = min(_SHARE_OF_LOSS * loss, _SHARE_OF_GAIN * (entr(classes).sum() - loss))
         # Rounding must not put equal members under an equal share.
         for cut in min(least, 0.99 / len(parts)) / np.array([1, 2, 4]):
             if (is_kept := parts >= cut * parts.sum()).all():
@@ -71,7 +75,7 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
             shifted, fewer[is_kept] = super()._blend(kept, sample_weight)
             # To second order, this is the Kullback-Leibler divergence between the two blends.
             change = np.r_[shifted - intercepts, fewer - coef]
-            if change @ hessian @ change / 2 <= _HARMLESS * loss:
+            if change @ hessian @ change / 2 <= harmless:
                 return shifted, fewer
         return intercepts, coef
 

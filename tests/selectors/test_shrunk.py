@@ -89,6 +89,15 @@ def test_small_members_stay_if_together_they_matter(strengths, n_classes):
     assert pruned < 1.004 * full
 
 
+def test_small_members_stay_if_the_whole_signal_is_faint():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(20_000, 30)) * np.linspace(0.01, 0.05, 30)
+    P, y = expit(parts), rng.random(20_000) < expit(parts.sum(axis=1))
+    pruned, full = (get_selector("shrunk", min_share=share).fit(P, y) for share in (0.05, 0))
+    gains = [np.log(2) - log_loss(y, selector.predict_proba(P)) for selector in (pruned, full)]
+    assert gains[0] > 0.99 * gains[1]
+
+
 def test_many_equal_members_all_stay():
     P, y = noisy_copies(0, 300, 1)
     assert_allclose(get_selector("shrunk").fit(P.repeat(30, axis=1), y).weights_, 1 / 30, rtol=1e-6)
