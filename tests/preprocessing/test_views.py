@@ -166,7 +166,28 @@ def test_weighted_rates_and_counts_by_hand():
     prior, own = (weights @ y + 0.5) / (weights.sum() + 1), weights * (town == 3)
     rate = (own @ y + 5 * prior) / (own.sum() + 5)
     assert_allclose(found.town_rate, [logit(rate) - logit(prior), 0], rtol=1e-6)
-    assert_allclose(found.town_count, [np.log1p(np.count_nonzero(own)), 0], rtol=1e-6)
+    sizes = np.bincount(town, weights > 0)
+    assert_allclose(found.town_count, np.log([sizes[3] + 1, sizes.min()]), rtol=1e-6)
+
+
+def test_sizes_that_are_equal_by_design_get_no_count():
+    town = np.arange(2010) % 20
+    y = np.random.default_rng(0).random(2010) < expit(town / 4 - 3)
+    view = CrossEncoder(with_table=False, random_state=0)
+    view.fit(pd.DataFrame({"town": [f"t{i}" for i in town]}), y)
+    assert view.get_feature_names_out().tolist() == ["town_rate"]
+
+
+@pytest.mark.parametrize("level", ["t{}".format, float], ids=["text", "numbers"])
+def test_an_unseen_value_stays_within_what_models_were_trained_on(level):
+    rng = np.random.default_rng(0)
+    town = rng.integers(100, size=4000)
+    view = CrossEncoder(with_table=False, random_state=0)
+    X = pd.DataFrame({"town": [*map(level, town)]})
+    seen = view.fit_transform(X, rng.random(4000) < expit(town * 7 % 20 / 4 - 3))
+    new = view.transform(pd.DataFrame({"town": [level(999), None]}))
+    assert "town_count" in view.get_feature_names_out()
+    assert ((seen.min(axis=0) <= new) & (new <= seen.max(axis=0))).all()
 
 
 def test_weights_decide_which_formula_is_found():

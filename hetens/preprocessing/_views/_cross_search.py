@@ -67,7 +67,12 @@ class _Judge:
     def column(self, j: int) -> Iterator[Find]:
         evidence = self.rates.evidence(self._rates_of((j,)), self.known)
         yield from _useful(evidence, (j,))
-        counts = np.log1p(self.rates.counts(self.codes[j])[1])[None].repeat(len(evidence), axis=0)
+        others = self.rates.counts(self.codes[j])[1]
+        # By chance alone the variance is the mean. Sizes that are equal by design tell nothing, and
+        # the 1 by which a new row's count exceeds a training row's would dwarf their differences.
+        if others.var() <= others.mean() / 2:
+            return
+        counts = np.log1p(others)[None].repeat(len(evidence), axis=0)
         strongest = max(evidence.max(), *abs(self.rates.evidence(counts, self.known)))
         if strongest > _LEAST_EVIDENCE[1]:
             yield Find(strongest, (j,), None)

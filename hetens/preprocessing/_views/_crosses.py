@@ -27,7 +27,8 @@ class CrossEncoder(View):
     ``groups`` or a customer's ID. So it differs from ``fit().transform()``, which would leak the
     labels into the training rows. A rate is a shrunken shift in the log-odds of the rarer class
     (of more than two, of each), and 0 for what ``fit`` never saw. A count is the logarithm of
-    one plus the number of other rows, or groups, with that value, whatever they weigh.
+    one plus the number of other rows, or groups, with that value, whatever they weigh. A value
+    that ``fit`` never saw counts as the rarest that it did, so that no model has to extrapolate.
 
     Parameters
     ----------
@@ -96,14 +97,17 @@ class CrossEncoder(View):
             of_rows, of_cells = (rates.folded if is_folded else rates.ordered)(cells), []
             shifts = rates.of_cells(cells)
             for target in targets:
+                # The last value of the cells serves those never seen.
                 if target is None:
-                    totals, others = rates.counts(cells)
-                of_cells.append(np.log1p(totals) if target is None else shifts[target])
-                derived.append(np.log1p(others) if target is None else of_rows[target])
+                    totals, others = map(np.log1p, rates.counts(cells))
+                    of_cells.append(np.r_[totals, others.min()])
+                    derived.append(others)
+                else:
+                    of_cells.append(np.r_[shifts[target], 0])
+                    derived.append(of_rows[target])
             names = [_suffix(target, labels) for target in targets]
-            values = np.pad(of_cells, [(0, 0), (0, 1)])  # the last serves cells never seen
             self._crosses.append(
-                {"columns": columns, "keys": keys, "values": values, "ends": names}
+                {"columns": columns, "keys": keys, "values": np.array(of_cells), "ends": names}
             )
         return as_table(derived, len(table))
 
