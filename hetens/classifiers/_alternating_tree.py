@@ -62,7 +62,7 @@ class AlternatingDecisionTreeClassifier(ReadableClassifier):
         check_count(self.n_estimators, "n_estimators")
         check_count(self.max_bins, "max_bins", least=2)
         rows = rows.weighted()
-        X, y, weight = rows
+        X, y, weight, _ = rows
         bins = Bins(rows, self.max_bins)
         search = _SplitSearch(bins.codes, y)
         direction = 2 * y - 1

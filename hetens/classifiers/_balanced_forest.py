@@ -93,7 +93,7 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
         center, width = self.interval_center, self.interval_width
         check_number(center, "interval_center", 0, 1, "()")
         check_number(width, "interval_width", 0, 2 * min(center, 1 - center), "[)")
-        X, y, weight = rows.weighted()
+        X, y, weight, _ = rows.weighted()
         self.column_values_ = [np.unique(x) for x in X.T]
         ranked = TrainingRows(self._ranks(X), y, weight)
         rng = draw_generator(self.random_state)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hetens._utils.alignment import check_same_order
 from hetens._utils.labels import encode_labels
-from hetens._utils.rows import as_counts, check_sample_weight
+from hetens._utils.rows import as_counts, check_groups, check_sample_weight
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -23,10 +24,12 @@ class TrainingRows(NamedTuple):
     X: Floats
     y: Indices
     weight: Floats
+    groups: Indices | None = None
 
     def take(self, index: NDArray[Any]) -> "TrainingRows":
         """Return the rows at ``index``."""
-        return TrainingRows(self.X[index], self.y[index], self.weight[index])
+        groups = None if self.groups is None else self.groups[index]
+        return TrainingRows(self.X[index], self.y[index], self.weight[index], groups)
 
     def weighted(self) -> "TrainingRows":
         """Return the rows that have a weight, which must hold two classes."""
@@ -67,9 +70,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _check_rows(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any = None
     ) -> TrainingRows:
-        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         table = self._check_table(X, reset=True)
         classes, codes = encode_labels(y)
         check_consistent_length(table, codes)
@@ -86,7 +89,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         first_row = np.unique(codes, return_index=True)[1]
         self.classes_ = classes
         self.class_order_ = np.lexsort((first_row, -np.bincount(codes, weight)))
-        return TrainingRows(table, np.argsort(self.class_order_)[codes], as_counts(weight))
+        if groups is not None:
+            groups = pd.factorize(check_groups(groups, len(table)))[0]
+        return TrainingRows(table, np.argsort(self.class_order_)[codes], as_counts(weight), groups)
 
     def _fit(self, rows: TrainingRows) -> None:
         raise NotImplementedError

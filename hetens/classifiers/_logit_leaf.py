@@ -106,7 +106,7 @@ def _prune(tree: Any, confidence: float | None) -> NDArray[np.bool_]:
 
 def _select_forwards(rows: TrainingRows, alpha: float) -> Floats:
     """Return the coefficients, then the intercept, of a logit with forward selection."""
-    X, y, weight = rows
+    X, y, weight, _ = rows
     coef = np.zeros(X.shape[1])
     if y.min() == y.max():
         return np.append(coef, prior_log_odds(rows))
@@ -131,7 +131,7 @@ def _select_forwards(rows: TrainingRows, alpha: float) -> Floats:
 
 def _best_candidate(rows: TrainingRows, chosen: list[int], p: Floats, alpha: float) -> int:
     """Return the unused column with the largest score statistic, which needs no refit."""
-    Z, y, weight = rows
+    Z, y, weight, _ = rows
     curvature = weight * p * (1 - p)
     used = np.column_stack([np.ones(len(y)), Z[:, chosen]])
     shared = (used.T * curvature) @ Z

@@ -121,7 +121,7 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
 
     def _logitboost(self, rows: TrainingRows, start: Floats) -> tuple[Floats, float, int]:
         """Resume from the model ``start``; return the new one, its loss, and the iterations."""
-        X, y, weight = rows
+        X, y, weight, _ = rows
         Z, mean, scale = standardize(X, weight)
         squares = Z**2
         slopes, offset = np.zeros(X.shape[1]), 0.0
@@ -184,7 +184,7 @@ def _pruned_loss(
 ) -> Floats:
     """Return the loss on ``rows`` of the tree pruned at each price."""
     loss = np.empty(stop.shape)
-    for node, _, (X, y, weight) in _descend(tree, rules, rows):
+    for node, _, (X, y, weight, _) in _descend(tree, rules, rows):
         loss[node] = weight @ log_losses(X @ models[node, :-1] + models[node, -1], y)
     for node, left, right in reversed(branches(tree)):
         loss[node] = np.where(stop[node], loss[node], loss[left] + loss[right])

@@ -88,7 +88,7 @@ class RotationForestClassifier(TableClassifier):
     def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         check_count(self.group_size, "group_size")
-        X, y, weight = rows.weighted()
+        X, y, weight, _ = rows.weighted()
         Z, self.mean_, self.scale_ = standardize(X, weight)
         grown = Parallel(self.n_jobs, prefer="threads")(
             delayed(self._grow)(TrainingRows(Z, y, weight), rng)

@@ -21,7 +21,7 @@ class RuleTerms:
     def __init__(
         self, rules: list[Rule], rows: TrainingRows, winsorize: float, max_overlap: float
     ) -> None:
-        X, y, weight = rows
+        X, y, weight, _ = rows
         self.rules, covered = _distinct(rules, rows, max_overlap)
         tails = [winsorize, 1 - winsorize]
         self.bounds = np.quantile(X, tails, axis=0, weights=weight, method="inverted_cdf")

@@ -89,7 +89,7 @@ class UniformSubsampledClassifier(LogOddsClassifier):
     def _fit(self, rows: TrainingRows) -> None:
         check_count(self.n_estimators, "n_estimators", least=2)
         check_count(self.max_part_size, "max_part_size")
-        X, y, weight = rows.weighted().relative()
+        X, y, weight, _ = rows.weighted().relative()
         rng = draw_generator(self.random_state)
         parts = stratified_parts(y, self.n_estimators, rng)
         sizes = np.bincount(parts)
@@ -104,7 +104,7 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         rows = TrainingRows(Z, y, weight)
         svm = SVC(C=self.C, kernel=self.kernel, gamma=self.gamma, random_state=next_seed(rng))
         self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
-            delayed(clone(svm).fit)(*rows.take(parts == part)) for part in range(len(sizes))
+            delayed(clone(svm).fit)(*rows.take(parts == part)[:3]) for part in range(len(sizes))
         )
         self._fit_sigmoid(rows, parts, rng)
 
@@ -113,7 +113,7 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         sample = np.concatenate(
             [shuffled[rows.y[shuffled] == label][:_SIGMOID_ROWS_PER_CLASS] for label in (0, 1)]
         )
-        Z, y, weight = rows.take(sample)
+        Z, y, weight, _ = rows.take(sample)
         weight *= (np.bincount(rows.y, rows.weight) / np.bincount(y, weight))[y]
         margins = self._margins(Z)
         margins[parts[sample], np.arange(len(sample))] = np.nan

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
+from hetens import HeterogeneousEnsembleClassifier
 from hetens._utils.boosting.margins import targets_of
 from hetens._utils.versions import logistic_penalty
 from hetens.classifiers import LearnedKernelClassifier
@@ -126,3 +127,39 @@ def test_the_order_in_memory_changes_nothing(seed):
     model = LearnedKernelClassifier(n_rounds=30, random_state=seed)
     by_row, by_column = (model.fit(X.copy(order), y).predict_proba(X) for order in "CF")
     assert_allclose(by_row, by_column, atol=1e-4)
+
+
+def customers_with_near_copies():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2300, 6))
+    y, groups = rng.random(2300) < expit(3 * X[:, 0] * X[:, 1]), np.arange(300).repeat(8)
+    return X[groups] + rng.normal(0, 0.05, (2400, 6)), y[groups], groups, X[300:], y[300:]
+
+
+def test_given_groups_it_learns_the_label_and_not_the_customer():
+    X, y, groups, X_new, y_new = customers_with_near_copies()
+    blind, told = (
+        LearnedKernelClassifier(random_state=0).fit(X, y, groups=given)
+        for given in (None, [f"c{group}" for group in groups])
+    )
+    assert told.scales_[:2].min() > 2 * told.scales_[2:].max()
+    assert told.n_rounds_ < blind.n_rounds_
+    assert log_loss(y_new, told.predict_proba(X_new)) < 0.9 * log_loss(
+        y_new, blind.predict_proba(X_new)
+    )
+
+
+def test_an_ensemble_passes_its_groups_on():
+    X, y, groups, _, _ = customers_with_near_copies()
+    members = [("kernel", LearnedKernelClassifier())]
+    model = HeterogeneousEnsembleClassifier(members, cv=2, refit=False, random_state=0)
+    for kernel in model.fit(X, y, groups=groups).pool_.models["kernel"]:
+        assert kernel.scales_[:2].min() > 1.5 * kernel.scales_[2:].max()
+
+
+@pytest.mark.parametrize("groups", [np.zeros(200), np.arange(200) % 3, np.arange(200) // 100])
+def test_a_few_large_groups_do_not_starve_it(groups):
+    X, y = ring(200, 3)
+    model = LearnedKernelClassifier(random_state=0).fit(X, y, groups=groups)
+    plain = LearnedKernelClassifier(random_state=0).fit(X, y)
+    assert model.score(X, y) > plain.score(X, y) - 0.1

@@ -56,14 +56,16 @@ class StagedClassifier(TableClassifier):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         held_out: tuple[ArrayLike, ArrayLike, ArrayLike | None],
     ) -> Iterator[Stage]:
         """Yield fitted copies of ever more rounds, up to ``max_rounds``, each with its log loss.
 
         ``held_out`` is the table, labels and weights (or None) of the rows that score them.
+        ``groups`` matter only to a model whose ``fit`` takes them.
         """
         model, rng = copy(self), draw_generator(self.random_state)
-        rows = model._check_rows(X, y, sample_weight).weighted().relative()
+        rows = model._check_rows(X, y, sample_weight, groups).weighted().relative()
         table, labels, weights = held_out
         matches = np.asarray(labels)[:, None] == model.classes_[model.class_order_]
         # A class that the training rows lack cannot be predicted at any stage.
@@ -84,6 +86,10 @@ class StagedClassifier(TableClassifier):
         order = order[np.argsort(rows.y[order], kind="stable")]
         place = np.arange(len(order)) - np.searchsorted(rows.y[order], rows.y[order])
         is_held = place % _HELD_OUT_PARTS == 1  # every class keeps its first row
+        if rows.groups is not None:
+            names, own = np.unique(rows.groups[order], return_inverse=True)
+            is_held = rng.permutation(len(names))[own] % _HELD_OUT_PARTS == 1
+            is_held &= ~np.isin(own, own[place == 0])
         if not is_held.any():
             return min(_LEAST_STEP, check_count(self.max_rounds, "max_rounds"))
         train, held = rows.take(np.sort(order[~is_held])), rows.take(order[is_held])

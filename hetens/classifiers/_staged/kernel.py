@@ -1,6 +1,7 @@
 """Kernel logistic regression in a learnt space."""
 
 from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,6 +90,35 @@ class LearnedKernelClassifier(ScalingClassifier):
         self.max_samples = max_samples
         self.random_state = random_state
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Numbers on any scale, none of them missing.
+        y : array-like of shape (n_samples,)
+            Class labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Row weights. Rows of weight 0 are left out.
+        groups : array-like of shape (n_samples,), default=None
+            Each row's customer, if they have several. Without it, the distance that is learnt may
+            be the one that best recognises a customer.
+
+        Returns
+        -------
+        self : object
+            The fitted model.
+        """
+        self._fit(self._check_rows(X, y, sample_weight, groups))
+        return self
+
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
         margins = np.vstack([near @ self.coef_ for near in self._near(self._check_table(X))])
@@ -102,7 +132,9 @@ class LearnedKernelClassifier(ScalingClassifier):
         self._learn_scale(rows.X)
         table, targets = self._scale(rows.X), targets_of(rows.y, n_classes).T
         n_directions = check_count(self.n_directions, "n_directions", least=0)
-        space = learn_space(table, targets, chances := _chances(rows), n_directions, rng)
+        space = learn_space(
+            table, targets, chances := _chances(rows), rows.groups, n_directions, rng
+        )
         self.scales_, self.directions_ = space.scales, space.directions
         size = check_count(self.n_landmarks, "n_landmarks")
         candidates = _local_means(place(table, self.scales_, self.directions_), chances, size, rng)

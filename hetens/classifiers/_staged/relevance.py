@@ -13,10 +13,12 @@ from scipy.linalg.lapack import spotrf, spotri
 from hetens._utils.boosting.margins import Reals
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
 _MOMENTUM, _SQUARES, _AVERAGED_SHARE = 0.8, 0.95, 0.2
 _SCALE_PRIOR, _DIRECTION_PRIOR = 4.0, 10.0  # precisions
+_LEAST_GROUPS = 100  # fewer are sites or periods rather than customers, and would starve a batch
 _LEAST_NOISE = 1e-3  # as a share of the amplitude; it lets float32 factorise the covariance
 
 
@@ -49,17 +51,32 @@ def compare(rows: Floats, prepared: Floats) -> Floats:
     return np.reciprocal(kernel, out=kernel)
 
 
-def draw(chances: Floats, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Return up to ``size`` distinct rows, drawn in proportion to their chances."""
-    size = min(size, len(chances))
-    return np.argpartition(rng.exponential(size=len(chances)) / chances, size - 1)[:size]
+def draw(
+    chances: Floats, size: int, rng: np.random.Generator, groups: Indices | None = None
+) -> Indices:
+    """Return up to ``size`` rows, drawn in proportion to their chances, and no two of a group."""
+    waits = rng.exponential(size=len(chances)) / chances
+    if groups is None:
+        size = min(size, len(chances))
+        return np.argpartition(waits, size - 1)[:size]
+    order = waits.argsort()
+    return order[np.sort(np.unique(groups[order], return_index=True)[1])[:size]]
 
 
 def learn_space(
-    table: Floats, targets: Reals, chances: Floats, n_directions: int, rng: np.random.Generator
+    table: Floats,
+    targets: Reals,
+    chances: Floats,
+    groups: Indices | None,
+    n_directions: int,
+    rng: np.random.Generator,
 ) -> Space:
     """Climb the evidence with Adam. Priors draw the scales together, and the directions to 0."""
     n_rows, n_columns = table.shape
+    if groups is not None and _LEAST_GROUPS <= (n_groups := len(np.unique(groups))) < n_rows:
+        n_rows = n_groups
+    else:
+        groups = None
     centred = targets - np.average(targets, axis=0, weights=chances)
     centred /= np.sqrt(np.average(centred**2, axis=0, weights=chances).mean())
     unit = 0.5 / np.sqrt(table.var(axis=0).sum() + 1e-6)  # rows start at a distance under 1
@@ -72,7 +89,7 @@ def learn_space(
     values = np.r_[0, -0.7, np.zeros(n_columns), rng.normal(0, 0.3, n_columns * n_directions)]
     average, (momentum, squares) = values.copy(), np.zeros((2, len(values)))
     for step in range(1, _N_STEPS + 1):
-        rows = draw(chances, _BATCH_ROWS, rng)
+        rows = draw(chances, _BATCH_ROWS, rng, groups)
         batch, (scales, directions, amplitude, noise) = table[rows], unpack(values)
         places = place(batch, scales, directions)
         by_variances, by_place = _evidence_gradient(places, centred[rows], amplitude, noise)
