@@ -112,6 +112,7 @@ def plot(ours, folder):
         offset, side = ((-6, -3), "right") if is_left else ((6, -3), "left")
         ax.annotate(labels[system], place, offset, textcoords="offset points", ha=side)
     ax.set(xscale="log", xlabel="Seconds, summed over 11 sets", ylim=(1, 0))
+    ax.set_xlim(left=2)  # room for the first label
     ax.set_ylabel("Share of published methods that do better")
     ax.grid(alpha=0.3)
     ax.legend(loc="lower center")
