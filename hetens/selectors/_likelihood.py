@@ -90,8 +90,11 @@ class BinomialLikelihoodSelector(BaseSelector):
 def mean_loss(theta: Floats, blocks: list[Block]) -> Derivatives:
     """Return the log loss and its derivatives. ``theta`` is the intercepts and coefficients."""
     derivatives = _binomial if blocks[0][0].ndim == 2 else _multinomial
-    losses, gradients, hessians = zip(*(derivatives(theta, *b) for b in blocks), strict=True)
-    return sum(losses), np.sum(gradients, axis=0), np.sum(hessians, axis=0)
+    loss, gradient, hessian = derivatives(theta, *blocks[0])
+    for block in blocks[1:]:
+        terms = derivatives(theta, *block)
+        loss, gradient, hessian = loss + terms[0], gradient + terms[1], hessian + terms[2]
+    return loss, gradient, hessian
 
 
 def _log_odds(P: Floats) -> Floats:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import entr
 
 from hetens._utils.parameters import check_number
@@ -63,13 +64,12 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
         least = check_number(self.min_share, "min_share", 0, 1)
         intercepts, coef = super()._blend(blocks, sample_weight)
         parts = coef * np.sqrt(_describe(blocks, len(self.classes_))[1])
+        if not (subsets := _subsets(parts, least)):
+            return intercepts, coef
         loss, _, hessian = mean_loss(np.r_[intercepts, coef], blocks)
         classes = sum(np.bincount(y, shares, len(self.classes_)) for _, y, shares in blocks)
         harmless = min(_SHARE_OF_LOSS * loss, _SHARE_OF_GAIN * (entr(classes).sum() - loss))
-        # Rounding must not put equal members under an equal share.
-        for cut in min(least, 0.99 / len(parts)) / np.array([1, 2, 4]):
-            if (is_kept := parts >= cut * parts.sum()).all():
-                break
+        for is_kept in subsets:
             kept = [(log_odds[:, is_kept], y, shares) for log_odds, y, shares in blocks]
             fewer = np.zeros(len(coef))
             shifted, fewer[is_kept] = super()._blend(kept, sample_weight)
@@ -90,6 +90,14 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"min_share": 0.0} | state)  # version 0.2.0 dropped no member
+
+
+def _subsets(parts: Floats, least: float) -> list[NDArray[np.bool_]]:
+    """Return the distinct smaller sets of members that the cut, its half and its quarter leave."""
+    # Rounding must not put equal members under an equal share.
+    cuts = min(least, 0.99 / len(parts)) / np.array([1, 2, 4])
+    masks = (parts >= cut * parts.sum() for cut in cuts)
+    return list({mask.sum(): mask for mask in masks if not mask.all()}.values())
 
 
 def _describe(blocks: list[Block], n_classes: int) -> tuple[Floats, Floats]:

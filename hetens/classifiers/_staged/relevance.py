@@ -7,13 +7,10 @@ The process regresses the class indicators, so its evidence has a closed form (R
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg.lapack import spotrf, spotri
 
 from hetens._utils.boosting.margins import Reals
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
+from hetens.classifiers._base import Floats, Indices
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
 _MOMENTUM, _SQUARES, _AVERAGED_SHARE = 0.8, 0.95, 0.2
