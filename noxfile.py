@@ -19,7 +19,7 @@ LOWEST = [
     requirement.replace(">=", "==").replace("xgboost", XGBOOST)
     for requirement in PROJECT["project"]["dependencies"] + EXTRAS
 ]
-RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb"}
+RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb", "0.3.0": "67bfbaf"}
 # Tests run one to a core, and start many interpreters, which compiled byte code makes quick.
 ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "UV_COMPILE_BYTECODE": "1"}
 # The data files are shipped, and each selector finds its libraries without any extra.

@@ -8,6 +8,8 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "hetens"
 ROWS = [
     {"exceptions", "_utils"},
+    {"_stored"},
+    {"_tables"},
     {"_members"},
     {"metrics"},
     {"calibration", "preprocessing", "datasets"},
@@ -44,7 +46,7 @@ def test_a_package_imports_only_from_rows_above_it(package):
 
 @pytest.mark.parametrize("package", sorted(p.parent.name for p in PACKAGE.glob("*/__init__.py")))
 def test_other_packages_are_entered_by_their_front_door(package):
-    inner = {package, "_utils", "_members"}
+    inner = {package, "_utils", "_stored", "_tables", "_members"}
     paths = [name.split(".") for name in imports(package) if name.startswith("hetens.")]
     assert not [
         ".".join(path)

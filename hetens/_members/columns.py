@@ -8,7 +8,7 @@ from sklearn.utils import _safe_indexing
 
 from hetens._members.libraries import library_of
 from hetens._members.native import NativeBooster
-from hetens._utils.tables import column_names, select_columns
+from hetens._tables.containers import column_names, select_columns
 
 # The name of each column, and its position in the table that the ensemble was fitted on.
 Columns = list[tuple[Any, int]]

@@ -5,14 +5,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
+from hetens._stored.state import Estimator
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.labels import encode_labels
 
 
-class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
     """Fit a classifier on the labels 0, 1, ..., and answer in the user's.
 
     The ensemble puts this around XGBoost, which takes no other labels, and numbers the classes in

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from inspect import Parameter, signature
 from typing import Any
 
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.ensemble import StackingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter
 
 from hetens._members.libraries import SCIKIT_LEARN, is_native, library_of
+from hetens._stored.state import Estimator
 
 
-class FitsOwnParts(BaseEstimator):
+class FitsOwnParts(Estimator):
     """Marks an estimator that seeds, routes to and fits what is nested in it by itself."""
 
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hetens._members.libraries import library_of
 from hetens._members.parts import gives_probabilities
+from hetens._tables.containers import count_rows
 from hetens._utils.labels import model_attribute
-from hetens._utils.tables import count_rows
 
 
 def raw_scores(member: Any, X: Any, classes: NDArray[Any], positive: int) -> NDArray[np.float64]:

@@ -5,16 +5,16 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
 from hetens._utils.rows import as_counts, check_sample_weight
 
 Vector = NDArray[np.float64]
 
 
-class BaseCalibrator(BaseEstimator, ABC):
+class BaseCalibrator(Estimator, ABC):
     """A map from one classifier's scores to probabilities."""
 
     def fit(self, scores: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -4,11 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
 
-class OneVsRestCalibrator(BaseEstimator):
+
+class OneVsRestCalibrator(Estimator):
     """Calibrate each class's scores against the rest, then scale each row to a sum of one.
 
     Parameters

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hetens._tables.names import customer_rank, names_an_id
 from hetens._utils.alignment import check_same_order
 from hetens.campaign._offer import Offer, by_customer
-from hetens.preprocessing import customer_rank, names_an_id
 
 
 def index_of(X: Any, **others: Any) -> pd.Index | None:

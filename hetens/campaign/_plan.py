@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
+from hetens._tables.containers import check_table
 from hetens._utils.labels import model_attribute
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
-from hetens._utils.tables import check_table
 from hetens.campaign._customers import check_each_once, id_column, index_of, match_offer
 from hetens.campaign._offer import Offer, check_offer, terms_of
 from hetens.campaign._policy import Limits, decide

@@ -64,8 +64,6 @@ def _blend_of(model: Any) -> FittedBlend | None:
     ensemble = unwrap(model)[0] if hasattr(model, "fit") else None
     if not isinstance(ensemble, HeterogeneousEnsembleClassifier):
         return None
-    if ensemble.blend_.reliability is None and ensemble.pool_.held_out is not None:
-        ensemble = ensemble.with_selector(ensemble.selector)  # 0.1.0 stored no record
     return None if ensemble.blend_.reliability is None else ensemble.blend_
 
 

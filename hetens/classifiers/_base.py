@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._stored.state import Estimator
 from hetens._utils.alignment import check_same_order
 from hetens._utils.labels import encode_labels
 from hetens._utils.rows import as_counts, check_groups, check_sample_weight
@@ -46,7 +47,7 @@ class TrainingRows(NamedTuple):
         return self._replace(weight=self.weight / self.weight[self.weight > 0].mean())
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator):
+class TableClassifier(ClassifierMixin, Estimator):
     """A classifier of dense numbers. Subclasses give ``_fit`` and ``predict_proba``."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hetens._tables.containers import check_table
+from hetens._tables.copies import with_structure
+from hetens._tables.survey import survey_table
 from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import Split, make_folds, splits_by_group, time_order
 from hetens._utils.labelled_rows import LabelledRows
@@ -14,8 +17,6 @@ from hetens._utils.rows import (
     OWN_METADATA,
     check_row_metadata,
 )
-from hetens._utils.tables import check_table
-from hetens.preprocessing import survey_table, with_structure
 
 _KEYS = ["X", "y", "pos_label", *OWN_METADATA]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hetens._utils.tables import as_frame
+from hetens._tables.containers import as_frame
 from hetens.exceptions import DataWarning
 
 _ON_MISSING = ("raise", "drop_models", "drop_datasets")

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
 from hetens.ensemble._blend import FittedBlend
 from hetens.pool import FittedPool
 
 
-class FittedAttributes(BaseEstimator):
-    """The attributes that follow from ``pool_`` and ``blend_``, and how older ones are loaded."""
+class FittedAttributes(Estimator):
+    """The attributes that follow from ``pool_`` and ``blend_``."""
 
     pool_: FittedPool
     blend_: FittedBlend
@@ -59,16 +59,6 @@ class FittedAttributes(BaseEstimator):
         weights = self.selector_.weights_
         is_whole = weights is None or len(weights) == len(self.support_)
         return weights if is_whole else weights[self.selector_.support_]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {"max_time": None, "on_shift": "raise"} | state
-        if "pool_" in state:
-            state = {"profile_": None, "_reads_once": False, "_index": None} | state
-        if "selector_" in state:  # 0.1.0 stored the blend in parts
-            parts = [state.pop(name) for name in ("calibrators_", "selector_", "blend_calibrator_")]
-            state["blend_"] = FittedBlend(parts[0], parts[1], parts[2], state["pool_"].positive)
-            del state["weights_"], state["support_"]
-        super().__setstate__(state)
 
     def _check_not_pruned(self, what: str, error: type[Exception] = ValueError) -> None:
         check_is_fitted(self)

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from hetens._stored.state import Versioned
 from hetens._utils.folds import class_sizes, make_folds
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.reliability import Reliability
@@ -33,7 +34,7 @@ _BEYOND_CHANCE = 3  # standard errors of the AUC
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedBlend:
+class FittedBlend(Versioned):
     """An ensemble's fitted calibrators and selector: from members' scores to a probability.
 
     Attributes

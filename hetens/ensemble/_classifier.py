@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._tables.copies import with_structure
 from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import lists_rows
 from hetens._utils.labelled_rows import LabelledRows
@@ -27,7 +28,6 @@ from hetens.ensemble._inputs import check_columns, check_metadata, check_rows
 from hetens.ensemble._shifts import check_on_shift
 from hetens.ensemble._tables import TableChecks, check_order_of_clv
 from hetens.pool import PoolFitter, is_preset, name_members
-from hetens.preprocessing import with_structure
 
 # The share of `max_time` that is kept for a selector that searches until its time is up.
 _SEARCH_SHARE = 0.1

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import TimeSeriesSplit
 
 from hetens._utils.labelled_rows import LabelledRows
 from hetens.ensemble import _blend, _settings
@@ -23,10 +22,7 @@ class HeldOut:
         ensemble._check_not_pruned("Cross-validating the blend")
         classes, pool = ensemble.classes_, ensemble.pool_
         churn = _settings.resolve_churn(classes, ensemble.pos_label_, None, scoring)
-        order = pool.order
-        if order is None and isinstance(ensemble.cv, TimeSeriesSplit):  # 0.1.0 stored none
-            order = np.arange(len(ensemble._codes))
-        rows = LabelledRows(classes, ensemble._codes, churn, ensemble._metadata, order)
+        rows = LabelledRows(classes, ensemble._codes, churn, ensemble._metadata, pool.order)
         pool = pool if rows.positive == pool.positive else pool.flipped()
         used, self.scores = pool.selection_rows()
         self.rows, self.names, self.seed = rows.take(used), [*pool.models], ensemble._seed

@@ -5,11 +5,11 @@ from html import escape
 from typing import Any
 
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from hetens._members.parts import is_fitted
+from hetens._stored.state import Estimator
 from hetens.pool import LabelEncodedClassifier, NativeBooster, TunedClassifier
 
 _SCORES = {
@@ -25,7 +25,7 @@ _BAR = "display: inline-block; height: 0.75em; margin-left: 0.6em; background-co
 _BAR_EMS = 5
 
 
-class MembersDisplayMixin(BaseEstimator):
+class MembersDisplayMixin(Estimator):
     """Add the table of members to both of the methods through which notebooks ask for HTML."""
 
     @property

@@ -10,11 +10,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from hetens._members.parts import parts
+from hetens._tables.containers import check_table, column_names, count_rows
 from hetens._utils.rows import (
     OWN_METADATA,
     check_row_metadata,
 )
-from hetens._utils.tables import check_table, column_names, count_rows
 from hetens.pool import FittedPool
 
 

@@ -12,11 +12,13 @@ from scipy.stats import hypergeom
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import _safe_indexing
 
+from hetens._tables.cells import PLACEHOLDERS
+from hetens._tables.containers import column_names
+from hetens._tables.raw import with_column
 from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.tables import column_names
 from hetens.exceptions import LeakageWarning
 from hetens.pool import IMPLAUSIBLE_AUC, FittedPool
-from hetens.preprocessing import PLACEHOLDERS, CleanTable, with_column
+from hetens.preprocessing import CleanTable
 
 _LEAST_PER_CLASS = 100  # fewer rows are often a toy, and may be separable by chance
 _SAMPLED_PER_CLASS = 2500

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
+from hetens._tables.shifts import Shift
 from hetens.exceptions import DataWarning, ShiftError, ShiftWarning
-from hetens.preprocessing import CleanTable, Shift, TableProfile
+from hetens.preprocessing import CleanTable, TableProfile
 
 Predict = Callable[[Any], NDArray[np.float64]]
 

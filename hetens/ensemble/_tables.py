@@ -10,9 +10,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._members.parts import is_prefit
+from hetens._tables.containers import column_names, select_columns
+from hetens._tables.survey import survey_table
 from hetens._utils.alignment import check_same_order
 from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.tables import column_names, select_columns
 from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._blend import as_probabilities
 from hetens.ensemble._inputs import check_columns, check_finite, check_rows
@@ -20,7 +21,7 @@ from hetens.ensemble._leaks import warn_of_id_as_feature, warn_of_leaks
 from hetens.ensemble._shifts import check_on_shift, check_shifts
 from hetens.exceptions import DataWarning
 from hetens.pool import Members
-from hetens.preprocessing import CleanTable, TableProfile, survey_table
+from hetens.preprocessing import CleanTable, TableProfile
 
 
 class TrainingTable(NamedTuple):

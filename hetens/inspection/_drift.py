@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetens._tables.containers import check_table
 from hetens._utils.reliability import Reliability
-from hetens._utils.tables import check_table
 from hetens.ensemble import unchecked
 from hetens.inspection._common import find_ensemble
 
@@ -64,8 +64,8 @@ def check_drift(model: Any, X: Any) -> pd.DataFrame:
         ensemble, X = find_ensemble(model, check_table(X), "check_drift")
     if ensemble.profile_ is None:
         raise ValueError(
-            "This ensemble has no profile of its training table: it was stored by hetens 0.1.0, "
-            "or that table was sparse, very wide or no table. Fit it again, on a dense table."
+            "This ensemble has no profile of its training table, as when that was sparse, very "
+            "wide or no table. Fit it again, on a dense table."
         )
     report = ensemble.profile_.compare(X).sort_values("shift", ascending=False, kind="stable")
     if ensemble.blend_.reliability is None:

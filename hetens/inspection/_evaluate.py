@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from hetens._tables.containers import check_table
+from hetens._tables.survey import survey_table
 from hetens._utils.alignment import check_same_order
 from hetens._utils.churn_column import check_classifier
 from hetens._utils.labelled_rows import LabelledRows
@@ -13,11 +15,9 @@ from hetens._utils.labels import encode_labels, model_attribute, resolve_pos_lab
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_row_metadata
 from hetens._utils.seeds import draw_seed
-from hetens._utils.tables import check_table
 from hetens._utils.wrappers import unwrap
 from hetens.inspection._common import tails
 from hetens.metrics import Bootstrap, name_scorers, own_pos_label, takes
-from hetens.preprocessing import survey_table
 
 
 def evaluate(

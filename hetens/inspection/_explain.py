@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
+from hetens._tables.containers import check_table, column_names, count_rows, select_columns
 from hetens._utils.churn_column import check_classifier, churn_label
 from hetens._utils.parameters import check_count
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_generator
-from hetens._utils.tables import check_table, column_names, count_rows, select_columns
 from hetens.ensemble import HeterogeneousEnsembleClassifier, unchecked
 from hetens.inspection._explanation import Explanation
 from hetens.inspection._mixing import as_pandas, cell_codes, mix, stack

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetens._tables.survey import survey_table
 from hetens._utils.parameters import check_count
 from hetens._utils.text import as_html, as_text, write_csv
-from hetens.preprocessing import survey_table
 
 _MONOTONE = 0.5  # the rank correlation from which a number has one direction
 _MOST_SHOWN = 10

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from hetens._members.columns import Columns, pick_columns
 from hetens._members.parts import gives_probabilities
 from hetens._members.scores import member_error, raw_scores
-from hetens._utils.tables import copy_table
+from hetens._stored.state import Versioned
+from hetens._tables.containers import copy_table
 from hetens.pool._scheduling.report import report_table
 from hetens.pool._views import side_by_side, take_apart
 
@@ -21,7 +22,7 @@ def reads_raw_table(name: str, preset: list[str]) -> bool:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedPool:
+class FittedPool(Versioned):
     """An ensemble's fitted members and out-of-fold scores, which many selectors can share.
 
     Attributes
@@ -69,12 +70,11 @@ class FittedPool:
 
     def __getstate__(self) -> dict[str, Any]:
         # skops cannot store a DataFrame.
-        return vars(self) | {"report": self.report.to_dict("index")}
+        return super().__getstate__() | {"report": self.report.to_dict("index")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        report = state["report"]
-        report = report_table(report) if isinstance(report, dict) else report
-        vars(self).update(vars(FittedPool(**state | {"report": report})))
+        super().__setstate__(state)
+        vars(self)["report"] = report_table(vars(self)["report"])
 
     def scores(self, X: Any, names: list[str], table: Any = None) -> NDArray[np.float64]:
         """Return the named members' raw scores, shaped like ``held_out``. No other is called.

@@ -1,6 +1,9 @@
 """Turn raw tables into numbers."""
 
 # Names that are imported as themselves serve the other subpackages, and are not public.
+from hetens._tables.cleaner import TableCleaner
+from hetens._tables.profile import TableProfile
+from hetens._tables.table import CleanTable
 from hetens._utils.public import publish
 from hetens.preprocessing._blanket._discretise import state_codes as state_codes
 from hetens.preprocessing._blanket._independence import MAX_PARAMETERS as MAX_PARAMETERS
@@ -18,16 +21,6 @@ from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
 from hetens.preprocessing._paper._preprocessor import PaperPreprocessor
 from hetens.preprocessing._period_split import PeriodSplit
-from hetens.preprocessing._profile._profile import TableProfile
-from hetens.preprocessing._profile._shifts import Shift as Shift
-from hetens.preprocessing._reading._cells import PLACEHOLDERS as PLACEHOLDERS
-from hetens.preprocessing._reading._cleaner import TableCleaner
-from hetens.preprocessing._reading._containers import with_column as with_column
-from hetens.preprocessing._reading._names import customer_rank as customer_rank
-from hetens.preprocessing._reading._names import names_an_id as names_an_id
-from hetens.preprocessing._reading._survey import survey_table as survey_table
-from hetens.preprocessing._reading._table import CleanTable
-from hetens.preprocessing._repeats import with_structure as with_structure
 from hetens.preprocessing._views._arithmetic import ArithmeticEncoder
 from hetens.preprocessing._views._base import TableReader as TableReader
 from hetens.preprocessing._views._crosses import CrossEncoder

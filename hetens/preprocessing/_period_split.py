@@ -9,15 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import BaseCrossValidator
 
+from hetens._stored.state import Versioned
+from hetens._tables.cells import Cells, native_values, quote
+from hetens._tables.cleaner import TableCleaner
+from hetens._tables.kinds import Settings, learn_column
+from hetens._tables.raw import Key, RawTable
+from hetens._tables.survey import survey_table
 from hetens._utils.parameters import check_count
-from hetens.preprocessing._reading._cells import Cells, native_values, quote
-from hetens.preprocessing._reading._cleaner import TableCleaner
-from hetens.preprocessing._reading._containers import Key, RawTable
-from hetens.preprocessing._reading._kinds import Settings, learn_column
-from hetens.preprocessing._reading._survey import survey_table
 
 
-class PeriodSplit(BaseCrossValidator):
+class PeriodSplit(Versioned, BaseCrossValidator):
     """Hold out each of the last periods in turn, and train on the periods before it.
 
     The rows may come in any order, and a period may have any number of them. Customers may be on

@@ -5,11 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._stored.state import Estimator
 from hetens._utils.labels import encode_labels, positive_index, resolve_pos_label
 from hetens._utils.rows import check_clv, check_sample_weight
 from hetens.exceptions import UnreliableResultWarning
@@ -23,7 +24,7 @@ from hetens.selectors._inputs import (
 )
 
 
-class BaseSelector(ClassifierMixin, BaseEstimator):
+class BaseSelector(ClassifierMixin, Estimator):
     """Base class of selectors, which combine the members' predicted probabilities.
 
     A subclass implements one method, ``_find_weights(P, y, sample_weight)``, and returns one

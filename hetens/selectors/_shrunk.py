@@ -1,7 +1,5 @@
 """A likelihood blend that does not trust small differences between members."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
@@ -87,9 +85,6 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
             distance -= np.outer(merit, merit) / (merit @ merit)
         scale = strength * len(merit) / as_counts(sample_weight).sum()
         return super()._penalty(blocks, sample_weight) + scale * distance
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"min_share": 0.0} | state)  # version 0.2.0 dropped no member
 
 
 def _subsets(parts: Floats, least: float) -> list[NDArray[np.bool_]]:

@@ -26,11 +26,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
+from hetens._tables import cleaner, roles
 from hetens.comparison import compare
 from hetens.datasets import make_churn
 from hetens.exceptions import LeakageWarning
 from hetens.preprocessing import PeriodSplit, TableEncoder
-from hetens.preprocessing._reading import _cleaner, _layout
 
 
 def ensemble(**options):
@@ -178,7 +178,7 @@ def test_score_and_with_selector_check_the_order_too():
 def test_each_column_is_read_once_in_a_fit_and_in_a_prediction(refit, preprocessor, monkeypatch):
     X, y, _ = make_churn(300, random_state=0)
     calls = []
-    for module, name in [(_layout, "learn_column"), (_cleaner, "read_column")]:
+    for module, name in [(roles, "learn_column"), (cleaner, "read_column")]:
         read = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *a, read=read: calls.append(a[0]) or read(*a))
     model = ensemble(refit=refit, preprocessor=preprocessor()).fit(X.astype(str), y)

@@ -7,8 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
+from hetens._stored.state import Versioned
 
-class BoundedSVC(SVC):
+
+class BoundedSVC(Versioned, SVC):
     """An ``SVC`` that records reaching ``max_iter``, where scikit-learn's warns.
 
     On overlapping classes the solver's time grows with ``C``, almost without limit. A search over
@@ -36,8 +38,3 @@ class BoundedSVC(SVC):
             super().fit(X, y, sample_weight)
         self.converged_ = self.fit_status_ == 0
         return self
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "converged_" in state:
-            state = {"fit_status_": int(not state["converged_"])} | state  # 0.1.0 stored none
-        super().__setstate__(state)

@@ -21,12 +21,12 @@ from hetens._members.recipe import prepare
 from hetens._members.routing import requested_as, takes_weights
 from hetens._members.scores import member_error, raw_scores
 from hetens._members.validation import VALIDATION_ROWS
+from hetens._tables.containers import copy_table
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.folds import Split, make_folds, time_order
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.progress import progress
 from hetens._utils.seeds import seed_for
-from hetens._utils.tables import copy_table
 from hetens._utils.workers import Workers
 from hetens.exceptions import FitFailedWarning, SettingWarning
 from hetens.pool._fitted import FittedPool, reads_raw_table

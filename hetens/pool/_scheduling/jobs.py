@@ -15,11 +15,11 @@ from sklearn.utils import _safe_indexing
 from hetens._members.deadline import OutOfTime, run_until
 from hetens._members.recipe import Recipe
 from hetens._members.scores import member_error, raw_scores
+from hetens._tables.containers import copy_table
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.folds import Split
 from hetens._utils.labelled_rows import LabelledRows
 from hetens._utils.storable import Storable
-from hetens._utils.tables import copy_table
 from hetens.classifiers import StagedClassifier, best_stage
 from hetens.pool._views import side_by_side
 

@@ -20,6 +20,7 @@ from hetens._members.parts import FitsOwnParts, own_params
 from hetens._members.recipe import prepare
 from hetens._members.routing import check_takes_weights
 from hetens._members.stand_in import clone_member
+from hetens._tables.containers import check_table, column_names
 from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import Split
 from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
@@ -27,7 +28,6 @@ from hetens._utils.labels import encode_labels, resolve_pos_label
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import OWN_METADATA, check_per_row, check_row_metadata
 from hetens._utils.seeds import draw_seed
-from hetens._utils.tables import check_table, column_names
 from hetens.metrics import score_blends
 from hetens.pool._tuning.candidates import choose_candidates
 
@@ -248,11 +248,6 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
     def _fit_setting(self, setting: Setting, X: Any, rows: LabelledRows, seed: int) -> Any:
         model = prepare(self._with(setting), rows, seed).fit(X, rows)
         return model if isinstance(self.estimator, LabelEncodedClassifier) else _unwrap(model)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "best_estimator_" in state:
-            state = {"_renames": True} | state  # 0.1.0 renamed the columns of every booster
-        super().__setstate__(state)
 
     def _score(self, probabilities: NDArray[np.float64], rows: LabelledRows) -> float:
         return score_blends(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._literal import (
+from hetens.preprocessing._literal import (
     as_numbers,
     categories_of,
     category_codes,

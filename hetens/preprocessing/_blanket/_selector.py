@@ -17,7 +17,7 @@ from hetens._utils.rows import as_counts, check_sample_weight
 from hetens.preprocessing._blanket._discretise import learn_states, state_codes
 from hetens.preprocessing._blanket._independence import IndependenceTests
 from hetens.preprocessing._blanket._ipc_mb import ipc_mb
-from hetens.preprocessing._reading._literal import LiteralTableEstimator
+from hetens.preprocessing._literal import LiteralTableEstimator
 
 
 class BlanketEstimator(LiteralTableEstimator):

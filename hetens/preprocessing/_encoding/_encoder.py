@@ -4,10 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
+from hetens._tables.cleaner import TableCleaner, accept_raw_tables
 from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_sample_weight
@@ -23,10 +25,9 @@ from hetens.preprocessing._encoding._target import (
     class_indicators,
     cross_fitted_effects,
 )
-from hetens.preprocessing._reading._cleaner import TableCleaner, accept_raw_tables
 
 
-class TableEncoder(TransformerMixin, BaseEstimator):
+class TableEncoder(TransformerMixin, Estimator):
     """Turn a raw table into a dense array of finite, scaled numbers that any classifier takes.
 
     A :class:`TableCleaner` reads the table. Then:
@@ -163,9 +164,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     @property
     def feature_names_in_(self) -> NDArray[Any]:
         return self.cleaner_.feature_names_in_
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"as_of": None} | state)  # version 0.1.0 had no such parameter
 
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())

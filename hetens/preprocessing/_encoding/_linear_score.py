@@ -4,18 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._stored.state import Estimator
 from hetens._utils.labels import encode_labels
 from hetens._utils.rows import check_sample_weight
 from hetens._utils.versions import logistic_penalty
 from hetens.preprocessing._encoding._target import class_indicators
 
 
-class LinearScoreAdder(TransformerMixin, BaseEstimator):
+class LinearScoreAdder(TransformerMixin, Estimator):
     """Append a logistic regression's margin to scaled, numeric columns.
 
     A tree needs many splits to follow a sum of weak effects, and one split on this column.

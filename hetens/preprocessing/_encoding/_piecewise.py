@@ -4,15 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._stored.state import Estimator
 from hetens._utils.parameters import check_count
 from hetens._utils.rows import check_sample_weight
 from hetens.preprocessing._encoding._encodings import weighted_quantiles
 
 
-class PiecewiseLinearEncoder(TransformerMixin, BaseEstimator):
+class PiecewiseLinearEncoder(TransformerMixin, Estimator):
     """Split each column into ramps between its quantiles, so that a linear model can bend.
 
     A ramp rises by 1 from one knot to the next, and is flat outside them. A coefficient is then

@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._utils.parameters import check_count
-from hetens.preprocessing._reading._literal import (
+from hetens.preprocessing._literal import (
     LiteralTableEstimator,
     as_numbers,
     category_codes,

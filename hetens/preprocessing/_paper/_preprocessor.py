@@ -4,21 +4,22 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
+from hetens._tables.cleaner import TableCleaner, accept_raw_tables
 from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
 from hetens.preprocessing._paper._dummies import DummyEncoder
 from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
-from hetens.preprocessing._reading._cleaner import TableCleaner, accept_raw_tables
 
 
-class PaperPreprocessor(TransformerMixin, BaseEstimator):
+class PaperPreprocessor(TransformerMixin, Estimator):
     """Prepare a raw table as Bogaert and Delaere (2023) do: impute, make dummies, keep the best.
 
     A :class:`TableCleaner` reads the table. Then come :class:`MedianModeImputer`, which imputes

@@ -1,12 +1,10 @@
 """The view of differences, ratios, products and sums."""
 
-from typing import Any
-
 import numpy as np
 
+from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
 from hetens.preprocessing._encoding._encodings import encode, learn_scale
-from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._views._base import Floats, Labels, View, as_table
 from hetens.preprocessing._views._formulas import derive, describe, search
 
@@ -99,6 +97,3 @@ class ArithmeticEncoder(View):
 
     def _names(self, stems: list[str]) -> list[str]:
         return describe(stems, self._formulas)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"nested": False} | state)  # version 0.2.0 had no such parameter

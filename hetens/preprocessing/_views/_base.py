@@ -5,10 +5,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
+from hetens._tables.cleaner import TableCleaner, accept_raw_tables
+from hetens._tables.table import CleanTable
 from hetens._utils.alignment import check_same_order
 from hetens._utils.boosting.bins import find_edges, to_bins
 from hetens._utils.boosting.trees import Booster
@@ -17,8 +20,6 @@ from hetens._utils.rows import check_groups, check_sample_weight
 from hetens._utils.seeds import draw_generator
 from hetens.preprocessing._encoding._encoder import TableEncoder
 from hetens.preprocessing._encoding._encodings import distinct_names
-from hetens.preprocessing._reading._cleaner import TableCleaner, accept_raw_tables
-from hetens.preprocessing._reading._table import CleanTable
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -45,7 +46,7 @@ class Labels(NamedTuple):
         return np.sort(rows[np.argsort(place, kind="stable")[:size]])
 
 
-class TableReader(TransformerMixin, BaseEstimator):
+class TableReader(TransformerMixin, Estimator):
     """A transformer of raw tables, which keeps a fitted ``cleaner_``."""
 
     cleaner_: TableCleaner

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hetens._tables.table import CleanTable
 from hetens._utils.boosting.margins import Reals, expected_targets
-from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._views._base import Floats, Indices, Labels, scout
 from hetens.preprocessing._views._rates import Rates
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
-from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._views._base import Floats, Indices, Labels, View, as_table
 from hetens.preprocessing._views._cross_search import Columns, search
 from hetens.preprocessing._views._rates import Rates
@@ -131,9 +131,6 @@ class CrossEncoder(View):
             for cross in self._crosses
             for end in cross["ends"]
         ]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"max_extended": 0} | state)  # version 0.2.0 had no such parameter
 
 
 def _places(known: Any, values: Any) -> Indices:

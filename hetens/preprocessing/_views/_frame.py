@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._tables.table import CleanTable
 from hetens.preprocessing._encoding._encodings import distinct_names
-from hetens.preprocessing._reading._table import CleanTable
 from hetens.preprocessing._views._base import TableReader
 
 

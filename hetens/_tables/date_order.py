@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Reading, Value
-from hetens.preprocessing._reading._containers import Key
-from hetens.preprocessing._reading._dates import DAY_NAME_YEAR, YEAR_LAST, full_year
+from hetens._tables.cells import Reading, Value
+from hetens._tables.dates import DAY_NAME_YEAR, YEAR_LAST, full_year
+from hetens._tables.raw import Key
 
 _Fields = dict[tuple[str, ...], str]  # first number, separator, second and last number: a cell
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._categories import RARE
+from hetens._tables.categories import RARE
 
 Summary: TypeAlias = dict[str, Any]
 Floats: TypeAlias = NDArray[np.float64]

@@ -2,7 +2,7 @@
 
 import re
 
-from hetens.preprocessing._reading._containers import Key
+from hetens._tables.raw import Key
 
 _PERSON = (
     r"(?:customers?|cust|cliente?|kunden?|klant|subscriber|subs|member(?:ship)?|user|usuario"

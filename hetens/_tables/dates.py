@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Reading, Value, in_days
+from hetens._tables.cells import Reading, Value, in_days
 
 _TIME = r"(?P<time>(?:t|,? )\d\d?:\d\d.*)?"
 _YEAR, _ANY_YEAR = r"(?P<year>(?:19|20)\d\d)", r"(?P<year>\d{4}|\d\d)"
@@ -18,18 +18,14 @@ _WEEKDAY = r"(?:(?P<weekday>[a-z]{3,9}),? )?"
 
 YEAR_LAST = re.compile(rf"(?P<a>\d\d?)(?P<sep>[-/.]) ?(?P<b>[0-3]?\d)(?P=sep) ?{_ANY_YEAR}{_TIME}")
 DAY_NAME_YEAR = re.compile(rf"{_WEEKDAY}{_DAY}[-/ ]?{_NAME},?[-/ ]?{_ANY_YEAR}{_TIME}")
-NAME_YEAR = re.compile(rf"{_NAME}(?:-|[- ](?=\d{{4}}))(?P<year>(?:19|20)\d\d|\d\d)")
-COMMON_FORMS = [
+_FORMS = [
     re.compile(rf"(?P<year>\d{{4}})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?){_TIME}"),
     YEAR_LAST,
     DAY_NAME_YEAR,
     re.compile(rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY},?[-/ ]{_ANY_YEAR}{_TIME}"),
-    NAME_YEAR,
+    re.compile(rf"{_NAME}(?:-|[- ](?=\d{{4}}))(?P<year>(?:19|20)\d\d|\d\d)"),
     re.compile(rf"{_YEAR}[-/](?P<month>[01]\d){_TIME}"),
     re.compile(rf"(?P<month>[01]?\d)[-/]{_YEAR}{_TIME}"),
-]
-_FORMS = [
-    *COMMON_FORMS,
     re.compile(rf"{_YEAR}[-/ ]{_NAME}(?:[-/ ]{_DAY}{_TIME})?"),
     re.compile(rf"{_YEAR}[- ]?q(?P<quarter>[1-4])"),
 ]

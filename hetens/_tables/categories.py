@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Reading, Value
+from hetens._tables.cells import Reading, Value
 
 TRUTH = dict.fromkeys(["yes", "y", "true", "t", "1"], 1) | dict.fromkeys(
     ["no", "n", "false", "f", "0"], 0
@@ -39,7 +39,7 @@ def learn_categories(distinct: Sequence[Value]) -> Reading:
 
 def read_categories(distinct: Sequence[Value], column: Reading) -> NDArray[np.float64]:
     """Return each value's position among the categories; NaN for one that matches none."""
-    codes, loose = column["codes"], column.get("loose", {})
+    codes, loose = column["codes"], column["loose"]
 
     def find(text: str) -> float:
         if text in codes:

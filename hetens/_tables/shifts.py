@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._profile._blanks import Expectation, expect_blanks, is_significant
-from hetens.preprocessing._profile._summary import TAIL, Floats, Summary, distance, state_shares
-from hetens.preprocessing._reading._cells import PLACEHOLDERS, quote
-from hetens.preprocessing._reading._containers import Key
-from hetens.preprocessing._reading._names import marks_a_start
-from hetens.preprocessing._reading._table import CleanTable
+from hetens._tables.blanks import Expectation, expect_blanks, is_significant
+from hetens._tables.cells import PLACEHOLDERS, quote
+from hetens._tables.names import marks_a_start
+from hetens._tables.raw import Key
+from hetens._tables.summary import TAIL, Floats, Summary, distance, state_shares
+from hetens._tables.table import CleanTable
 
 LEAST_ROWS = 30  # in a smaller table, any shift may be chance
 

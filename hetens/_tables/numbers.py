@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Reading, Value, quote
+from hetens._tables.cells import Reading, Value, quote
 
 _CURRENCY = (
     r"(?:us|[acr])?\$|[£¥€₹₩₽₺₪₦฿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|kr|zł"
@@ -176,7 +176,7 @@ def read_numbers(
         )
     groups = _proven_grouping(found) | column["groups_thousands"]
     largest = np.abs(column.get("range", 0)).max()
-    is_later = "range" in column and not column.get("first_release")
+    is_later = "range" in column
 
     def read(number: Number | None) -> float:
         if not number or number.unit != column["unit"]:

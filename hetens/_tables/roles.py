@@ -8,17 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Reading, distinct_values, quote
-from hetens.preprocessing._reading._containers import Key, RawTable
-from hetens.preprocessing._reading._dates import are_packed_dates, looks_like_date
-from hetens.preprocessing._reading._identifiers import (
+from hetens._tables.cells import Reading, distinct_values, quote
+from hetens._tables.dates import are_packed_dates, looks_like_date
+from hetens._tables.identifiers import (
     fixes_the_traits,
     is_id_of_a_snapshot,
     look_like_ids,
     number_customers,
 )
-from hetens.preprocessing._reading._kinds import READ_KINDS, Learnt, Settings, learn_column
-from hetens.preprocessing._reading._names import (
+from hetens._tables.kinds import READ_KINDS, Learnt, Settings, learn_column
+from hetens._tables.names import (
     LAST_RANK,
     SURE_RANK,
     SURE_SNAPSHOT,
@@ -29,6 +28,7 @@ from hetens.preprocessing._reading._names import (
     names_a_thing,
     snapshot_rank,
 )
+from hetens._tables.raw import Key, RawTable
 
 _MOST_PERIODS, _LEAST_PER_PERIOD = 120, 10
 _LEAST_CODES = 50

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from hetens.preprocessing._reading._cells import native_values
-from hetens.preprocessing._reading._containers import RawTable
+from hetens._stored.state import Estimator
+from hetens._tables.cells import native_values
+from hetens._tables.raw import RawTable
 
 
-class LiteralTableEstimator(BaseEstimator):
+class LiteralTableEstimator(Estimator):
     """An estimator that takes numbers and categories side by side, with values missing."""
 
     def _read(self, X: Any, *, reset: bool) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hetens.datasets import make_churn
 from hetens.exceptions import DataWarning
 from hetens.preprocessing import PaperPreprocessor, TableCleaner, TableEncoder
-from tests.preprocessing.test_cleaner import frame, read, read_later
+from tests._tables.test_cleaner import frame, read, read_later
 
 pytestmark = pytest.mark.filterwarnings("error")
 nan = np.nan
@@ -272,11 +272,11 @@ def test_an_encoder_that_is_fitted_on_rows_read_once_also_takes_raw_tables():
 def test_a_cleaner_of_the_first_release_keeps_its_reading():
     X = pd.DataFrame({"n": ["1", "2"] * 3, "day": ["2024-01-05", "2024-01-06"] * 3})
     state = TableCleaner().fit(X.assign(plan=["a b", "c"] * 3)).__getstate__().copy()
-    for name in ("as_of", "as_of_", "customer_id_"):
+    for name in ("as_of", "as_of_", "customer_id_", "_hetens_state"):
         del state[name]
     del state["_columns"][2]["loose"]
     old = TableCleaner.__new__(TableCleaner)
     old.__setstate__(state)
     later = pd.DataFrame({"n": ["5+"], "day": ["2024-01-05 12:00 UTC+2"], "plan": ["a-b"]})
-    with pytest.warns(DataWarning, match=r"'5\+'"):
+    with pytest.warns(DataWarning, match=r"'5\+"):
         assert_allclose(old.transform(later), [[nan, *as_days(["2024-01-05 14:00"]), nan]])

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.stats import betabinom
 
-from hetens.preprocessing._profile._summary import Floats, Summary, count_states, states
+from hetens._tables.summary import Floats, Summary, count_states, states
 
 _LEAST_ROWS = 3
 _LEAST_EXCESS = 0.03

@@ -1,6 +1,6 @@
 import numpy as np
 
-from hetens.preprocessing._reading._numbers import parse_number
+from hetens._tables.numbers import parse_number
 
 
 def test_a_plus_sign_changes_nothing():

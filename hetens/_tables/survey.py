@@ -7,12 +7,10 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.frozen import FrozenEstimator
 
-from hetens._members.parts import children
-from hetens.preprocessing._reading._categories import RARE, keep_categories
-from hetens.preprocessing._reading._cleaner import TableCleaner
-from hetens.preprocessing._reading._table import CleanTable
+from hetens._tables.categories import RARE, keep_categories
+from hetens._tables.cleaner import TableCleaner
+from hetens._tables.table import CleanTable
 
 MAX_SURVEYED_COLUMNS = 2000
 
@@ -36,12 +34,10 @@ def survey_table(X: Any, models: Iterable[Any] = ()) -> CleanTable | None:
 
 def _cleaners(models: Iterable[Any]) -> Iterator[TableCleaner]:
     for model in models:
-        if isinstance(model, FrozenEstimator):
-            yield from _cleaners([model.estimator])
-        elif hasattr(model, "make_cleaner"):
+        if hasattr(type(model), "make_cleaner"):
             yield model.make_cleaner()
-        else:
-            yield from _cleaners(children(model).values())
+        elif hasattr(model, "get_params") and not isinstance(model, type):
+            yield from _cleaners(v for name, v in model.get_params().items() if "__" not in name)
 
 
 def _without_rare(table: CleanTable) -> CleanTable:

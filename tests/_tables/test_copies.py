@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from hetens.preprocessing import survey_table
-from hetens.preprocessing._repeats import find_repeats
+from hetens._tables.copies import find_repeats
+from hetens._tables.survey import survey_table
 
 
 def customers(n=800, levels=None):

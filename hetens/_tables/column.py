@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading import _first_release
-from hetens.preprocessing._reading._categories import TRUTH, label, read_categories
-from hetens.preprocessing._reading._cells import (
+from hetens._tables.categories import TRUTH, label, read_categories
+from hetens._tables.cells import (
     PLACEHOLDERS,
     Cells,
     Reading,
@@ -16,11 +15,11 @@ from hetens.preprocessing._reading._cells import (
     native_values,
     quote,
 )
-from hetens.preprocessing._reading._containers import Key
-from hetens.preprocessing._reading._date_order import find_order
-from hetens.preprocessing._reading._dates import read_dates
-from hetens.preprocessing._reading._durations import read_durations
-from hetens.preprocessing._reading._numbers import parse_number, read_numbers
+from hetens._tables.date_order import find_order
+from hetens._tables.dates import read_dates
+from hetens._tables.durations import read_durations
+from hetens._tables.numbers import parse_number, read_numbers
+from hetens._tables.raw import Key
 
 
 class Column(NamedTuple):
@@ -39,10 +38,14 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
         return Column(bound_infinities(values, reading))
 
     codes, distinct = distinct_values(cells)
+    if respell := reading.get("respell"):
+        distinct = [cell if cell in PLACEHOLDERS else respell(cell, reading) for cell in distinct]
     if kind == "category":
         return _read_categories(codes, distinct, reading)
-    values = _read_dates(name, distinct, reading) if kind == "date" else None
-    values = _read_numbers(name, distinct, reading) if values is None else values
+    if kind == "date":
+        values = read_dates(distinct, find_order(name, distinct, reading, {}))
+    else:
+        values = _read_numbers(name, distinct, reading)
     positions = find_strays(distinct, values, reading)
     strays = [distinct[i] for i in positions]
     if len(strays) >= 5 and np.isin(codes, positions).mean() > 0.5:
@@ -55,8 +58,6 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
 
 
 def _read_categories(codes: NDArray[np.intp], distinct: list[Value], reading: Reading) -> Column:
-    if reading.get("first_release"):
-        distinct = _first_release.round_long_codes(distinct, reading["codes"])
     values = read_categories(distinct, reading)
     is_new = np.isnan(values)
     if not is_new.any():
@@ -65,18 +66,9 @@ def _read_categories(codes: NDArray[np.intp], distinct: list[Value], reading: Re
     return Column(spread(values, codes), np.array([*labels, None], dtype=object)[codes])
 
 
-def _read_dates(name: Key, distinct: list[Value], reading: Reading) -> NDArray[np.float64]:
-    if reading.get("first_release"):
-        order = find_order(name, distinct, reading | {"yearfirst": False}, {})
-        return _first_release.read_dates(distinct, order["dayfirst"])
-    return read_dates(distinct, find_order(name, distinct, reading, {}))
-
-
 def _read_numbers(name: Key, distinct: list[Value], reading: Reading) -> NDArray[np.float64]:
     flags = TRUTH if reading["range"] == [0, 1] else {}
     numbers = [parse_number(float(flags[value]) if value in flags else value) for value in distinct]
-    if reading.get("first_release"):
-        numbers = [None if number and number.beyond else number for number in numbers]
     return add_durations(read_numbers(name, numbers, reading), distinct, reading)
 
 

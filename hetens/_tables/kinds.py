@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._categories import (
+from hetens._tables.categories import (
     is_flag,
     label,
     learn_categories,
     read_categories,
 )
-from hetens.preprocessing._reading._cells import (
+from hetens._tables.cells import (
     PLACEHOLDERS,
     Cells,
     Reading,
@@ -23,25 +23,25 @@ from hetens.preprocessing._reading._cells import (
     native_values,
     quote,
 )
-from hetens.preprocessing._reading._column import (
+from hetens._tables.column import (
     add_durations,
     bound_infinities,
     find_strays,
     note_strays,
     spread,
 )
-from hetens.preprocessing._reading._containers import Key
-from hetens.preprocessing._reading._date_order import find_order
-from hetens.preprocessing._reading._dates import are_packed_dates, looks_like_date, read_dates
-from hetens.preprocessing._reading._durations import are_durations, starts_with_minutes
-from hetens.preprocessing._reading._identifiers import identify, look_like_ids, were_handed_out
-from hetens.preprocessing._reading._names import customer_rank, names_a_date
-from hetens.preprocessing._reading._numbers import (
+from hetens._tables.date_order import find_order
+from hetens._tables.dates import are_packed_dates, looks_like_date, read_dates
+from hetens._tables.durations import are_durations, starts_with_minutes
+from hetens._tables.identifiers import identify, look_like_ids, were_handed_out
+from hetens._tables.names import customer_rank, names_a_date
+from hetens._tables.numbers import (
     common_unit,
     learn_notation,
     parse_number,
     read_numbers,
 )
+from hetens._tables.raw import Key
 
 READ_KINDS = ("number", "date", "category")
 

@@ -7,28 +7,30 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
-from hetens._utils.tables import count_rows
-from hetens.preprocessing._profile import _blanks, _summary
-from hetens.preprocessing._profile._shifts import (
+from hetens._stored.state import Versioned
+from hetens._tables import blanks as _blanks
+from hetens._tables import summary as _summary
+from hetens._tables.categories import RARE
+from hetens._tables.cells import Cells, distinct_values, quote
+from hetens._tables.containers import count_rows
+from hetens._tables.raw import Key, RawTable, with_column
+from hetens._tables.shifts import (
     LEAST_ROWS,
     Comparison,
     Shift,
     describe_move,
     tolerated,
 )
-from hetens.preprocessing._profile._summary import Floats, Summary, sample_rows
-from hetens.preprocessing._reading._categories import RARE
-from hetens.preprocessing._reading._cells import Cells, distinct_values, quote
-from hetens.preprocessing._reading._containers import Key, RawTable, with_column
-from hetens.preprocessing._reading._survey import MAX_SURVEYED_COLUMNS, survey_table
-from hetens.preprocessing._reading._table import CleanTable
+from hetens._tables.summary import Floats, Summary, sample_rows
+from hetens._tables.survey import MAX_SURVEYED_COLUMNS, survey_table
+from hetens._tables.table import CleanTable
 
 _N_SUMMARISED, _N_CHECKED = 50_000, 2000
 _N_SPELT = 50
 _FAR = 3  # training ranges beyond the range, for a value that is suspect on its own
 
 
-class TableProfile:
+class TableProfile(Versioned):
     """A summary of each column of a training table, to detect drift in later tables.
 
     It keeps shares, quantiles and common categories, and no rows. A fitted ensemble has one in

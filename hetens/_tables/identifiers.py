@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Reading, Value
-from hetens.preprocessing._reading._containers import Key
-from hetens.preprocessing._reading._names import LAST_RANK, names_a_thing, names_an_id
+from hetens._tables.cells import Reading, Value
+from hetens._tables.names import LAST_RANK, names_a_thing, names_an_id
+from hetens._tables.raw import Key
 
 # A code with a digit in it, a hash, a telephone number or an e-mail address.
 _ID_TEXT = re.compile(

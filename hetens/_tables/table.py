@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._containers import Key
-from hetens.preprocessing._reading._kinds import READ_KINDS
+from hetens._tables.kinds import READ_KINDS
+from hetens._tables.raw import Key
 
 if TYPE_CHECKING:
-    from hetens.preprocessing._reading._cleaner import TableCleaner
+    from hetens._tables.cleaner import TableCleaner
 
 
 @dataclass(frozen=True, eq=False, repr=False)

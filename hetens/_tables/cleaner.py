@@ -5,23 +5,24 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._stored.state import Estimator
+from hetens._tables.cells import Reading, quote
+from hetens._tables.column import Column, read_column
+from hetens._tables.kinds import READ_KINDS, Settings
+from hetens._tables.raw import Key, RawTable
+from hetens._tables.roles import learn_layout
+from hetens._tables.table import CleanTable
 from hetens.exceptions import DataWarning
-from hetens.preprocessing._reading._cells import Reading, quote
-from hetens.preprocessing._reading._column import Column, read_column
-from hetens.preprocessing._reading._containers import Key, RawTable
-from hetens.preprocessing._reading._kinds import READ_KINDS, Settings
-from hetens.preprocessing._reading._layout import learn_layout
-from hetens.preprocessing._reading._table import CleanTable
 
 _GIVEN_KINDS = (*READ_KINDS, "identifier", "drop")
 _LEAST_TO_NOTE = 20
 
 
-class TableCleaner(TransformerMixin, BaseEstimator):
+class TableCleaner(TransformerMixin, Estimator):
     """Read each column of a raw table as numbers, dates or categories, and leave out the rest.
 
     Numbers, durations and dates held as text are parsed. Categories that differ only in case or
@@ -257,14 +258,6 @@ class TableCleaner(TransformerMixin, BaseEstimator):
         if self.as_of is not None and kinds.get(self.as_of, "date") != "date":
             raise ValueError(f"as_of and kinds both name {self.as_of!r}. Take it out of kinds.")
         return kinds
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "as_of" not in state:  # stored by version 0.1.0
-            state = state | {"as_of": None}
-            if "_columns" in state:
-                readings = [reading | {"first_release": True} for reading in state["_columns"]]
-                state |= {"_columns": readings, "as_of_": None, "customer_id_": None}
-        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from hetens._utils.tables import as_frame
-from hetens.preprocessing._reading._cells import LARGEST_EXACT, Cells, quote
+from hetens._tables.cells import LARGEST_EXACT, Cells, quote
+from hetens._tables.containers import as_frame
 
 MAX_SPARSE_CELLS = 100_000_000
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens.preprocessing._reading._cells import Value
+from hetens._tables.cells import Value
 
 _AMOUNT = r"(\d+(?:\.\d+)?)"
 _CLOCK = re.compile(

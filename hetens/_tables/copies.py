@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
+from hetens._tables.identifiers import number_customers
+from hetens._tables.names import customer_rank
+from hetens._tables.table import CleanTable
 from hetens._utils.labelled_rows import LabelledRows
-from hetens.preprocessing._period_split import PeriodSplit
-from hetens.preprocessing._reading._identifiers import number_customers
-from hetens.preprocessing._reading._names import customer_rank
-from hetens.preprocessing._reading._table import CleanTable
 
 _LEAST_COPIED, _LEAST_SHARE, _ODDS_RATIO = 5, 0.05, 5
 _N_TRIED, _LEAST_TRIED = 300, 40
@@ -30,7 +29,7 @@ class Repeats(NamedTuple):
 def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any) -> LabelledRows:
     """Add what the table says of its rows: their times, and their groups unless some are given."""
     times = None if table is None else table.snapshots
-    rows = replace(rows, times=cv.rank_rows(X) if isinstance(cv, PeriodSplit) else times)
+    rows = replace(rows, times=cv.rank_rows(X) if hasattr(cv, "rank_rows") else times)
     if "groups" in rows.metadata:
         return rows
     # Under cv="prefit" the rows go into no folds, so copies do no harm.

@@ -1,0 +1,106 @@
+"""Every change to what a fitted object holds, in order.
+
+To change an object's state, add a row under the next version. Releases up to 0.3.0 stored no
+version, so their states go through all rows, and those up to version 3 must tell by themselves
+whether they apply.
+"""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.model_selection import TimeSeriesSplit
+
+from hetens._stored.first_reading import respell
+
+_ENSEMBLE = "HeterogeneousEnsembleClassifier"
+
+
+class Migration(NamedTuple):
+    """What brings an object of the class ``owner``, or of a subclass, up to ``version``."""
+
+    version: int
+    owner: str
+    step: Callable[[Any], None]
+
+    def apply(self, stored: object) -> None:
+        if any(kind.__name__ == self.owner for kind in type(stored).__mro__):
+            self.step(stored)
+
+
+def _add(*, beside: str | None = None, **values: Any) -> Callable[[Any], None]:
+    """Return a step that sets missing attributes; with ``beside``, only where that one is."""
+
+    def step(stored: Any) -> None:
+        if beside is None or beside in vars(stored):
+            vars(stored).update(values | vars(stored))
+
+    return step
+
+
+def _keep_the_first_reading(cleaner: Any) -> None:
+    if "_columns" in vars(cleaner) and "as_of_" not in vars(cleaner):
+        cleaner.as_of_ = cleaner.customer_id_ = None
+        added = {"respell": respell, "yearfirst": False, "loose": {}}
+        cleaner._columns = [reading | added for reading in cleaner._columns]
+
+
+def _add_fit_status(svc: Any) -> None:
+    if "converged_" in vars(svc):
+        vars(svc).setdefault("fit_status_", int(not svc.converged_))
+
+
+def _unpack_the_report(pool: Any) -> None:
+    if not isinstance(pool.report, dict):
+        vars(pool)["report"] = pool.report.to_dict("index")
+
+
+def _join_the_blend(ensemble: Any) -> None:
+    state = vars(ensemble)
+    if "selector_" in state:
+        parts = [state.pop(name) for name in ("calibrators_", "selector_", "blend_calibrator_")]
+        # By its public path, as a pickle finds it.
+        state["blend_"] = resolve_name("hetens.ensemble:FittedBlend")(
+            *parts, state["pool_"].positive
+        )
+        del state["weights_"], state["support_"]
+
+
+def _add_the_order(ensemble: Any) -> None:
+    is_timed = "_codes" in vars(ensemble) and isinstance(ensemble.cv, TimeSeriesSplit)
+    if is_timed and ensemble.pool_.order is None:
+        vars(ensemble.pool_)["order"] = np.arange(len(ensemble._codes))
+
+
+def _add_the_record(ensemble: Any) -> None:
+    """Measure the blend on its held-out rows. This runs today's code, so it stays the last row."""
+    has_rows = "_codes" in vars(ensemble) and len(ensemble.classes_) == 2
+    if has_rows and ensemble.blend_.reliability is None:
+        measured = vars(ensemble.with_selector(ensemble.selector).blend_)
+        kept = {name: vars(ensemble.blend_)[name] for name in ("calibrators", "selector")}
+        kept["blend_calibrator"] = ensemble.blend_.blend_calibrator
+        vars(ensemble.blend_).update(measured | kept)
+
+
+MIGRATIONS = [
+    # 0.2.0
+    Migration(2, "TableCleaner", _add(as_of=None)),
+    Migration(2, "TableCleaner", _keep_the_first_reading),
+    Migration(2, "TableEncoder", _add(as_of=None)),
+    Migration(2, "BoundedSVC", _add_fit_status),
+    Migration(2, "TunedClassifier", _add(beside="best_estimator_", _renames=True)),
+    Migration(2, "FittedPool", _add(skipped=[], preset=[], columns={}, order=None)),
+    Migration(2, "FittedPool", _add(with_views=[], views_read_table=False)),
+    Migration(2, "FittedPool", _unpack_the_report),
+    Migration(2, _ENSEMBLE, _add(max_time=None, on_shift="raise")),
+    Migration(2, _ENSEMBLE, _add(beside="pool_", profile_=None, _reads_once=False, _index=None)),
+    Migration(2, _ENSEMBLE, _join_the_blend),
+    Migration(2, _ENSEMBLE, _add_the_order),
+    # 0.3.0
+    Migration(3, "ArithmeticEncoder", _add(nested=False)),
+    Migration(3, "CrossEncoder", _add(max_extended=0)),
+    Migration(3, "ShrunkLikelihoodSelector", _add(min_share=0.0)),
+    # 0.4.0
+    Migration(4, _ENSEMBLE, _add_the_record),
+]

@@ -1,1 +1,0 @@
-"""Read a raw table as numbers, dates and categories."""
