@@ -5,6 +5,7 @@ version, so their states go through all rows, and those up to version 3 must tel
 whether they apply.
 """
 
+import re
 from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -73,6 +74,26 @@ def _add_the_order(ensemble: Any) -> None:
         vars(ensemble.pool_)["order"] = np.arange(len(ensemble._codes))
 
 
+def _name_the_id(cleaner: Any) -> None:
+    if "_columns" in vars(cleaner):
+        vars(cleaner).setdefault("id_column_", cleaner.customer_id_)
+
+
+def _respell_collections(cleaner: Any) -> None:
+    """Add today's spelling of the categories that were bytes, tuples or arrays."""
+    for reading in vars(cleaner).get("_columns", ()):
+        for text, code in list(reading.get("codes", {}).items()):
+            if match := re.fullmatch(r"b(['\"])(.*)\1", text):
+                spelt = match[2].encode().decode("unicode_escape").encode("latin-1", "replace")
+                text = " ".join(spelt.decode(errors="backslashreplace").casefold().split())
+            elif match := re.fullmatch(r"\((.*,.*)\)", text):
+                text = f"[{match[1].removesuffix(',')}]"
+            elif match := re.fullmatch(r"\[([^,]*)\]", text):
+                items = re.findall(r"'[^']*'|\S+", match[1])
+                text = f"[{', '.join(re.sub(r'[.]$', '.0', item) for item in items)}]"
+            reading["codes"].setdefault(text, code)
+
+
 def _add_the_record(ensemble: Any) -> None:
     """Measure the blend on its held-out rows. This runs today's code, so it stays the last row."""
     has_rows = "_codes" in vars(ensemble) and len(ensemble.classes_) == 2
@@ -102,5 +123,7 @@ MIGRATIONS = [
     Migration(3, "CrossEncoder", _add(max_extended=0)),
     Migration(3, "ShrunkLikelihoodSelector", _add(min_share=0.0)),
     # 0.4.0
+    Migration(4, "TableCleaner", _name_the_id),
+    Migration(4, "TableCleaner", _respell_collections),
     Migration(4, _ENSEMBLE, _add_the_record),
 ]

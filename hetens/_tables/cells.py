@@ -12,6 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 LARGEST_EXACT = 2**53  # beyond it, floats skip whole numbers
+FEW = 12  # so few distinct values are kinds of something
+GOLDEN = (5**0.5 - 1) / 2  # its multiples spread more evenly than any other number's
 
 # Among numbers or dates these mean "no value". Among categories they are categories.
 PLACEHOLDERS = frozenset(
@@ -21,6 +23,7 @@ PLACEHOLDERS = frozenset(
 )
 _BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"])
 
+Floats: TypeAlias = NDArray[np.float64]
 Cells: TypeAlias = Any  # one column, as a NumPy array or one of pandas's extension arrays
 Value: TypeAlias = str | float | pd.Timestamp
 Reading: TypeAlias = dict[str, Any]  # how to read a column; plain, so that pickles outlive the code
@@ -32,6 +35,8 @@ def in_days(stamps: NDArray[np.datetime64] | np.datetime64) -> NDArray[np.float6
 
 def native_values(column: Cells) -> NDArray[np.float64] | None:
     """Return a column of numbers, or of dates or durations in days; None for any other type."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        column = column.tz_convert(None).to_numpy()
     if not isinstance(column, np.ndarray):
         return None
     if column.dtype.kind in "iuf":
@@ -58,8 +63,21 @@ def _factorise(column: Cells) -> tuple[NDArray[np.intp], Iterable[Any]]:
     try:
         codes, raw = pd.factorize(column)
     except TypeError:  # cells that hold lists or dicts
-        codes, raw = pd.factorize(pd.Series(column).map(str, na_action="ignore"))
+        codes, raw = pd.factorize(
+            pd.Series(column).map(lambda c: str(_plain(c)), na_action="ignore")
+        )
     return codes, pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
+
+
+def _plain(cell: object) -> object:
+    """Spell a collection as a list or dict of Python's own values, whichever library made it."""
+    if isinstance(cell, np.ndarray | np.generic):
+        cell = cell.tolist()
+    if isinstance(cell, dict):
+        return {key: _plain(value) for key, value in cell.items()}
+    if isinstance(cell, set | frozenset):
+        cell = sorted(cell, key=str)
+    return [*map(_plain, cell)] if isinstance(cell, list | tuple) else cell
 
 
 def _tidy(cell: Any) -> Value | None:
@@ -75,11 +93,21 @@ def _tidy(cell: Any) -> Value | None:
             return pd.Timestamp(cell)
         if isinstance(cell, pd.Period):
             return cell.start_time
-        cell = str(cell)
+        is_bytes = isinstance(cell, bytes)
+        cell = cell.decode(errors="backslashreplace") if is_bytes else str(_plain(cell))
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "")
     text = " ".join(cell.casefold().replace("\0", "").split())
     return None if text in _BLANKS else text
+
+
+def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
+    """Return at most ``size`` positions, always the same, that owe nothing to the rows' order."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    # One row of each stretch, at a place that no period in the table can follow.
+    starts = np.arange(size + 1) * n_rows // size
+    return starts[:-1] + (np.diff(starts) * (np.arange(size) * GOLDEN % 1)).astype(np.intp)
 
 
 def quote(values: Sequence[Any], limit: int = 5) -> str:

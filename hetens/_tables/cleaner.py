@@ -1,25 +1,29 @@
 """Read a raw table as numbers, dates and categories."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._stored.state import Estimator
+from hetens._tables.categories import RARE, keep_categories
 from hetens._tables.cells import Reading, quote
 from hetens._tables.column import Column, read_column
+from hetens._tables.customers import number_customers
 from hetens._tables.kinds import READ_KINDS, Settings
+from hetens._tables.notes import warn_of
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.roles import learn_layout
 from hetens._tables.table import CleanTable
-from hetens.exceptions import DataWarning
 
 _GIVEN_KINDS = (*READ_KINDS, "identifier", "drop")
 _LEAST_TO_NOTE = 20
+_LEAST_CUSTOMERS = 5  # fewer cannot fill the folds
+_LEARNT = ("_names", "_columns", "id_column_", "customer_id_")
 
 
 class TableCleaner(TransformerMixin, Estimator):
@@ -46,7 +50,7 @@ class TableCleaner(TransformerMixin, Estimator):
         raises if they leave it open.
     as_of : str or int, default=None
         The column that holds each row's snapshot date. None finds it where it is plain: one date
-        throughout, or a few under a name such as "snapshot" or "report_month".
+        throughout, or dates that behave as snapshots under a name such as "report_month".
 
     Attributes
     ----------
@@ -55,8 +59,10 @@ class TableCleaner(TransformerMixin, Estimator):
         "empty", "constant", "identifier", "as_of" or "drop".
     as_of_ : str, int or None
         The column that dates are measured from.
+    id_column_ : str, int or None
+        The column, or the level of a pandas index, that says who each row's customer is.
     customer_id_ : str, int or None
-        The column of the customers' IDs, if any of them has several rows.
+        The same, if any customer has several rows.
     categories_ : dict
         The sorted, lower-case categories of each column of categories.
     n_features_in_ : int
@@ -77,6 +83,9 @@ class TableCleaner(TransformerMixin, Estimator):
     >>> cleaner.transform(X).tolist()
     [[29.85, 1.0], [30.0, 1.0], [nan, 0.0]]
     """
+
+    kinds_: dict[Key, str]
+    _columns: list[Reading]
 
     def __init__(
         self,
@@ -111,24 +120,44 @@ class TableCleaner(TransformerMixin, Estimator):
     def fit_read(self, X: Any) -> CleanTable:
         """Do as ``fit_transform``, but return the values together with what they mean."""
         if isinstance(X, CleanTable):
-            self._adopt(X.cleaner._names, X.cleaner._columns, X.cleaner.customer_id_)
+            for name in _LEARNT:
+                setattr(self, name, getattr(X.cleaner, name))
+            self._describe()
             return X
         notes: list[str] = []
         table = self._learn(X, notes, is_strict=True)
-        _warn(notes)
+        warn_of(notes)
+        return table
+
+    def survey(self, X: Any) -> CleanTable:
+        """Do as ``fit_read`` for a table that others will use: skip what cannot be read.
+
+        Rare categories, such as surnames, are data about single rows, and are not kept.
+        """
+        table = self._learn(X, [], is_strict=False)
+        readings = dict(zip(self.kinds_, self._columns, strict=True))
+        for name, kind, values in zip(table.names, table.kinds, table.values.T, strict=True):
+            if kind == "category":
+                counts = np.bincount(values[~np.isnan(values)].astype(np.intp))
+                readings[name] = keep_categories(readings[name], np.flatnonzero(counts > RARE))
+            readings[name].pop("strays", None)
+        self._columns = list(readings.values())
+        self._describe()
         return table
 
     def read(self, X: Any, notes: list[str] | None = None) -> CleanTable:
         """Do as ``transform``, but return the values together with what they mean.
 
-        Given a list of ``notes``, it adds to them what it would have warned of.
+        Given a list of ``notes``, it adds what it could not read to them, and warns of nothing.
         """
         if isinstance(X, CleanTable):
             if (X.cleaner.kinds_, X.cleaner.categories_) != (self.kinds_, self.categories_):
                 raise ValueError("X was read by a cleaner that was fitted on another table.")
             return X
         check_is_fitted(self)
-        warns, notes = notes is None, [] if notes is None else notes
+        if notes is not None:
+            return self._read(X, notes)
+        notes = []
         table = self._read(X, notes)
         for j, labels in table.unseen.items():
             new = labels[labels != None]  # noqa: E711, since it compares each cell
@@ -138,7 +167,7 @@ class TableCleaner(TransformerMixin, Estimator):
                     f"of the categories seen in fit: {quote(table.categories[j] or [])}. All its "
                     "cells are read as blank."
                 )
-        _warn(notes if warns else [])
+        warn_of(notes)
         return table
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
@@ -155,15 +184,24 @@ class TableCleaner(TransformerMixin, Estimator):
 
     def _learn(self, X: Any, notes: list[str], *, is_strict: bool) -> CleanTable:
         raw = RawTable(X)
-        kinds = self._check_parameters(raw.names or list(range(raw.n_columns)))
-        settings = Settings(self.decimal, self.dayfirst, notes=notes)
+        kinds = self._check_parameters(list(raw.keys))
+        settings = Settings(self.decimal, self.dayfirst)
         layout = learn_layout(raw, kinds, self.as_of, settings, is_strict)
-        self._adopt(raw.names, [c.reading for c in layout.columns.values()], layout.customer_id)
+        notes += [note for learnt in layout.columns.values() for note in learnt.notes]
+        key, groups = layout.customer, None
+        if key is not None and not pd.Index(layout.values(key)).is_unique:
+            groups = number_customers(raw.labels(key), raw.cells(key)).groups
+        if groups is not None and len(pd.unique(groups)) < _LEAST_CUSTOMERS:
+            groups = None
+        self._names, self._columns = raw.names, [c.reading for c in layout.columns.values()]
+        self.id_column_, self.customer_id_ = key, None if groups is None else key
+        self._describe()
         columns = {key: Column(layout.values(key)) for key in layout.of_kind(*READ_KINDS, "as_of")}
-        return self._assemble(columns, raw.n_rows, notes, layout.customers)
+        return self._assemble(columns, raw.n_rows, notes, groups)
 
-    def _adopt(self, names: list[Key] | None, readings: list[Reading], customer_id: Key) -> None:
-        self._names, self._columns, self.customer_id_ = names, readings, customer_id
+    def _describe(self) -> None:
+        """Set the attributes that follow from the columns' names and readings."""
+        names, readings = self._names, self._columns
         by_key = dict(zip(names or range(len(readings)), readings, strict=True))
         self.kinds_ = {key: reading["kind"] for key, reading in by_key.items()}
         self.categories_ = {k: r["categories"] for k, r in by_key.items() if "categories" in r}
@@ -259,13 +297,19 @@ class TableCleaner(TransformerMixin, Estimator):
             raise ValueError(f"as_of and kinds both name {self.as_of!r}. Take it out of kinds.")
         return kinds
 
+    def __getstate__(self) -> dict[str, Any]:
+        # skops cannot store a dict whose keys are tuples, as the names of two levels are.
+        return {
+            k: v for k, v in super().__getstate__().items() if k not in ("kinds_", "categories_")
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_columns" in state:
+            self._describe()
+
     def __sklearn_tags__(self) -> Tags:
         return accept_raw_tables(super().__sklearn_tags__())
-
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, DataWarning, stacklevel=4)
 
 
 def accept_raw_tables(tags: Tags) -> Tags:

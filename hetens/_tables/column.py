@@ -16,7 +16,7 @@ from hetens._tables.cells import (
     quote,
 )
 from hetens._tables.date_order import find_order
-from hetens._tables.dates import read_dates
+from hetens._tables.dates import counted_days, read_dates
 from hetens._tables.durations import read_durations
 from hetens._tables.numbers import parse_number, read_numbers
 from hetens._tables.raw import Key
@@ -32,9 +32,8 @@ class Column(NamedTuple):
 def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> Column:
     """Return a column of a later table. What the user should hear of is added to ``notes``."""
     kind = reading["kind"]
-    values = native_values(cells)
-    native_kind = "date" if cells.dtype.kind == "M" else "number"
-    if values is not None and kind == native_kind and not reading.get("unit"):
+    values = read_typed(cells, kind)
+    if values is not None and not reading.get("unit"):
         return Column(bound_infinities(values, reading))
 
     codes, distinct = distinct_values(cells)
@@ -55,6 +54,15 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
         )
     note_strays(name, strays, reading, notes)
     return Column(bound_infinities(spread(values, codes), reading))
+
+
+def read_typed(cells: Cells, kind: str) -> NDArray[np.float64] | None:
+    """Return a column whose type leaves nothing to parse as that kind; else None."""
+    values, is_dated = native_values(cells), cells.dtype.kind == "M"
+    if values is None or kind != "date" or is_dated:
+        return values if kind == ("date" if is_dated else "number") else None
+    days = counted_days(values)
+    return days if (np.isnan(days) == np.isnan(values)).all() else None
 
 
 def _read_categories(codes: NDArray[np.intp], distinct: list[Value], reading: Reading) -> Column:

@@ -1,5 +1,6 @@
 """Tables in whatever container the user gives."""
 
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
@@ -11,6 +12,7 @@ from scipy.sparse import issparse
 
 def check_table(X: Any, n_rows: int | None = None) -> Any:
     """Return ``X`` in the user's own container, unless its rows cannot be picked out of that."""
+    X = _join_batches(X)
     if issparse(X):
         X = X if X.format in ("csr", "csc") else X.tocsr()
     elif as_frame(X) is None and not hasattr(X, "__getitem__"):
@@ -23,6 +25,24 @@ def check_table(X: Any, n_rows: int | None = None) -> Any:
             "Give one label per row."
         )
     return X
+
+
+def as_table(X: Any) -> Any:
+    """Return records as a DataFrame, Arrow's batches as its table, and all else as it is."""
+    return pd.DataFrame(list(X)) if is_records(X) else _join_batches(X)
+
+
+def is_records(X: object) -> bool:
+    """Tell a list of dicts, as JSON gives it."""
+    return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
+
+
+def _join_batches(X: Any) -> Any:
+    if (arrow := nw.dependencies.get_pyarrow()) is None:
+        return X
+    if isinstance(X, list | tuple) and len(X) and isinstance(X[0], arrow.RecordBatch):
+        return arrow.Table.from_batches(X)
+    return arrow.table(X) if isinstance(X, arrow.RecordBatch | arrow.RecordBatchReader) else X
 
 
 def count_rows(X: Any) -> int:

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from hetens._tables.identifiers import number_customers
-from hetens._tables.names import customer_rank
 from hetens._tables.table import CleanTable
 from hetens._utils.labelled_rows import LabelledRows
 
@@ -65,16 +63,9 @@ def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> R
 
 
 def _find_customers(X: Any, table: CleanTable | None) -> Repeats | None:
-    if table is not None and table.customers is not None:
-        return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
-    for level, name in enumerate(X.index.names if isinstance(X, pd.DataFrame) else ()):
-        if name is None:
-            continue
-        codes, ids = pd.factorize(X.index.get_level_values(level))
-        is_named = customer_rank(name, len(ids), is_text=True) is not None
-        if is_named and (found := number_customers(np.where(codes < 0, np.nan, codes))) is not None:
-            return Repeats(found, f"the customers in the index {name!r}")
-    return None
+    if table is None or table.customers is None:
+        return None
+    return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
 
 
 def _number_rows(columns: Any, codes: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -49,6 +49,12 @@ _DIRECTIVES = {
 _FIRST_SHORT_YEAR = 1940
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECONDS_PER_DAY = 86_400e6
+PLAUSIBLE_DAYS = (365, 47_000)  # 1971 to 2098: beyond them, a date stands for "never"
+# Numbers that count time: the least and the most, how many make a day, and which is 1970.
+_COUNTS: list[tuple[float, float, float, float]] = [
+    (10_000, 73_000, 1, 25_569),  # a spreadsheet's days
+    *[(1e8 * scale, 4.1e9 * scale, 86_400 * scale, 0) for scale in (1, 1e3, 1e6, 1e9)],  # Unix
+]
 _LEAST_IN_BULK, _MAX_FORMATS = 50, 6
 
 
@@ -59,9 +65,18 @@ def looks_like_date(cell: Value) -> bool:
 
 def are_packed_dates(numbers: NDArray[np.float64]) -> bool:
     """Tell whether all these numbers spell dates, as 20240131 does, or months, as 202401 does."""
-    if numbers.min() < 190_001 or numbers.max() > 20_991_231:
+    if not 190_001 <= numbers.min() <= numbers.max() <= 20_991_231:
         return False
     return not any(np.isnan(_days(number, {})) for number in pd.unique(numbers).tolist())
+
+
+def counted_days(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the dates that spreadsheets and Unix mean by these numbers; NaN where none is."""
+    days = np.full(len(numbers), np.nan)
+    for least, most, per_day, origin in _COUNTS:
+        rows = (least <= numbers) & (numbers <= most)
+        days[rows] = numbers[rows] / per_day - origin
+    return days
 
 
 def full_year(digits: str) -> int:
@@ -77,6 +92,9 @@ def read_dates(cells: Sequence[Value], order: Reading) -> NDArray[np.float64]:
         _read_in_bulk(cells, order, days)
     unread = np.flatnonzero(np.isnan(days))
     days[unread] = [_days(cells[i], order) for i in unread.tolist()]
+    if len(unread := np.flatnonzero(np.isnan(days))):
+        numbers = pd.to_numeric([str(cells[i]) for i in unread.tolist()], errors="coerce")
+        days[unread] = counted_days(numbers.astype(np.float64))
     return days
 
 
@@ -161,6 +179,14 @@ def _days(cell: Value, order: Reading) -> float:
     except (KeyError, ValueError):
         return np.nan
     return since // timedelta(microseconds=1) / _MICROSECONDS_PER_DAY
+
+
+def on_the_wall_clock(cell: Value) -> Value:
+    """Return a tidied date without its time zone, so that local midnight stays in its day."""
+    if isinstance(cell, pd.Timestamp):
+        return cell.tz_localize(None)
+    clock = _CLOCK.search(cell) if isinstance(cell, str) else None
+    return str(cell)[: clock.start("zone")] if clock and clock["zone"] else cell
 
 
 def _time_in_utc(text: str) -> timedelta:

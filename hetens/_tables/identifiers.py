@@ -1,4 +1,4 @@
-"""Recognise columns that name a row or a customer instead of describing them."""
+"""Tell by its values whether a column names rows or customers, instead of describing them."""
 
 import re
 from collections.abc import Sequence
@@ -6,83 +6,127 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import chdtr
 
-from hetens._tables.cells import Reading, Value
-from hetens._tables.names import LAST_RANK, names_a_thing, names_an_id
-from hetens._tables.raw import Key
+from hetens._tables.cells import FEW, Floats, Value, sample_rows
+
+NEARLY_ALL = 0.9
 
 # A code with a digit in it, a hash, a telephone number or an e-mail address.
-_ID_TEXT = re.compile(
+_CODE = re.compile(
     r"(?=.*\d)(?:#?[a-z\d]+(?:[-_/#|][a-z\d]+)*|[\d ()+-]{7,}|\{[a-f\d-]+\})"
-    r"|[a-z\d+/_=-]{16,}|[a-z]+ #?\d+|\S+@\S+"
+    r"|[a-z\d+/_=-]{16,}|\S+@\S+"
 )
-_LEAST_PER_SNAPSHOT = 50
-_LEAST_CUSTOMERS = 5  # fewer cannot fill the folds
-_N_PAIRS = 2000
+_LONG_CODE = re.compile(r".*(?:\d{4}|@).*|\S{12,}")
+_MANY = 100
+_FEW_ROWS_EACH = 5
+_ENOUGH = 50  # rows, or pairs of them, to judge a column by
+_RARELY = 0.1  # as often as chance would have it
+_CHANCE = 1e-4
 
 
-def identify(name: Key, n_values: int, n_distinct: int) -> Reading | None:
-    """Return the reading of an ID, if a name such as "order_id" and few repeats mark it as one."""
-    if not names_an_id(name):
-        return None
-    if n_distinct > 0.9 * n_values:
-        return {"kind": "identifier"}
-    # What a handful of rows share is some kind of customer, unless it is a store or a product.
-    if n_distinct > max(0.2 * n_values, 100) and not names_a_thing(name):
-        return {"kind": "identifier", "rank": LAST_RANK}
-    return None
+def look_like_codes(labels: Sequence[Value], form: re.Pattern[str] = _CODE) -> bool:
+    """Tell codes from words, and from amounts in a notation that is not understood."""
+    sample = [str(labels[i]) for i in sample_rows(len(labels), _MANY)]
+    return bool(np.mean([bool(form.fullmatch(text)) for text in sample]) >= NEARLY_ALL**2)
 
 
-def look_like_ids(sample: Sequence[Value]) -> bool:
-    """Tell codes from prose, and from amounts in a notation that is not understood."""
-    return sum(bool(_ID_TEXT.fullmatch(str(value))) for value in sample) >= 0.8 * len(sample)
+def is_stand_in(counts: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Mark the values that stand out by far, such as 0 for every guest. They name nobody."""
+    return (counts > _RARELY * counts.sum()) & (counts > 20 * np.median(counts))
 
 
-def were_handed_out(whole: NDArray[np.float64], n_distinct: int) -> bool:
-    """Tell whether whole numbers repeat far less than chance would have it."""
-    # Measured amounts collide as birthdays do. Numbers that were handed out never do.
-    n = len(whole)
-    span = 2 * np.subtract(*np.percentile(whole, [75, 25])) + 1
-    expected_repeats = n + span * np.expm1(-n / span)
-    return bool(expected_repeats >= 10 and n - n_distinct <= 0.1 * expected_repeats)
+class Candidate:
+    """A column of whole numbers, or of positions among ``labels``, that may be an ID."""
+
+    def __init__(self, values: Floats, labels: Sequence[Value] | None) -> None:
+        codes, levels = pd.factorize(values, sort=True)
+        counts = np.bincount(codes + 1)[1:]
+        is_named = ~is_stand_in(counts)
+        self.rows = np.flatnonzero(np.append(is_named, False)[codes])
+        self.codes = (np.cumsum(is_named) - 1)[codes[self.rows]]
+        self.levels, self.counts, self.labels = levels[is_named], counts[is_named], labels
+
+    @property
+    def repeats(self) -> bool:
+        return len(self.levels) <= NEARLY_ALL * len(self.rows)
+
+    @property
+    def has_few_rows_each(self) -> bool:
+        return len(self.levels) > max(len(self.rows) / _FEW_ROWS_EACH, _MANY) or not self.repeats
+
+    def fits_the_name(self, says_id: bool, traits: Sequence[Floats]) -> bool:
+        """Tell whether the values bear out a name that nominates them.
+
+        A measurement repeats as chance has it, crowds around its usual size, and leaves the other
+        columns free. Any plain departure from that will do.
+        """
+        n_rows, n_levels = len(self.rows), len(self.levels)
+        hardly_repeats = not self.repeats or n_rows - n_levels <= min(FEW, n_levels)
+        if n_levels <= FEW:
+            return hardly_repeats
+        evenness = self._evenness()
+        if evenness < _CHANCE or self.count_fixed(traits) >= 2:
+            return True
+        if self.labels is not None:
+            is_plain = says_id or self.has_few_rows_each or look_like_codes(self.labels, _LONG_CODE)
+            return hardly_repeats or (is_plain and look_like_codes(self.labels))
+        if not self._is_flat():
+            return (says_id and n_levels == n_rows) or self.levels[0] > 1e6 * self._step
+        is_labelled = says_id or evenness > 1 - _CHANCE or self.levels[0] > 1e4 * self._step
+        return hardly_repeats or (is_labelled and n_levels > _MANY)
+
+    def were_handed_out(self) -> bool:
+        """Tell whether the values repeat far less than chance would have it."""
+        n = len(self.rows)
+        if self.labels is not None:
+            return n >= _ENOUGH and len(self.levels) > 0.98 * n
+        # Measured amounts collide as birthdays do. Numbers that were handed out never do.
+        span = 2 * np.subtract(*np.percentile(self.levels[self.codes], [75, 25])) + 1
+        expected = n + span * np.expm1(-n / span)
+        return bool(expected >= 1 / _RARELY and n - len(self.levels) <= _RARELY * expected)
+
+    def recurs_across(self, periods: NDArray[np.intp]) -> bool:
+        """Tell whether the values recur, but hardly ever within one period."""
+        periods = periods[self.rows]
+        within = np.bincount(pd.factorize(periods * len(self.levels) + self.codes)[0])
+        by_chance = _pairs(self.counts) * _pairs(np.bincount(periods)) / max(len(periods), 1) ** 2
+        return bool(by_chance >= 1 / _RARELY and _pairs(within) <= _RARELY * by_chance)
+
+    def count_fixed(self, traits: Sequence[Floats]) -> int:
+        """Count the traits in which rows with one value agree, and those of the next do not."""
+        order = np.random.default_rng(0).permutation(len(self.rows))
+        order = order[np.argsort(self.codes[order], kind="stable")]
+        pairs = np.flatnonzero(np.diff(self.codes[order]) == 0)
+        if len(pairs) < _ENOUGH:
+            return 0
+        pairs = pairs[sample_rows(len(pairs), _ENOUGH**2)]
+        beyond = (pairs + self.counts[self.codes[order[pairs]]]) % len(order)
+        first, same, other = (self.rows[order[at]] for at in (pairs, pairs + 1, beyond))
+
+        def is_fixed(values: Floats) -> bool:
+            within, between = (np.abs(values[first] - values[to]) for to in (same, other))
+            varies = np.count_nonzero(between > 0) > FEW
+            return bool(varies and np.nansum(within) < _RARELY * np.nansum(between))
+
+        return sum(map(is_fixed, traits))
+
+    @property
+    def _step(self) -> float:
+        return float(np.gcd.reduce(np.diff(self.levels).astype(np.int64)))
+
+    def _evenness(self) -> float:
+        """Return how often rows that fall at random on the possible values would be more even."""
+        n_cells = len(self.levels) if self.labels else np.ptp(self.levels) / self._step + 1
+        n = len(self.rows)
+        return float(chdtr(n_cells - 1, n_cells * (_pairs(self.counts) + n) / n - n))
+
+    def _is_flat(self) -> bool:
+        """Tell whether the numbers spread over their range as a counter's do."""
+        places = (self.levels - self.levels[0]) / np.ptp(self.levels)
+        gaps = np.abs(np.cumsum(self.counts) / len(self.rows) - places)
+        return bool(gaps.max() < _RARELY + 1 / np.sqrt(len(self.levels)))
 
 
-def is_id_of_a_snapshot(values: NDArray[np.float64], kind: str) -> bool:
-    """Tell whether one snapshot's cells are an ID, which then recurs in the other snapshots."""
-    values = values[~np.isnan(values)]
-    if len(values) < _LEAST_PER_SNAPSHOT or (values % 1).any():
-        return False
-    n_distinct = len(pd.unique(values))
-    if kind == "category":
-        return n_distinct > 0.98 * len(values)
-    return kind == "number" and were_handed_out(values, n_distinct)
-
-
-def fixes_the_traits(ids: NDArray[np.float64], numbers: Sequence[NDArray[np.float64]]) -> bool:
-    """Tell whether rows that share a code are alike in most numbers, as one customer's rows are."""
-    rows = np.flatnonzero(~np.isnan(ids))
-    rows = rows[np.argsort(ids[rows], kind="stable")]
-    pairs = np.flatnonzero(np.diff(ids[rows]) == 0)
-    if len(pairs) < _LEAST_PER_SNAPSHOT:
-        return False
-    pairs = pairs[:: len(pairs) // _N_PAIRS + 1]
-    first, second = rows[pairs], rows[pairs + 1]
-    others = np.random.default_rng(0).permutation(second)
-
-    def is_fixed(values: NDArray[np.float64]) -> bool:
-        within, between = (np.nansum(np.abs(values[first] - values[to])) for to in (second, others))
-        return bool(within < 0.1 * between)
-
-    return sum(map(is_fixed, numbers)) >= max(3, len(numbers) / 2)
-
-
-def number_customers(ids: NDArray[np.float64]) -> NDArray[np.intp] | None:
-    """Return a number for each row's customer; None unless some customers have several rows."""
-    codes = pd.factorize(ids, sort=True)[0]
-    counts = np.bincount(codes[codes >= 0], minlength=1)
-    # A blank names nobody. Nor does a value that stands out by far, such as 0 for every guest.
-    is_stand_in = (counts > 0.1 * len(ids)) & (counts > 20 * np.median(counts))
-    alone = (codes < 0) | is_stand_in[codes]
-    codes[alone] = len(counts) + np.arange(np.count_nonzero(alone))
-    is_enough = len(counts) + np.count_nonzero(alone) >= _LEAST_CUSTOMERS
-    return codes if is_enough and (counts[~is_stand_in] > 1).any() else None
+def _pairs(counts: NDArray[np.intp]) -> float:
+    return float(counts @ (counts - 1.0))

@@ -1,8 +1,7 @@
-"""What a column's name says: that it identifies a customer, dates the table, or marks a start."""
+"""The roles that a column's name nominates it for. Its values decide whether it gets one."""
 
 import re
-
-from hetens._tables.raw import Key
+from collections.abc import Hashable
 
 _PERSON = (
     r"(?:customers?|cust|cliente?|kunden?|klant|subscriber|subs|member(?:ship)?|user|usuario"
@@ -15,95 +14,96 @@ _THING = (
     r"|product|item|sku|article|model|brand|category|plan|tariff|package|offer|campaign|channel"
     r"|agent|rep|manager|mgr|team|dealer|partner|vendor|supplier|merchant|seller|segment|type)"
 )
-_FEW = 20  # so few values under "account_code" or "contract_id" are kinds, not customers
-
-# By preference as the rows' groups: the name, and the number of distinct values it must exceed.
-_CUSTOMER_NAMES = [
-    (re.compile(pattern), least)
-    for pattern, least in [
-        (rf"{_PERSON} ?{_ID}|{_ID} ?{_PERSON}", 1),
-        (rf"{_PERSON} ?{_NUMBER}|cust(?:omer)?|client|subscriber|user|member", _FEW),
-        (rf"(?:account|acct) ?{_ID}|msisdn|imsi|iccid", 1),
-        (
-            rf"{_ACCOUNT} ?(?:{_ID}|{_NUMBER})(?<!code)|{_ID} ?{_ACCOUNT}|id|[gu]uid|[cu]id",
-            _FEW,
-        ),
-        (rf"(?:.* )?{_PERSON} ?(?:unique )?{_ID}(?: hash(?:ed)?| masked| anon\w*)?", _FEW),
-        (rf"(?:.* )?(?:{_PERSON} ?{_NUMBER}|(?:account|acct) ?(?:{_ID}|{_NUMBER}))", _FEW),
-    ]
-]
-_CUSTOMER_TEXT = re.compile(
-    rf"(?:{_PERSON}|account)(?: ?name)?|(?:{_PERSON} )?(?:e ?mail(?: address)?|phone)|full ?name"
-)
-_ROW_ID = re.compile(
-    r"(?:.* )?(?:id|uuid|guid|(?:row|record|phone|contract) ?(?:id|key|no|nr|num|number|code))"
-    r"|id .*|index|phone|unnamed 0"
-)
 _THING_ID = re.compile(rf"(?:.* )?{_THING}(?: ?(?:{_ID}|{_NUMBER}|name))?|{_ID} {_THING}")
-SURE_RANK, LAST_RANK = 1, len(_CUSTOMER_NAMES) + 1
+# By preference as the customer.
+_ID_NAMES = [
+    rf"{_PERSON} ?{_ID}|{_ID} ?{_PERSON}",
+    rf"{_PERSON} ?{_NUMBER}|cust(?:omer)?|client|subscriber|user|member",
+    rf"(?:account|acct) ?{_ID}|msisdn|imsi|iccid",
+    rf"{_ACCOUNT} ?(?:{_ID}|{_NUMBER})(?<!code)|{_ID} ?{_ACCOUNT}|id|[gu]uid|[cu]id",
+    rf"(?:.* )?{_PERSON} ?(?:unique )?{_ID}(?: hash(?:ed)?| masked| anon\w*)?",
+    rf"(?:.* )?(?:{_PERSON} ?{_NUMBER}|(?:account|acct) ?(?:{_ID}|{_NUMBER}))",
+    rf"(?:{_PERSON}|account)(?: ?name)?|(?:{_PERSON} )?(?:e ?mail(?: address)?|phone)|full ?name",
+    r"(?:.* )?(?:row|record) ?(?:id|key|no|nr|num|number|code)|index|unnamed 0",
+    r".* (?:id|uuid|guid)|id .*",
+]
+PERSON, ROW_NUMBER, ANY_ID, NAMELESS = 1, len(_ID_NAMES) - 2, len(_ID_NAMES) - 1, len(_ID_NAMES)
 
-_FILLER = r"(?:date|dt|day|time|timestamp|ts|at|on|of|end|start|key|id|year|calendar|data)"
+_FILLER = r"(?:date|dt|day|time|timestamp|ts|at|on|of|key|id|year|calendar|data|(?:end|start) of)"
 _PERIOD = r"(?:period|month|week|quarter|yyyymm|yearmonth|ds)"
 _MOMENT = r"(?:report(?:ing)?|ref(?:erence)?|obs(?:ervation|erved)?|scor(?:e|ed|ing)|prediction)"
 _SNAPSHOT_NAMES = [
-    re.compile(r".*(?:snapshot|\bsnap\b|\bas ?(?:of|at)(?:\b|date)|\bcut ?off|stichtag).*"),
-    re.compile(rf"(?:{_FILLER} ?)*(?:(?:{_MOMENT}|{_PERIOD}) ?)+(?:{_FILLER} ?)*"),
-    re.compile(rf"(?:{_FILLER} ?)*(?:export|extract|load|run|batch)(?:ed|ion)? ?(?:{_FILLER} ?)*"),
-    re.compile(r"date|dt"),
+    r".*(?:snapshot|\bsnap\b|\bas ?(?:of|at)(?:\b|date)|\bcut ?off|stichtag).*",
+    rf"(?:{_FILLER} ?)*(?:(?:{_MOMENT}|{_PERIOD}) ?)+(?:(?:{_FILLER}|end|start) ?)*",
+    rf"(?:{_FILLER} ?)*(?:export|extract|load|run|batch)(?:ed|ion)? ?(?:{_FILLER} ?)*",
+    r"date|dt",
 ]
 SURE_SNAPSHOT, VAGUE_SNAPSHOT = 0, len(_SNAPSHOT_NAMES) - 1
+
 _START = re.compile(
     r"sign(?:ed)? ?(?:up|on|date)|join|creat|regist|enrol|start|begin|since|\bopen|\bactivat|acqui"
     r"|onboard|first|birth|\bdob\b|born|install|inception|cohort|\bsubscri(?:bed?|ption date)"
     r"|\bhire|became|^(?:dt|date) (?:customer|member)$|^(?:customer|member(?:ship)?) (?:dt|date)$"
 )
-_MOVES_ON = re.compile(r"\b(?:last|latest|recent|next|prev(?:ious)?)")
-_DATED = re.compile(r"date|\b(?:dt|day|month|period|at|on|since|yyyymm(?:dd)?)\b")
+_LAST = re.compile(r"\b(?:last|latest|recent|prev)")
+# Not "spend_to_date" or "spend_last_month", which are amounts.
+_DATE = re.compile(
+    r"(?:.* )?(?<!to )(?:\w*(?<!up)(?<!man)(?<!to)date|dt|datetime|timestamp|ts|at|on|since|dob"
+    r"|created|joined|updated|sign ?up|unix|epoch)(?: (?:utc|unix|epoch|serial|m?s))*"
+    r"|last (?:log ?in|seen|active|activity|visit|contact|order|purchase)(?: time)?"
+    r"|(?:date|dt) .*|(?:report(?:ing)? )?(?:month|period)"
+)
+_OF_TIME = re.compile(r"date|\b(?:day|month|period|yyyymm(?:dd)?)\b")
 
 
-def _words(name: Key) -> str:
+def _words(name: Hashable) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name))
     return " ".join(re.findall(r"[a-z]+|\d+", spaced.lower()))
 
 
-def customer_rank(name: Key, n_distinct: int, *, is_text: bool) -> int | None:
-    """Return how surely a column identifies customers, from 0 down; None if its name does not."""
-    words = _words(name)
-    for rank, (form, least) in enumerate(_CUSTOMER_NAMES):
-        if n_distinct > least and form.fullmatch(words):
-            return rank
-    is_named = is_text and n_distinct > _FEW and _CUSTOMER_TEXT.fullmatch(words)
-    return len(_CUSTOMER_NAMES) if is_named else None
+def _rank(forms: list[str], words: str) -> int | None:
+    return next((rank for rank, form in enumerate(forms) if re.fullmatch(form, words)), None)
 
 
-def names_an_id(name: Key) -> bool:
-    """Tell a name such as "order_id" or "index", which may belong to a row or to a thing."""
-    return bool(_ROW_ID.fullmatch(_words(name)))
+def id_rank(name: Hashable) -> int:
+    """Return how surely a name says "the customer", from 0 down to ``NAMELESS``."""
+    rank = _rank(_ID_NAMES, _words(name))
+    return NAMELESS if rank is None or (rank == ANY_ID and names_a_thing(name)) else rank
 
 
-def names_a_thing(name: Key) -> bool:
+def says_id(name: Hashable) -> bool:
+    """Tell "user_id" from "user_num" or "phone", which may as well be a count or a kind."""
+    return bool(re.search(rf"{_ID}\b|msisdn|imsi", _words(name)))
+
+
+def names_a_thing(name: Hashable) -> bool:
     """Tell the name or ID of a store, a product or the like, which customers share."""
     return bool(_THING_ID.fullmatch(_words(name)))
 
 
-def snapshot_rank(name: Key) -> int | None:
+def snapshot_rank(name: Hashable) -> int | None:
     """Return how surely a name says "the day of this snapshot", from 0 down; None if not."""
     words = _words(name)
-    if _MOVES_ON.search(words):
-        return None
-    return next((i for i, form in enumerate(_SNAPSHOT_NAMES) if form.fullmatch(words)), None)
+    return None if _LAST.search(words) or "next" in words else _rank(_SNAPSHOT_NAMES, words)
 
 
-def marks_a_start(name: Key) -> bool:
+def marks_the_last(name: Hashable) -> bool:
+    """Tell a date that moves on with the customer's activity, such as that of the last call."""
+    return bool(_LAST.search(_words(name)))
+
+
+def marks_a_start(name: Hashable) -> bool:
     """Tell a date that is set once for each customer, such as that of signing up."""
     words = _words(name)
-    return bool(_START.search(words)) and not _MOVES_ON.search(words)
+    return bool(_START.search(words)) and not _LAST.search(words) and "next" not in words
 
 
-def lies_in_the_past(name: Key) -> bool:
-    """Tell a date that cannot follow its snapshot, such as that of signing up or the last call."""
-    return marks_a_start(name) or bool(re.search(r"\b(?:last|latest|prev)", _words(name)))
+def names_a_date(name: Hashable) -> bool:
+    """Tell a name under which 45292 is a day, not an amount."""
+    return bool(_DATE.fullmatch(_words(name))) or snapshot_rank(name) == SURE_SNAPSHOT
 
 
-def names_a_date(name: Key) -> bool:
-    return bool(_DATED.search(_words(name))) or snapshot_rank(name) is not None
+def hints_at_time(name: Hashable) -> bool:
+    """Tell a name under which 202401 is a month. That takes less, since few amounts spell one."""
+    is_dated = names_a_date(name) or snapshot_rank(name) is not None
+    return is_dated or bool(_OF_TIME.search(_words(name)))

@@ -13,8 +13,15 @@ from hetens._tables.cells import Reading, Value, quote
 _CURRENCY = (
     r"(?:us|[acr])?\$|[£¥€₹₩₽₺₪₦฿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|kr|zł"
 )
+# After an amount, any word is read as its unit. Before one, letters may as well start a code.
+_CURRENCY_IN_FRONT = (
+    rf"{_CURRENCY}|(?:hk|nz|nt|mx|s)\$|[₫₱₴₸]"
+    r"|(?:rs|rp|rm|[ktu]?shs?|fr|tk|tl|kč|ft|lei)(?:\.|(?= ))"
+    "|aed|ars|bdt|bgn|clp|cop|czk|egp|ghs|hkd|huf|idr|ils|kes|krw|kwd|lkr|mxn|myr|ngn|npr|nzd|php"
+    "|pkr|qar|rmb|ron|rub|sar|sgd|thb|try|twd|tzs|uah|ugx|vnd|xaf|xof|zar"
+)
 _NUMBER = re.compile(
-    rf"'?(?P<before>[-+(]?) ?(?P<prefix>{_CURRENCY})? ?(?P<sign>[-+(]?)"
+    rf"'?(?P<before>[-+(]?) ?(?P<prefix>{_CURRENCY_IN_FRONT})? ?(?P<sign>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>e[-+]?\d+)?"
     rf" ?(?:(?P<suffix>{_CURRENCY})|(?P<unit>%|[^\W\d_]+))?(?P<after>[-)]?)"
 )
@@ -90,7 +97,7 @@ def _parse_closed(cell: str) -> Number | None:
         ambiguous=len(marks) == 2 and bool(mark) and not exponent,
         grouped=bool(mark) and _OTHER_MARK[mark] in digits,
         unit=(match["unit"] or "").removesuffix("s"),
-        currency=match["prefix"] or match["suffix"] or "",
+        currency=(match["prefix"] or match["suffix"] or "").removesuffix("."),
     )
 
 

@@ -11,7 +11,7 @@ from hetens._stored.state import Versioned
 from hetens._tables import blanks as _blanks
 from hetens._tables import summary as _summary
 from hetens._tables.categories import RARE
-from hetens._tables.cells import Cells, distinct_values, quote
+from hetens._tables.cells import Cells, distinct_values, quote, sample_rows
 from hetens._tables.containers import count_rows
 from hetens._tables.raw import Key, RawTable, with_column
 from hetens._tables.shifts import (
@@ -21,7 +21,7 @@ from hetens._tables.shifts import (
     describe_move,
     tolerated,
 )
-from hetens._tables.summary import Floats, Summary, sample_rows
+from hetens._tables.summary import Floats, Summary
 from hetens._tables.survey import MAX_SURVEYED_COLUMNS, survey_table
 from hetens._tables.table import CleanTable
 

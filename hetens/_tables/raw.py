@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -12,7 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from hetens._tables.cells import LARGEST_EXACT, Cells, quote
-from hetens._tables.containers import as_frame
+from hetens._tables.containers import as_frame, as_table
 
 MAX_SPARSE_CELLS = 100_000_000
 
@@ -23,6 +24,7 @@ class RawTable:
     """A user's table, whose columns are converted only when they are asked for."""
 
     def __init__(self, X: Any) -> None:
+        X = as_table(X)
         frame = as_frame(X)
         self.names: list[Key] | None = None
         if frame is None:
@@ -34,6 +36,39 @@ class RawTable:
             _refuse_repeats(self.names)
         self._frame = frame
         self.n_rows, self.n_columns = frame.shape
+
+    @cached_property
+    def keys(self) -> dict[Key, int]:
+        """Each column's position, by its name or else by that position."""
+        return {key: j for j, key in enumerate(self.names or range(self.n_columns))}
+
+    @cached_property
+    def levels(self) -> list[Key]:
+        """The names in a pandas index that no column has."""
+        names = self._frame.index.names if isinstance(self._frame, pd.DataFrame) else []
+        return [n for n in names if n is not None and n not in self.keys and names.count(n) == 1]
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether a pandas index without a name does more than number the rows."""
+        is_pandas = isinstance(self._frame, pd.DataFrame)
+        return is_pandas and not self.levels and self._frame.index.dtype.kind not in "iu"
+
+    def cells(self, key: Key) -> Cells:
+        """Return a column, or a level of the index."""
+        if key in self.keys:
+            return self.column(self.keys[key])
+        return _from_pandas(self.labels(key).to_series())
+
+    def labels(self, key: Key) -> pd.Index:
+        """Return a column, or a level of the index, in the type that the user gave it."""
+        if key not in self.keys:
+            return self._frame.index.get_level_values(key)
+        if isinstance(self._frame, pd.DataFrame):
+            values = self._frame.iloc[:, self.keys[key]].array
+        else:
+            values = self._frame[key].to_list() if self.names else self._frame[:, key].tolist()
+        return pd.Index(values, name=key, tupleize_cols=False)
 
     def column(self, position: int) -> Cells:
         if self.names is None:
@@ -86,11 +121,11 @@ def _from_pandas(column: pd.Series) -> Cells:
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return column.array
+    if isinstance(dtype, pd.ArrowDtype):
+        return _from_narwhals(nw.from_native(column.array.__arrow_array__(), series_only=True))
     if dtype.kind in "iuf":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
         return column.to_numpy(dtype=object) if dtype.kind != "f" and _rounds(values) else values
-    if dtype.kind == "M" and not isinstance(dtype, np.dtype):
-        return pd.to_datetime(column, utc=True).dt.tz_localize(None).to_numpy()
     return column.to_numpy() if isinstance(dtype, np.dtype) else column.array
 
 
@@ -98,6 +133,8 @@ def _from_narwhals(column: Any) -> Cells:
     dtype = column.dtype
     if dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(column.cast(nw.String).to_numpy())
+    if dtype == nw.Datetime and dtype.time_zone:
+        return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
     if dtype in (nw.String, nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
         return column.to_numpy()
     if dtype.is_float():

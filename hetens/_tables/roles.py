@@ -1,103 +1,79 @@
 """Learn a whole table: each column's kind, the date of its snapshots, and who its customers are."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens._tables.cells import Reading, distinct_values, quote
-from hetens._tables.dates import are_packed_dates, looks_like_date
-from hetens._tables.identifiers import (
-    fixes_the_traits,
-    is_id_of_a_snapshot,
-    look_like_ids,
-    number_customers,
-)
-from hetens._tables.kinds import READ_KINDS, Learnt, Settings, learn_column
-from hetens._tables.names import (
-    LAST_RANK,
-    SURE_RANK,
-    SURE_SNAPSHOT,
-    VAGUE_SNAPSHOT,
-    lies_in_the_past,
-    marks_a_start,
-    names_a_date,
-    names_a_thing,
-    snapshot_rank,
-)
+from hetens._tables import names
+from hetens._tables.cells import Floats, Reading, distinct_values, quote
+from hetens._tables.dates import PLAUSIBLE_DAYS, looks_like_date
+from hetens._tables.identifiers import NEARLY_ALL, Candidate, look_like_codes
+from hetens._tables.kinds import READ_KINDS, Learnt, Settings, holds_dates, learn_column
 from hetens._tables.raw import Key, RawTable
 
 _MOST_PERIODS, _LEAST_PER_PERIOD = 120, 10
-_LEAST_CODES = 50
-_PLAUSIBLE_DAYS = (365, 47_000)  # 1971 to 2098: beyond them, a date stands for "never"
+_LEAST_CODES, _LEAST_TRAITS = 50, 3
+_RECENT_DAYS = 366
 
 
 @dataclass
 class Layout:
-    """What :func:`learn_layout` found. ``snapshot`` and ``customer_id`` are keys of ``columns``."""
+    """What :func:`learn_layout` found. The ``customer`` may be one of the index's ``levels``."""
 
     columns: dict[Key, Learnt]
+    levels: dict[Key, Learnt] = field(default_factory=dict)
     snapshot: Key | None = None
-    customer_id: Key | None = None
-    customers: NDArray[np.intp] | None = None
+    customer: Key | None = None
 
     def of_kind(self, *kinds: str) -> list[Key]:
         return [key for key, column in self.columns.items() if column.reading["kind"] in kinds]
 
-    def values(self, key: Key) -> NDArray[np.float64]:
-        return np.asarray(self.columns[key].values)
+    def values(self, key: Key) -> Floats:
+        return np.asarray((self.columns.get(key) or self.levels[key]).values)
 
 
 def learn_layout(
     raw: RawTable, kinds: dict[Key, str], as_of: Key | None, settings: Settings, is_strict: bool
 ) -> Layout:
     """Learn every column. Unless ``is_strict``, one that cannot be read is "unreadable"."""
-    positions = {key: j for j, key in enumerate(raw.names or range(raw.n_columns))}
 
     def learn(key: Key, kind: str | None, settings: Settings = settings) -> Learnt:
         try:
-            return learn_column(key, raw.column(positions[key]), kind, settings)
+            return learn_column(key, raw.cells(key), kind, settings)
         except (ValueError, TypeError):
-            if is_strict:
+            if is_strict and key not in raw.levels:
                 raise
             return Learnt({"kind": "unreadable"})
 
     # A few snapshots seldom show the order of day and month, so the other dates are read first.
-    named = [key for key in positions if key not in kinds and snapshot_rank(key) is not None]
+    named = [key for key in raw.keys if key not in kinds and names.snapshot_rank(key) is not None]
     later = named if as_of is None else [as_of]
-    columns = {key: learn(key, kinds.get(key)) for key in positions if key not in later}
+    columns = {key: learn(key, kinds.get(key)) for key in raw.keys if key not in later}
     hinted = replace(settings, hint=_common_order([c.reading for c in columns.values()]))
     columns |= {key: learn(key, None if as_of is None else "date", hinted) for key in later}
-    layout = Layout({key: columns[key] for key in positions})
+    layout = Layout(
+        {key: columns[key] for key in raw.keys}, {k: learn(k, None) for k in raw.levels}
+    )
 
     if as_of is None:
-        constants = [key for key in layout.of_kind("constant") if _is_a_date(raw, key, positions)]
+        constants = [key for key in layout.of_kind("constant") if _is_a_date(raw, key)]
         _find_snapshot(layout, kinds, named, constants, lambda key: learn(key, "date", hinted))
     elif as_of not in layout.of_kind("date"):
         raise ValueError(f"as_of names the column {as_of!r}, which holds no dates.")
     else:
         layout.snapshot = as_of
     if layout.snapshot is not None:
-        reading, days = layout.columns[layout.snapshot]
-        layout.columns[layout.snapshot] = Learnt(reading | {"kind": "as_of"}, days)
-        _find_recurring_ids(layout, kinds)
-    _find_nameless_ids(layout, kinds)
-    if not layout.of_kind(*READ_KINDS):
-        # Distinct integers with nothing beside them are more likely a feature than an ID.
-        for key in layout.of_kind("identifier"):
-            is_numeric = raw.column(positions[key]).dtype.kind in "iuf"
-            if is_numeric and "rank" not in layout.columns[key].reading:
-                layout.columns[key] = learn(key, "number")
+        layout.columns[layout.snapshot].reading["kind"] = "as_of"
+    _find_customer(layout, kinds, raw.has_labels)
     if is_strict and not layout.of_kind(*READ_KINDS):
         found = [(key, column.reading["kind"]) for key, column in layout.columns.items()]
         raise ValueError(
             f"X has no column to learn from in its {raw.n_rows} sample(s): {quote(found)}. "
             "Give columns that describe the customers."
         )
-    _find_customers(layout)
     return layout
 
 
@@ -109,12 +85,10 @@ def _common_order(readings: list[Reading]) -> Reading:
     return {part: orders.pop() for part, orders in shown.items() if len(orders) == 1}
 
 
-def _is_a_date(raw: RawTable, key: Key, positions: dict[Key, int]) -> bool:
-    cell = distinct_values(raw.column(positions[key])[:1])[1][0]
-    with suppress(ValueError, TypeError):
-        if names_a_date(key) and are_packed_dates(np.array([cell], dtype=np.float64)):
-            return True
-    return looks_like_date(cell)
+def _is_a_date(raw: RawTable, key: Key) -> bool:
+    cell = distinct_values(raw.cells(key)[:1])[1][0]
+    number = np.array([pd.to_numeric(str(cell), errors="coerce")], dtype=np.float64)
+    return looks_like_date(cell) or holds_dates(key, number)
 
 
 def _find_snapshot(
@@ -124,20 +98,18 @@ def _find_snapshot(
     constants: list[Key],
     learn_date: Callable[[Key], Learnt],
 ) -> None:
-    """Take a few dates under a name that says so, or else one date throughout."""
-    dates = layout.of_kind("date")
-    periods = [key for key in named if key in dates and _are_periods(key, layout.values(key))]
-    best = min(periods, key=lambda key: snapshot_rank(key) or 0, default=None)
-    # Beside a constant "snapshot_date", a "month" is that of some event.
-    is_outranked = any(snapshot_rank(key) == SURE_SNAPSHOT for key in constants if key in named)
-    if best is not None and (snapshot_rank(best) == SURE_SNAPSHOT or not is_outranked):
-        layout.snapshot = best
-        return
+    """Take a nominated column whose dates behave as snapshots, or else one date throughout."""
     # An export that took some minutes has stamped each row with another time of one day.
-    constants = constants + [
-        key for key in dates if key not in kinds and np.ptp(layout.values(key) // 1) == 0
-    ]
-    dates = [key for key in dates if key not in constants]
+    dates = [key for key in layout.of_kind("date") if key in kinds or _spans_days(layout, key)]
+    constants = constants + [key for key in layout.of_kind("date") if key not in dates]
+    ranks = {key: names.snapshot_rank(key) or 0 for key in named}
+    # Beside a constant "snapshot_date", a "month" is that of some event.
+    is_outranked = any(ranks.get(key) == names.SURE_SNAPSHOT for key in constants)
+    for key in sorted(ranks, key=ranks.__getitem__):
+        may_be = key in dates and (ranks[key] == names.SURE_SNAPSHOT or not is_outranked)
+        if may_be and _are_snapshots(layout, key, [other for other in dates if other != key]):
+            layout.snapshot = key
+            return
     if not dates:
         return  # there is nothing to measure, so later tables need not have the column
     latest, found = max(np.nanmedian(layout.values(key)) for key in dates), {}
@@ -145,62 +117,111 @@ def _find_snapshot(
         learnt = learn_date(key)
         day = learnt.reading.get("range", [np.nan])[0]
         # Without a name to vouch for it, a snapshot must follow the events that it records.
-        past = (
-            [] if key in named else dates if marks_a_start(key) else filter(lies_in_the_past, dates)
-        )
-        level = 0.99 if marks_a_start(key) else 0.5
+        is_start = names.marks_a_start(key)
+        past = [] if key in named else [k for k in dates if is_start or _lies_in_the_past(k)]
+        level = 0.99 if is_start else 0.5
         earliest = max((np.nanquantile(layout.values(k), level) - 1 for k in past), default=0)
-        if max(_PLAUSIBLE_DAYS[0], earliest) < day < _PLAUSIBLE_DAYS[1]:
-            found[key] = (snapshot_rank(key) or 0, day < latest, abs(day - latest)), learnt
+        if max(PLAUSIBLE_DAYS[0], earliest) < day < PLAUSIBLE_DAYS[1]:
+            found[key] = (ranks.get(key, 0), day < latest, abs(day - latest)), learnt
     if found:
         layout.snapshot = min(found, key=lambda key: found[key][0])
         layout.columns[layout.snapshot] = found[layout.snapshot][1]
 
 
-def _are_periods(name: Key, days: NDArray[np.float64]) -> bool:
-    if np.isnan(days).mean() > 0.1:
-        return False
-    if snapshot_rank(name) == SURE_SNAPSHOT:  # each customer may then have a date of their own
-        return True
+def _spans_days(layout: Layout, key: Key) -> bool:
+    return not np.ptp(layout.values(key)) < 1
+
+
+def _lies_in_the_past(name: Key) -> bool:
+    return names.marks_a_start(name) or names.marks_the_last(name)
+
+
+def _are_snapshots(layout: Layout, key: Key, dates: list[Key]) -> bool:
+    """Tell whether customers recur across these dates, or the other ``dates`` lead up to them."""
+    days, rank = layout.values(key), names.snapshot_rank(key)
     periods = np.unique(np.floor(days[~np.isnan(days)]))
-    if snapshot_rank(name) == VAGUE_SNAPSHOT and (np.diff(periods) < 5).any():
-        return False  # a "date" that runs from day to day may be that of any event
-    return len(periods) <= min(_MOST_PERIODS, len(days) / _LEAST_PER_PERIOD)
-
-
-def _find_recurring_ids(layout: Layout, kinds: dict[Key, str]) -> None:
-    """Find what is an ID within one snapshot, whatever its name."""
-    periods = pd.factorize(np.floor(layout.values(layout.snapshot)), use_na_sentinel=False)[0]
-    if not periods.any():
-        return
-    largest = periods == np.bincount(periods).argmax()
-    for key in layout.of_kind("number", "category"):
-        reading, values = layout.columns[key].reading, layout.values(key)
-        if key not in kinds and is_id_of_a_snapshot(values[largest], reading["kind"]):
-            layout.columns[key] = Learnt({"kind": "identifier", "rank": LAST_RANK}, values)
-
-
-def _find_nameless_ids(layout: Layout, kinds: dict[Key, str]) -> None:
-    """Find codes, whatever their name, whose rows are all but the same customer."""
-    numbers = [layout.values(key) for key in layout.of_kind("number")]
-    for key in layout.of_kind("category"):
-        labels = layout.columns[key].reading["categories"]
-        if key in kinds or len(labels) < _LEAST_CODES or names_a_thing(key):
+    are_few = len(periods) <= min(_MOST_PERIODS, len(days) / _LEAST_PER_PERIOD)
+    # A "date" that runs from day to day may be that of any event.
+    is_daily = rank == names.VAGUE_SNAPSHOT and (np.diff(periods) < 5).any()
+    if np.isnan(days).mean() > 1 - NEARLY_ALL or is_daily:
+        return False
+    if not are_few and rank != names.SURE_SNAPSHOT:  # which may differ from customer to customer
+        return False
+    numbered = _number_periods(days)
+    if any(candidate.recurs_across(numbered) for _, candidate in _candidates(layout)):
+        return True
+    leads_up = []
+    for other in dates:
+        then = layout.values(other)
+        known = ~np.isnan(days - then) & (then < PLAUSIBLE_DAYS[1])
+        if known.sum() < 2:
             continue
-        if look_like_ids(labels[:: len(labels) // 100 + 1]) and fixes_the_traits(
-            layout.values(key), numbers
-        ):
-            layout.columns[key] = Learnt(
-                {"kind": "identifier", "rank": LAST_RANK}, layout.values(key)
-            )
+        newest, oldest = np.quantile((days - then)[known], [1 - NEARLY_ALL, NEARLY_ALL])
+        if oldest <= -1 and _lies_in_the_past(other):
+            return False
+        moves_along = (days - then)[known].var() < then[known].var()
+        leads_up.append(moves_along or -1 < newest < _RECENT_DAYS)
+    return any(leads_up)
 
 
-def _find_customers(layout: Layout) -> None:
-    ranks = {key: c.reading["rank"] for key, c in layout.columns.items() if "rank" in c.reading}
-    for key in sorted(ranks, key=ranks.__getitem__):
-        layout.customers = number_customers(layout.values(key))
-        if layout.customers is not None:
-            layout.customer_id = key
-        # Where "customer_id" never repeats, a "referrer_customer_id" that does is no group.
-        if layout.customers is not None or ranks[key] <= SURE_RANK:
-            return
+def _number_periods(days: Floats) -> NDArray[np.intp]:
+    return pd.factorize(np.floor(days), use_na_sentinel=False)[0]
+
+
+def _candidates(layout: Layout) -> Iterator[tuple[Key, Candidate]]:
+    for key, learnt in (layout.levels | layout.columns).items():
+        if learnt.may_be_id:
+            yield key, Candidate(layout.values(key), learnt.labels)
+
+
+def _find_customer(layout: Layout, kinds: dict[Key, str], has_labels: bool) -> None:
+    """Leave the IDs out, and take the surest of them as the customer."""
+    learnt, features = layout.levels | layout.columns, layout.of_kind(*READ_KINDS)
+    ids = {
+        key: candidate
+        for key, candidate in _candidates(layout)
+        if kinds.get(key, "identifier") == "identifier" and _is_id(layout, key, candidate, features)
+    }
+    if {*features} <= {*ids}:
+        # Distinct integers with nothing beside them are more likely a feature than an ID.
+        lone = [key for key in layout.of_kind("number") if names.id_rank(key) == names.NAMELESS]
+        ids = {key: candidate for key, candidate in ids.items() if key not in lone}
+    preferences = {}
+    for key, candidate in ids.items():
+        rank = -1 if key in kinds else names.id_rank(key)
+        # An ID without a name gives way to the labels that the user has put on the rows.
+        is_weak = rank == names.NAMELESS and not candidate.repeats
+        if rank != names.ROW_NUMBER and not (is_weak and (has_labels or learnt[key].is_prose)):
+            # Where "customer_id" never repeats, a "referrer_customer_id" that does is no group.
+            preferences[key] = rank >= 0, rank > names.PERSON, not candidate.repeats, rank
+    layout.customer = min(preferences, key=preferences.__getitem__, default=None)
+    for key in ids.keys() & layout.columns.keys():
+        if key == layout.customer or not learnt[key].is_typed:
+            is_expected = key == layout.customer or names.id_rank(key) < names.NAMELESS
+            notes = learnt[key].notes if learnt[key].is_prose and not is_expected else ()
+            layout.columns[key] = Learnt({"kind": "identifier"}, learnt[key].values, notes)
+
+
+def _is_id(layout: Layout, key: Key, candidate: Candidate, features: list[Key]) -> bool:
+    learnt, rank = layout.columns.get(key) or layout.levels[key], names.id_rank(key)
+    if learnt.reading["kind"] == "identifier" or candidate.were_handed_out():
+        return True
+    traits = {other: layout.values(other) for other in features if other != key}
+    if layout.snapshot is not None:
+        periods = _number_periods(layout.values(layout.snapshot))
+        if rank < names.NAMELESS and candidate.recurs_across(periods):
+            return True
+        in_one = np.where(periods == np.bincount(periods).argmax(), layout.values(key), np.nan)
+        if periods.any() and Candidate(in_one, learnt.labels).were_handed_out():
+            return True
+    # Many rows that share some "..._id" may as well share a county or a job.
+    is_nominated = rank < names.ROW_NUMBER or (
+        rank < names.NAMELESS and candidate.has_few_rows_each
+    )
+    if is_nominated and candidate.fits_the_name(names.says_id(key), [*traits.values()]):
+        return True
+    labels = learnt.labels or ()
+    if len(labels) < _LEAST_CODES or names.names_a_thing(key) or not look_like_codes(labels):
+        return False
+    numbers = [traits[other] for other in layout.of_kind("number") if other != key]
+    return candidate.count_fixed(numbers) >= max(_LEAST_TRAITS, len(numbers) / 2)

@@ -14,16 +14,6 @@ Floats: TypeAlias = NDArray[np.float64]
 TAIL = 0.01  # the share of values on each side of the usual range
 _MOST_LEVELS = 32
 _N_TYPICAL = 25
-_GOLDEN = (5**0.5 - 1) / 2
-
-
-def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
-    """Return at most ``size`` positions, always the same, that owe nothing to the rows' order."""
-    if n_rows <= size:
-        return np.arange(n_rows)
-    # One row of each stretch, at a place that no period in the table can follow.
-    starts = np.arange(size + 1) * n_rows // size
-    return starts[:-1] + (np.diff(starts) * (np.arange(size) * _GOLDEN % 1)).astype(np.intp)
 
 
 def summarise_numbers(values: Floats, sample: Floats) -> Summary:

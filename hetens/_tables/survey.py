@@ -2,52 +2,85 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 
-from hetens._tables.categories import RARE, keep_categories
 from hetens._tables.cleaner import TableCleaner
+from hetens._tables.containers import is_records
+from hetens._tables.customers import Customers, number_customers
+from hetens._tables.kinds import READ_KINDS
+from hetens._tables.raw import RawTable
 from hetens._tables.table import CleanTable
 
 MAX_SURVEYED_COLUMNS = 2000
 
 
-def survey_table(X: Any, models: Iterable[Any] = ()) -> CleanTable | None:
+def survey_table(X: Any, models: Iterable[object] = ()) -> CleanTable | None:
     """Return what can be read of ``X``; None if it is sparse, very wide or no table.
 
     If any of the ``models``, or a part of one, reads raw tables, its settings are used.
     """
-    shape = getattr(X, "shape", None)
-    if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple | np.ndarray):
-        shape = (len(X), len(X[0]))
-    if sparse.issparse(X) or shape is None or len(shape) != 2 or shape[1] > MAX_SURVEYED_COLUMNS:
+    if not _is_readable(X):
         return None
-    for cleaner in (*islice(_cleaners(models), 1), TableCleaner()):
+    for cleaner in (find_cleaner(models), TableCleaner()):
         # Settings may be for a table that earlier steps make, and a model may take ragged rows.
         with suppress(ValueError, TypeError):
-            return _without_rare(cleaner._learn(X, [], is_strict=False))
+            return clone(cleaner).set_output(transform="default").survey(X)
     return None
+
+
+def find_customers(X: Any, model: object = None) -> Customers | None:
+    """Return who the rows of ``X`` are; None if no column or named index says.
+
+    What a fitted ``model`` has decided holds, however few the rows: its ID is the customer, and
+    none of its features is.
+    """
+    if not _is_readable(X):
+        return None
+    raw, cleaner = RawTable(X), find_cleaner([model])
+    key = getattr(cleaner, "id_column_", None)
+    if key not in (*raw.keys, *raw.levels):
+        known = getattr(cleaner, "kinds_", {})
+        kinds = {k: kind for k, kind in known.items() if k in raw.keys and kind in READ_KINDS}
+        if len(kinds) == raw.n_columns and not raw.levels:
+            return None
+        given = {k: kind for k, kind in (cleaner.kinds or {}).items() if k in raw.keys}
+        as_of = cleaner.as_of if cleaner.as_of in raw.keys else None
+        key = (
+            clone(cleaner).set_params(kinds=kinds | given, as_of=as_of).survey(X).cleaner.id_column_
+        )
+    return None if key is None else number_customers(raw.labels(key), raw.cells(key))
+
+
+def find_cleaner(models: Iterable[object]) -> TableCleaner:
+    """Return the first cleaner in these models, fitted if they are; else a plain one."""
+    return next(_cleaners(models), TableCleaner())
 
 
 def _cleaners(models: Iterable[Any]) -> Iterator[TableCleaner]:
     for model in models:
-        if hasattr(type(model), "make_cleaner"):
+        state = getattr(model, "__dict__", {})
+        if isinstance(model, TableCleaner):
+            yield model
+        elif state.get("profile_"):
+            yield model.profile_.cleaner
+        elif fitted := [state[name] for name in ("cleaner_", "best_estimator_") if name in state]:
+            yield from _cleaners(fitted)
+        elif isinstance(model, type):
+            continue
+        elif hasattr(type(model), "make_cleaner"):
             yield model.make_cleaner()
-        elif hasattr(model, "get_params") and not isinstance(model, type):
+        elif hasattr(model, "get_params"):
             yield from _cleaners(v for name, v in model.get_params().items() if "__" not in name)
 
 
-def _without_rare(table: CleanTable) -> CleanTable:
-    cleaner = table.cleaner
-    # Rare categories, such as surnames, are data about single rows, which nothing here needs.
-    readings = dict(zip(cleaner.kinds_, cleaner._columns, strict=True))
-    for name, kind, values in zip(table.names, table.kinds, table.values.T, strict=True):
-        if kind == "category":
-            counts = np.bincount(values[~np.isnan(values)].astype(np.intp))
-            readings[name] = keep_categories(readings[name], np.flatnonzero(counts > RARE).tolist())
-        readings[name].pop("strays", None)
-    cleaner._adopt(cleaner._names, list(readings.values()), cleaner.customer_id_)
-    return table
+def _is_readable(X: Any) -> bool:
+    shape: tuple[int, ...] = getattr(X, "shape", ())
+    if is_records(X):
+        shape = len(X), len(set().union(*X))
+    elif isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple | np.ndarray):
+        shape = len(X), len(X[0])
+    return not sparse.issparse(X) and len(shape) == 2 and 0 < shape[1] <= MAX_SURVEYED_COLUMNS

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens._tables.names import customer_rank, names_an_id
+from hetens._tables.survey import find_customers
 from hetens._utils.alignment import check_same_order
 from hetens.campaign._offer import Offer, by_customer
 
@@ -31,12 +31,8 @@ def id_column(table: Any) -> Any:
     """Return the name of the column of customers' IDs, where the index only numbers the rows."""
     if not isinstance(table, pd.DataFrame) or not numbers_the_rows(table.index):
         return None
-    for name in filter(names_an_id, table.columns.drop_duplicates(keep=False)):
-        n_distinct, is_text = table[name].nunique(), table[name].dtype.kind == "O"
-        is_customers = customer_rank(name, n_distinct, is_text=is_text) is not None
-        if is_customers and 2 * n_distinct >= len(table):
-            return name
-    return None
+    found = find_customers(table)
+    return None if found is None else found.name
 
 
 def numbers_the_rows(index: pd.Index) -> bool:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
 from hetens._tables.containers import check_table
+from hetens._tables.notes import unchecked
 from hetens._utils.labels import model_attribute
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
@@ -17,7 +18,6 @@ from hetens.campaign._offer import Offer, check_offer, terms_of
 from hetens.campaign._policy import Limits, decide
 from hetens.campaign._result import CampaignPlan
 from hetens.campaign._risk import is_model, read_risk
-from hetens.ensemble import unchecked
 from hetens.exceptions import SettingWarning
 from hetens.inspection import LEAST_BACKGROUND, explain, show_value
 

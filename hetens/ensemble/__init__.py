@@ -6,7 +6,6 @@ from hetens.ensemble._classifier import HeterogeneousEnsembleClassifier
 from hetens.ensemble._held_out import HeldOut as HeldOut
 from hetens.ensemble._settings import preset_of as preset_of
 from hetens.ensemble._settings import resolve_churn as resolve_churn
-from hetens.ensemble._shifts import unchecked as unchecked
 
 __all__ = ["FittedBlend", "HeterogeneousEnsembleClassifier"]
 

@@ -62,7 +62,7 @@ def warn_of_leaks(auc: pd.Series, X: Any, table: CleanTable | None, rows: Labell
 def warn_of_id_as_feature(pool: FittedPool, X: Any, table: CleanTable, names: list[str]) -> None:
     """Name those of the user's own members whose scores change with a recurring customer's ID."""
     key = table.cleaner.customer_id_
-    if key is None or not names or column_names(X) is None:
+    if key not in table.cleaner.kinds_ or not names or column_names(X) is None:
         return
     rows = _safe_indexing(X, np.arange(0, len(table), len(table) // _N_PROBED + 1))
     others = with_column(rows, key, pd.Series(np.asarray(rows[key])[::-1]))

@@ -2,17 +2,16 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
+from hetens._tables.notes import IS_CHECKED
 from hetens._tables.shifts import Shift
-from hetens.exceptions import DataWarning, ShiftError, ShiftWarning
+from hetens.exceptions import ShiftError, ShiftWarning
 from hetens.preprocessing import CleanTable, TableProfile
 
 Predict = Callable[[Any], NDArray[np.float64]]
@@ -20,20 +19,6 @@ Predict = Callable[[Any], NDArray[np.float64]]
 _N_PROBED, _MOST_COLUMNS = 600, 12
 # A column matters if it moves the affected rows by a point, or by a tenth of a risk that is small.
 _LEAST_EFFECT, _LEAST_RELATIVE_EFFECT = 0.01, 0.1
-
-
-_UNCHECKED: ContextVar[bool] = ContextVar("unchecked", default=False)
-
-
-@contextmanager
-def unchecked() -> Iterator[None]:
-    """Let any ensemble, however deep in a model, score made-up rows without a complaint."""
-    token = _UNCHECKED.set(True)
-    try:
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
-            yield
-    finally:
-        _UNCHECKED.reset(token)
 
 
 def check_on_shift(on_shift: object) -> None:
@@ -53,7 +38,7 @@ def check_shifts(
 
     ``table`` is ``X`` if it has been read, and ``notes`` on that reading may explain a refusal.
     """
-    if _UNCHECKED.get():
+    if not IS_CHECKED.get():
         return
     sample, shifts = profile.find_shifts(X, table)
     if not shifts or _is_partial_dependence():

@@ -1,6 +1,5 @@
 """The table on its way to the members: read once, matched by name, and checked for shifts."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hetens._members.parts import is_prefit
 from hetens._tables.containers import column_names, select_columns
+from hetens._tables.notes import warn_of
 from hetens._tables.survey import survey_table
 from hetens._utils.alignment import check_same_order
 from hetens._utils.labelled_rows import LabelledRows
@@ -19,7 +19,6 @@ from hetens.ensemble._blend import as_probabilities
 from hetens.ensemble._inputs import check_columns, check_finite, check_rows
 from hetens.ensemble._leaks import warn_of_id_as_feature, warn_of_leaks
 from hetens.ensemble._shifts import check_on_shift, check_shifts
-from hetens.exceptions import DataWarning
 from hetens.pool import Members
 from hetens.preprocessing import CleanTable, TableProfile
 
@@ -103,8 +102,7 @@ class TableChecks(FittedAttributes):
             check_shifts(
                 self.profile_, X, table, lambda X: self._probe(X, names), self.on_shift, notes
             )
-        for note in notes:
-            warnings.warn(note, DataWarning, stacklevel=4)
+        warn_of(notes, stacklevel=5)
         return self.pool_.scores(X, names, table)
 
     def _probe(self, X: Any, names: list[str]) -> NDArray[np.float64]:

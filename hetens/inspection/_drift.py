@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hetens._tables.containers import check_table
+from hetens._tables.notes import unchecked
 from hetens._utils.reliability import Reliability
-from hetens.ensemble import unchecked
 from hetens.inspection._common import find_ensemble
 
 RISK = "predicted risk"

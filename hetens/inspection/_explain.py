@@ -10,11 +10,12 @@ from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from hetens._tables.containers import check_table, column_names, count_rows, select_columns
+from hetens._tables.notes import unchecked
 from hetens._utils.churn_column import check_classifier, churn_label
 from hetens._utils.parameters import check_count
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_generator
-from hetens.ensemble import HeterogeneousEnsembleClassifier, unchecked
+from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.inspection._explanation import Explanation
 from hetens.inspection._mixing import as_pandas, cell_codes, mix, stack
 from hetens.inspection._shapley import BATCH_CELLS, Floats, Walks

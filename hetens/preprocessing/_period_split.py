@@ -1,17 +1,20 @@
 """Train on earlier snapshots, and test on later ones."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pandas.tseries.frequencies import to_offset
 from sklearn.model_selection import BaseCrossValidator
 
 from hetens._stored.state import Versioned
-from hetens._tables.cells import Cells, native_values, quote
+from hetens._tables.cells import Cells, distinct_values, native_values, quote
 from hetens._tables.cleaner import TableCleaner
+from hetens._tables.dates import on_the_wall_clock
 from hetens._tables.kinds import Settings, learn_column
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.survey import survey_table
@@ -85,6 +88,27 @@ class PeriodSplit(Versioned, BaseCrossValidator):
         """Return a number for each row that is higher for later ones."""
         return pd.factorize(self._read(X), sort=True)[0]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # skops cannot store a length of time, in any of its types.
+        gap = self.gap
+        if isinstance(gap, timedelta | np.timedelta64):
+            gap = {"timedelta": pd.Timedelta(gap).isoformat()}
+        elif type(gap) is pd.DateOffset:
+            gap = {"offset": {"n": gap.n, "normalize": gap.normalize, **gap.kwds}}
+        elif isinstance(gap, pd.DateOffset):
+            gap = {"frequency": gap.freqstr}
+        return super().__getstate__() | {"gap": gap}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        match self.gap:
+            case {"timedelta": text}:
+                self.gap = pd.Timedelta(text)
+            case {"offset": parts}:
+                self.gap = pd.DateOffset(**parts)
+            case {"frequency": text}:
+                self.gap = to_offset(text)
+
     def _horizon(self) -> pd.Timedelta | pd.DateOffset | None:
         if isinstance(self.gap, Integral):
             check_count(self.gap, "gap", least=0)
@@ -104,8 +128,10 @@ class PeriodSplit(Versioned, BaseCrossValidator):
         return horizon
 
     def _read_dates(self, X: Any, cells: Cells) -> NDArray[np.float64] | None:
+        codes, distinct = distinct_values(cells)
+        local = np.array([*map(on_the_wall_clock, distinct), None], dtype=object)[codes]
         try:
-            return learn_column(self.period, cells, "date", Settings(None, None)).values
+            return learn_column(self.period, local, "date", Settings(None, None)).values
         except ValueError as error:
             # A few periods seldom show the order of day and month, but the other dates may.
             table = survey_table(X, [TableCleaner(as_of=self.period)])
@@ -118,14 +144,12 @@ class PeriodSplit(Versioned, BaseCrossValidator):
 
     def _read(self, X: Any) -> pd.Index:
         raw = RawTable(X)
-        keys = raw.names or list(range(raw.n_columns))
-        if self.period not in keys:
+        if self.period not in raw.keys:
             raise ValueError(
                 f"period must name a column of X, but is {self.period!r:.60}, and X's columns are "
-                f"{quote(keys, 30)}."
+                f"{quote(list(raw.keys), 30)}."
             )
-        cells: Cells = raw.column(keys.index(self.period))
-        cells = pd.Series(np.asarray(cells), copy=False).infer_objects().to_numpy()
+        cells = pd.Series(np.asarray(raw.cells(self.period)), copy=False).infer_objects().to_numpy()
         is_number = cells.dtype.kind in "iuf" and self._horizon() is None and self.freq is None
         values = native_values(cells) if is_number else self._read_dates(X, cells)
         if values is None or np.isnan(values).any():

@@ -110,7 +110,7 @@ def test_units_are_never_mixed():
         read_later(["$1", "$2"], ["€2"])
 
 
-@pytest.mark.parametrize("pattern", ["Rs. {}.50", "{}.5 per month", "{} März 2020"])
+@pytest.mark.parametrize("pattern", ["Zorkmid {}.50", "{}.5 per month", "{} März 2020"])
 def test_unknown_notation_is_not_silently_a_category(pattern):
     with pytest.warns(UserWarning, match="'x' is read as text"):
         read([pattern.format(n) for n in range(1, 20)] * 3)
