@@ -94,14 +94,32 @@ def _respell_collections(cleaner: Any) -> None:
             reading["codes"].setdefault(text, code)
 
 
+def _add_fills(encoder: Any) -> None:
+    for name in ("_encodings", "_scales"):
+        for encoding in vars(encoder).get(name, ()):
+            encoding.setdefault("fill", 0.0)
+
+
+def _mark_telling_blanks(profile: Any) -> None:
+    vars(profile).pop("_limits", None)
+    for summary in profile._summaries:
+        summary.pop("causes", None)
+        # Only where to have a value was to be among the riskiest were even those seldom blank.
+        is_telling = summary.pop("blank_at_extremes", 1) < summary["blank"] - 0.1
+        summary.setdefault("is_telling", is_telling)
+
+
+def _add_the_reverse_ratio(blend: Any) -> None:
+    vars(blend).setdefault("reverse_ratio", blend.balancing_ratio)
+
+
 def _add_the_record(ensemble: Any) -> None:
     """Measure the blend on its held-out rows. This runs today's code, so it stays the last row."""
     has_rows = "_codes" in vars(ensemble) and len(ensemble.classes_) == 2
     if has_rows and ensemble.blend_.reliability is None:
-        measured = vars(ensemble.with_selector(ensemble.selector).blend_)
-        kept = {name: vars(ensemble.blend_)[name] for name in ("calibrators", "selector")}
-        kept["blend_calibrator"] = ensemble.blend_.blend_calibrator
-        vars(ensemble.blend_).update(measured | kept)
+        measured = ensemble.with_selector(ensemble.selector).blend_
+        for name in ("reliability", "balancing_ratio", "reverse_ratio"):
+            vars(ensemble.blend_)[name] = getattr(measured, name)
 
 
 MIGRATIONS = [
@@ -125,5 +143,10 @@ MIGRATIONS = [
     # 0.4.0
     Migration(4, "TableCleaner", _name_the_id),
     Migration(4, "TableCleaner", _respell_collections),
+    Migration(4, "TableEncoder", _add_fills),
+    Migration(4, "ArithmeticEncoder", _add_fills),
+    Migration(4, "TableProfile", _mark_telling_blanks),
+    Migration(4, "FittedBlend", _add_the_reverse_ratio),
+    Migration(4, _ENSEMBLE, _add(beside="pool_", _pairs=None, _copies=None)),
     Migration(4, _ENSEMBLE, _add_the_record),
 ]

@@ -1,7 +1,8 @@
 """Find rows that are not independent, and so must not score a model that learnt from the others."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,95 +10,107 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
+from hetens._tables.cells import Floats
 from hetens._tables.table import CleanTable
 from hetens._utils.labelled_rows import LabelledRows
 
-_LEAST_COPIED, _LEAST_SHARE, _ODDS_RATIO = 5, 0.05, 5
-_N_TRIED, _LEAST_TRIED = 300, 40
-_HUGGING, _HUGGING_IF_BALANCED = 0.65, 0.88
+_LEAST_DISTINCT, _LEAST_OF_A_CLASS = 50, 5
+# Of natural repeats, at least this share of as many disagree on the label as of random pairs.
+_DISAGREEING = 0.1
+_CROWD = 10  # times the usual number of a row's repeats
+_N_TRIED, _LEAST_TRIED, _LEAST_MADE_UP = 300, 40, 0.05
+_HUGGING, _HUGGING_IF_BALANCED, _SAME = 0.65, 0.88, 1e-5
 
-
-class Repeats(NamedTuple):
-    """A group for each row, and what makes the groups, for a message."""
-
-    groups: NDArray[np.intp]
-    cause: str
+Numbers = NDArray[np.intp]
 
 
 def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any) -> LabelledRows:
-    """Add what the table says of its rows: their times, and their groups unless some are given."""
-    times = None if table is None else table.snapshots
-    rows = replace(rows, times=cv.rank_rows(X) if hasattr(cv, "rank_rows") else times)
-    if "groups" in rows.metadata:
-        return rows
-    # Under cv="prefit" the rows go into no folds, so copies do no harm.
-    found = _find_customers(X, table) if isinstance(cv, str) else find_repeats(X, table, rows.codes)
-    if found is None:
-        return rows
-    return replace(rows, metadata=rows.metadata | {"groups": found.groups}, grouped_by=found.cause)
+    """Add what the table says of its rows: their times, their copies, and their groups.
 
-
-def find_repeats(X: Any, table: CleanTable | None, codes: NDArray[np.intp]) -> Repeats | None:
-    """Group the rows of each customer, or else the copies that oversampling made of a row.
-
-    ``table`` is ``X`` as it was read, and ``codes`` are the classes. Raises for rows that were
-    made up from others, since each may belong with several.
+    Unless some are given, the groups are the customers, or else each row with its copies.
     """
-    if customers := _find_customers(X, table):
-        return customers
-    values = None if table is None or not table.shape[1] else table.values
-    if values is not None:
-        _refuse_made_up(values, codes)
-        rows = _number_rows(values.T, codes)
-    elif sparse.issparse(X):
-        rows = _number_rows([X @ np.random.default_rng(0).random(X.shape[1])], codes)
-    elif isinstance(X, list | pd.Series) and all(isinstance(text, str) for text in X):
-        rows = _number_rows([pd.factorize(np.asarray(X, dtype=object))[0]], codes)
+    times, customers = (None, None) if table is None else (table.snapshots, table.customers)
+    rows = replace(rows, times=cv.rank_rows(X) if hasattr(cv, "rank_rows") else times)
+    groups = rows.metadata.get("groups", customers)
+    # Under cv="prefit" the rows go into no folds.
+    needs_groups = groups is None and not isinstance(cv, str)
+    if needs_groups and table is not None:
+        _refuse_made_up(table.values, rows.codes)
+    originals = find_originals(_columns(X, table), rows.codes)
+    if originals is not None:
+        real = _number_rows([part for part in (originals, times, groups) if part is not None])
+        n_real = np.bincount(rows.codes[np.unique(real, return_index=True)[1]])
+        rows = replace(rows, copies=np.bincount(rows.codes) / n_real)
+    if table is not None and customers is not None and groups is customers:
+        cause = f"the customers in {table.cleaner.customer_id_!r}"
+    elif needs_groups and originals is not None:
+        groups, cause = originals, "the copies of a row"
     else:
+        return rows
+    return replace(rows, metadata=rows.metadata | {"groups": groups}, grouped_by=cause)
+
+
+def find_originals(columns: Sequence[NDArray[Any]], codes: Numbers) -> Numbers | None:
+    """Return a number that each row shares with its copies; None if there are no copies.
+
+    Natural repeats are no copies. New rows will repeat them too, so a model is right to remember
+    them, and the folds must let it.
+    """
+    if not len(columns):
         return None
-    is_copied = _find_copies(rows, codes, values)
+    patterns = _number_rows(columns)
+    rows = _number_rows([patterns, codes])
+    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
+    classes, sizes = codes[first], np.bincount(codes[first])
+    # What very many share, such as no use at all, is natural among copies too.
+    is_crowd = counts > _CROWD * (np.bincount(codes) / sizes)[classes]
+    repeats = (counts > 1) & ~is_crowd
+    if repeats.sum() < 2 or len(first) < _LEAST_DISTINCT:
+        return None
+
+    # Copies are made of any row, and natural repeats crowd where rows are common.
+    twins = _expect_twins([column[first] for column in columns])
+    is_rare = twins <= pd.Series(twins).groupby(classes).transform("median").to_numpy()
+    n_rare, found = np.bincount(classes, is_rare), np.bincount(classes, is_rare & repeats)
+    by_chance = 2 * np.bincount(classes, is_rare * -np.expm1(-twins))
+    # Repeats that disagree on the label are natural, and stand for many more that happen to agree.
+    n_disagreeing = len(first) - patterns.max() - 1
+    impurity = 1 - np.sum((sizes / sizes.sum()) ** 2)
+    by_labels = n_disagreeing / (_DISAGREEING * impurity) * n_rare / len(first)
+    # Nor does any class repeat far more than the largest by nature.
+    largest = sizes.argmax()
+    by_class = _LEAST_OF_A_CLASS * (found[largest] + 1) * n_rare / n_rare[largest]
+    natural = np.minimum(np.maximum(by_chance, by_labels), by_class)
+    is_copied = (found > natural + 3 * np.sqrt(natural)) & (sizes >= _LEAST_OF_A_CLASS)
     if not is_copied.any():
         return None
-    groups = np.where(is_copied[rows], rows, len(is_copied) + np.arange(len(rows)))
-    return Repeats(groups, "the copies of a row that oversampling made")
+    return np.where((is_copied[classes] & repeats)[rows], rows, len(first) + np.arange(len(rows)))
 
 
-def _find_customers(X: Any, table: CleanTable | None) -> Repeats | None:
-    if table is None or table.customers is None:
-        return None
-    return Repeats(table.customers, f"the customers in column {table.cleaner.customer_id_!r}")
+def _columns(X: Any, table: CleanTable | None) -> Sequence[NDArray[Any]]:
+    if table is not None:
+        return [*table.values.T]
+    if sparse.issparse(X):
+        return [X @ np.random.default_rng(0).random(X.shape[1])]
+    is_text = isinstance(X, list | pd.Series) and all(isinstance(text, str) for text in X)
+    return [np.asarray(X, dtype=object)] if is_text else []
 
 
-def _number_rows(columns: Any, codes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return the same number for rows whose cells and class are the same."""
-    hashes = codes.astype(np.uint64)
+def _number_rows(columns: Sequence[NDArray[Any]]) -> Numbers:
+    """Return the same number for rows whose cells are the same."""
+    hashes = np.zeros(len(columns[0]), dtype=np.uint64)
     for column in columns:
         hashes = hashes * np.uint64(1_000_003) ^ pd.util.hash_array(np.asarray(column))
     return pd.factorize(hashes)[0]
 
 
-def _find_copies(
-    rows: NDArray[np.intp], codes: NDArray[np.intp], values: NDArray[np.float64] | None
-) -> NDArray[np.bool_]:
-    """Mark the distinct rows whose repeats are copies.
-
-    Natural repeats come from coarse columns, in every class alike. New rows will repeat them too,
-    so a model is right to remember them, and the folds must let it.
-    """
-    _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    classes, repeats = codes[first], counts > 1
-    if repeats.sum() < _LEAST_COPIED:
-        return np.zeros(len(first), dtype=bool)
-    n_distinct, n_repeated = np.bincount(classes), np.bincount(classes, repeats)
-    odds = (n_repeated + 1) / (n_distinct - n_repeated + 1)
-    natural = odds[n_distinct.argmax()]  # oversampling leaves the largest class as it is
-    is_oversampled = (odds > _ODDS_RATIO * natural) & (natural < 1)
-    is_oversampled &= n_repeated >= np.maximum(_LEAST_COPIED, _LEAST_SHARE * n_distinct)
-    if values is not None and repeats.mean() > 0.2 and len(first) >= 50:
-        # Rows cannot agree by chance in a measurement that tells nearly all rows apart.
-        is_oversampled |= any(len(pd.unique(c)) > 0.95 * len(first) for c in values[first].T)
-    # One pattern that very many share, such as no use at all, is natural among copies too.
-    return is_oversampled[classes] & repeats & (counts <= 10 * np.median(counts[repeats]))
+def _expect_twins(columns: Sequence[NDArray[Any]]) -> Floats:
+    """Return how many others would equal each distinct row, were the columns unrelated."""
+    twins = np.full(len(columns[0]), float(len(columns[0])))
+    for column in columns:
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        twins *= (np.bincount(codes)[codes] - 1) / (len(codes) - 1)
+    return twins
 
 
 def _refuse_made_up(values: NDArray[np.float64], codes: NDArray[np.intp]) -> None:
@@ -105,7 +118,7 @@ def _refuse_made_up(values: NDArray[np.float64], codes: NDArray[np.intp]) -> Non
     start = int(np.flatnonzero(codes != codes[-1]).max(initial=-1)) + 1
     n_last = len(codes) - start
     parents = np.flatnonzero(codes[:start] == codes[-1])
-    if n_last < max(_LEAST_TRIED, _LEAST_SHARE * len(codes)) or len(parents) < _LEAST_COPIED:
+    if n_last < max(_LEAST_TRIED, _LEAST_MADE_UP * len(codes)) or len(parents) < _LEAST_OF_A_CLASS:
         return
     if values.shape[1] < 3:  # in so few dimensions, distances vary too much to tell
         return
@@ -119,7 +132,7 @@ def _refuse_made_up(values: NDArray[np.float64], codes: NDArray[np.intp]) -> Non
     gaps, nearest = (found[:, 0] for found in search.kneighbors(tried, 1))
     spacing = search.kneighbors(parents[nearest], 2)[0][:, 1]
     # A real row is about as far from its neighbour as that is from its own. Copies are for later.
-    is_new = (gaps > 1e-5) & (spacing > 1e-5)
+    is_new = (gaps > _SAME) & (spacing > _SAME)
     sizes = np.bincount(codes)
     limit = _HUGGING_IF_BALANCED if sizes.min() == sizes.max() else _HUGGING
     if is_new.sum() >= _LEAST_TRIED and np.median(gaps[is_new] / spacing[is_new]) < limit:

@@ -1,5 +1,7 @@
 """The profile of a training table."""
 
+from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,26 +10,27 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
 from hetens._stored.state import Versioned
-from hetens._tables import blanks as _blanks
-from hetens._tables import summary as _summary
 from hetens._tables.categories import RARE
-from hetens._tables.cells import Cells, distinct_values, quote, sample_rows
-from hetens._tables.containers import count_rows
+from hetens._tables.cells import Cells, Floats, sample_rows
+from hetens._tables.containers import as_table, count_rows
+from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import Key, RawTable, with_column
-from hetens._tables.shifts import (
-    LEAST_ROWS,
-    Comparison,
-    Shift,
+from hetens._tables.shifts import LEAST_ROWS, Shift, far_range, find_shifts, is_last_activity
+from hetens._tables.summary import (
+    Summary,
     describe_move,
+    distance,
+    draw,
+    summarise_categories,
+    summarise_numbers,
     tolerated,
 )
-from hetens._tables.summary import Floats, Summary
 from hetens._tables.survey import MAX_SURVEYED_COLUMNS, survey_table
 from hetens._tables.table import CleanTable
 
 _N_SUMMARISED, _N_CHECKED = 50_000, 2000
 _N_SPELT = 50
-_FAR = 3  # training ranges beyond the range, for a value that is suspect on its own
+_UNUSUAL = 0.03  # of the rows, for a column to be worth a closer look
 
 
 class TableProfile(Versioned):
@@ -42,10 +45,10 @@ class TableProfile(Versioned):
         The training table.
     table : CleanTable, default=None
         ``X``, if it has been read already. Otherwise columns that cannot be read are left out.
-    risk : array-like of shape (n_samples,), default=None
-        A model's held-out scores of churn, by which to know a table of its riskiest customers.
     groups : array-like of shape (n_samples,), default=None
         The customer of each row.
+    telling : collection of column names, default=()
+        The columns whose blanks gave the label away.
 
     Attributes
     ----------
@@ -71,8 +74,8 @@ class TableProfile(Versioned):
         X: Any,
         *,
         table: CleanTable | None = None,
-        risk: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        telling: Collection[Key] = (),
     ) -> None:
         table = survey_table(X) if table is None else table
         if table is None:
@@ -81,22 +84,19 @@ class TableProfile(Versioned):
         rows = sample_rows(len(table), _N_SUMMARISED)
         sample, raw = table[rows].values, RawTable(X)
         units = table.customers if groups is None else np.asarray(groups)
-        positions = {key: j for j, key in enumerate(self.cleaner.kinds_)}
+        readings = dict(zip(self.cleaner.kinds_, self.cleaner._columns, strict=True))
         self._summaries: list[Summary] = []
         for j, (name, labels) in enumerate(zip(table.names, table.categories, strict=True)):
-            values, reading = table.values[:, j], self.cleaner._columns[positions[name]]
+            values, reading = table.values[:, j], readings[name]
             if labels is None:
-                summary = _summary.summarise_numbers(values, sample[:, j])
+                summary = summarise_numbers(values, sample[:, j])
             else:
-                summary = _summary.summarise_categories(values, len(labels), units)
-                summary["spellings"] = _spellings(raw.column(positions[name]), values, summary)
+                summary = summarise_categories(values, len(labels), units)
+                summary["spellings"] = _spellings(raw.cells(name), values, summary)
             unit = "duration" if "minutes_first" in reading else reading["kind"]
-            unit = "age" if unit == "date" and self.cleaner.as_of_ is not None else unit
-            self._summaries.append(summary | {"unit": unit, "suffix": reading.get("unit", "")})
-        _blanks.learn_causes(sample, self._summaries)
-        if risk is not None:
-            _blanks.learn_extremes(sample, np.asarray(risk, dtype=float)[rows], self._summaries)
-        self._limits = np.array([_limits(summary) for summary in self._summaries]).reshape(-1, 6).T
+            summary["unit"] = "age" if unit == "date" and self.cleaner.as_of_ is not None else unit
+            summary |= {"suffix": reading.get("unit", ""), "is_telling": name in telling}
+            self._summaries.append(summary)
 
     def compare(self, X: Any) -> pd.DataFrame:
         """Return a row for each column that was kept, on how it has changed in the table ``X``.
@@ -111,6 +111,7 @@ class TableProfile(Versioned):
               "suspect" where it warns, else "ok".
             - ``change``: what changed, in words.
         """
+        X = as_table(X)
         table, unreadable = self.read(X)
         shifts = {shift.name: shift for shift in self.find_shifts(X, table)[1]}
         report = {}
@@ -120,8 +121,8 @@ class TableProfile(Versioned):
             if name in unreadable:
                 status, change = "broken", "it cannot be read as it was in training"
             elif shift := shifts.get(name):
-                status, change = "broken" if shift.is_severe else "suspect", shift.change
-            report[name] = kind, round(_summary.distance(values, summary), 6), status, change
+                status, change = "broken" if shift.is_broken else "suspect", shift.change
+            report[name] = kind, round(distance(values, summary), 6), status, change
         index = pd.Index(list(report), name="column", tupleize_cols=False)
         return pd.DataFrame(list(report.values()), index, ["kind", "shift", "status", "change"])
 
@@ -136,67 +137,59 @@ class TableProfile(Versioned):
         ``table`` is ``X`` as ``cleaner`` read it. A large table is judged by a sample of its rows.
         """
         n_rows = count_rows(X)
-        if n_rows < LEAST_ROWS:  # not worth reading for this alone
-            return X, [] if table is None else self._find_oddities(table)
+        if table is None and n_rows < LEAST_ROWS and not self._moving:
+            return X, []  # not worth reading for this alone
         rows = sample_rows(n_rows, _N_CHECKED)
         unreadable: list[Key] = []
         if table is None:
             table, unreadable = self.read(_take(X, rows, n_rows))
         elif len(rows) < n_rows:
             table = table[rows]
-        suspects = self._screen(table)
-        if not suspects.any():
+        if not (suspects := self._screen(table)):
             return X, []
-        X = _take(X, rows, n_rows)
-        found = Comparison(table, self._summaries, self.n_rows, suspects, self._count_customers(X))
-        return X, [shift for shift in found.shifts() if shift.name not in unreadable]
+        found = find_shifts(table, self._summaries, suspects)
+        return _take(X, rows, n_rows), [shift for shift in found if shift.name not in unreadable]
 
-    def restore(self, X: Any, shift: Shift) -> Any:
-        """Return a copy of ``X`` in which a shifted column has values like those of training."""
-        summary, table = self._summaries[shift.position], self.read(X)[0]
-        values = _summary.draw(summary, len(table))
+    def find_undated(self) -> dict[int, Key]:
+        """Return, by position, the dates of last activity that have no snapshot to date them."""
+        return self._moving if self.cleaner.as_of_ is None else {}
+
+    def restore(self, X: Any, position: int) -> Any:
+        """Return a copy of ``X`` in which one column is drawn anew from the values of training."""
+        summary, table = self._summaries[position], self.read(X)[0]
+        values = draw(summary, len(table))
         if summary["unit"] == "category":
             spellings = summary["spellings"]
             common = next(iter(spellings.values()), None)
             cells = [None if np.isnan(v) else spellings.get(int(v), common) for v in values]
-            return with_column(X, shift.name, pd.Series(cells))
-        return with_column(X, shift.name, _as_cells(values, summary, table.snapshots))
+            return with_column(X, table.names[position], pd.Series(cells))
+        return with_column(X, table.names[position], _as_cells(values, summary, table.snapshots))
 
-    def _screen(self, table: CleanTable) -> NDArray[np.bool_]:
+    @cached_property
+    def _moving(self) -> dict[int, Key]:
+        names = [key for key, kind in self.cleaner.kinds_.items() if kind in READ_KINDS]
+        return {j: key for j, key in enumerate(names) if is_last_activity(key, self._summaries[j])}
+
+    @cached_property
+    def _bounds(self) -> Floats:
+        return np.array([*map(_bounds, self._summaries)]).reshape(-1, 6).T
+
+    def _screen(self, table: CleanTable) -> list[int]:
         """Pick out, in a few operations on the whole table, the columns worth a closer look."""
-        low, high, _, _, blank, has_zeros = self._limits
+        low, high, far_low, far_high, blank, has_zeros = self._bounds
         values = table.values
-        is_nan = np.isnan(values)
-        counted = ~is_nan & ((values != 0) | (has_zeros == 0))
-        unusual = (counted & ((values < low) | (values > high))).sum(axis=0)
-        share = is_nan.mean(axis=0)  # unseen categories among them
-        suspects = (unusual > 0.03 * counted.sum(axis=0)) | (share > blank + 0.02) | (share == 1)
-        for j, labels in table.unseen.items():
-            suspects[j] |= pd.notna(labels).mean() > 0.02
-        return suspects
+        if len(table) < LEAST_ROWS:
+            suspects = ((values < far_low) | (values > far_high)).any(axis=0)
+        else:
+            counted = ~np.isnan(values) & ((values != 0) | (has_zeros == 0))
+            unusual = (counted & ((values < low) | (values > high))).sum(axis=0)
+            suspects = unusual > _UNUSUAL * counted.sum(axis=0)
+            suspects |= np.isnan(values).mean(axis=0) >= np.minimum(blank + _UNUSUAL, 1)
+        return sorted({*np.flatnonzero(suspects).tolist(), *table.unseen, *self._moving})
 
-    def _find_oddities(self, table: CleanTable) -> list[Shift]:
-        """Find in a few rows only what is odd on its own."""
-        is_far = (table.values < self._limits[2]) | (table.values > self._limits[3])
-        found = []
-        if is_far.any():
-            change = "its values lie far outside its training range"
-            mostly = np.flatnonzero(is_far.mean(axis=0) > 0.5).tolist()
-            found = [Shift(j, table.names[j], False, change, is_far[:, j]) for j in mostly]
-        for j, labels in table.unseen.items():
-            is_new = pd.notna(labels)
-            if self._summaries[j]["novelty"] == 0 and is_new.mean() > 0.5:
-                change = f"it holds {quote([*dict.fromkeys(labels[is_new])])}, which fit never saw"
-                found.append(Shift(j, table.names[j], False, change, is_new))
-        return found
-
-    def _count_customers(self, X: Any) -> int:
-        raw, key = RawTable(X), self.cleaner.customer_id_
-        keys = raw.names or list(self.cleaner.kinds_)
-        if key is None or key not in keys:
-            return raw.n_rows
-        codes, distinct = distinct_values(raw.column(keys.index(key)))
-        return len(distinct) + int(np.count_nonzero(codes < 0))
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in ("_moving", "_bounds")}
 
     def __repr__(self) -> str:
         return f"<TableProfile of {len(self._summaries)} columns and {self.n_rows} rows>"
@@ -206,14 +199,12 @@ def _take(X: Any, rows: NDArray[np.intp], n_rows: int) -> Any:
     return X if len(rows) == n_rows else _safe_indexing(X, rows)
 
 
-def _limits(summary: Summary) -> list[float]:
+def _bounds(summary: Summary) -> list[float]:
     """Return the usual range, the far range, the share of blanks, and whether zeros are common."""
-    if "levels" not in summary:
+    if "range" not in summary:
         return [-np.inf, np.inf, -np.inf, np.inf, summary["blank"], 0]
-    low, high = summary["range"]
-    reach = _FAR * max(high - low, abs(low), abs(high))
     usual = tolerated(summary["usual"], summary)
-    return [*usual, low - reach, high + reach, summary["blank"], summary["has_zeros"]]
+    return [*usual, *far_range(summary), summary["blank"], summary["has_zeros"]]
 
 
 def _spellings(cells: Cells, values: Floats, summary: Summary) -> dict[int, Any]:

@@ -7,13 +7,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hetens._tables.categories import RARE
+from hetens._tables.cells import Floats
 
 Summary: TypeAlias = dict[str, Any]
-Floats: TypeAlias = NDArray[np.float64]
 
-TAIL = 0.01  # the share of values on each side of the usual range
+_TAIL = 0.01  # the share of values on each side of the usual range
 _MOST_LEVELS = 32
-_N_TYPICAL = 25
+N_TYPICAL = 25
+_TOLERANCE = 0.15  # by which a number may exceed the range, as prices do over time
 
 
 def summarise_numbers(values: Floats, sample: Floats) -> Summary:
@@ -29,14 +30,14 @@ def summarise_numbers(values: Floats, sample: Floats) -> Summary:
     telling = present[present != 0] if has_zeros else present
     if has_zeros and extremes[0] == 0:
         extremes[0] = float(values[values > 0].min())
-    low, median, high = _quantiles(telling, np.array([TAIL, 0.5, 1 - TAIL])).tolist()
+    low, median, high = _quantiles(telling, np.array([_TAIL, 0.5, 1 - _TAIL])).tolist()
     summary = {
         "range": extremes,
         "usual": [low, high],
         "median": median,
         "has_zeros": has_zeros,
         "levels": levels,
-        "typical": _quantiles(present, (np.arange(_N_TYPICAL) + 0.5) / _N_TYPICAL),
+        "typical": typical_values(present),
     }
     return summary | {"shares": state_shares(sample, summary), "blank": _blank_share(values)}
 
@@ -84,10 +85,47 @@ def draw(summary: Summary, n_rows: int) -> Floats:
     is_blank = points >= 1 - summary["blank"]
     if "levels" in summary:
         within = np.minimum(points / max(1 - summary["blank"], 1e-12), 1 - 1e-9)
-        values = summary["typical"][(within * _N_TYPICAL).astype(np.intp)]
+        values = summary["typical"][(within * N_TYPICAL).astype(np.intp)]
     else:
         values = np.searchsorted(summary["shares"].cumsum(), points).astype(np.float64)
     return np.where(is_blank, np.nan, values)
+
+
+def typical_values(ordered: Floats) -> Floats:
+    """Return the middle one of each equal stretch of these sorted values."""
+    return _quantiles(ordered, (np.arange(N_TYPICAL) + 0.5) / N_TYPICAL)
+
+
+def tolerated(bounds: list[float], summary: Summary) -> list[float]:
+    """Widen a range of numbers by what prices may rise or fall. Dates get no such slack."""
+    slack = 0 if summary["unit"] == "date" else _TOLERANCE
+    return [bounds[0] - slack * abs(bounds[0]), bounds[1] + slack * abs(bounds[1])]
+
+
+def describe_move(values: Floats, summary: Summary, categories: list[str] | None) -> str:
+    """Say what has moved most in a column that is sound."""
+    now, then = state_shares(values, summary), summary["shares"]
+    if categories is not None:
+        i = int(np.abs(now - then).argmax())
+        what = repr(categories[i]) if i < len(categories) else "blank or unseen"
+        return f"{what} is {now[i]:.0%} of it, against {then[i]:.0%} in training"
+    if now[-1] == 1 or abs(now[-1] - then[-1]) >= 0.5 * distance(values, summary) > 0:
+        return f"{now[-1]:.0%} of it is blank, against {then[-1]:.0%} in training"
+    middles = np.nanmedian(values), np.median(summary["typical"])
+    middle, before = (show(value, summary["unit"]) for value in middles)
+    if middle != before:
+        return f"its median is {middle}, against {before} in training"
+    below, usually = now[:-1].cumsum()[1::2], then[:-1].cumsum()[1::2]
+    i = int(np.abs(below - usually).argmax())
+    level = show(summary["levels"][i], summary["unit"])
+    return f"{below[i]:.0%} of it is at most {level}, against {usually[i]:.0%} in training"
+
+
+def show(value: float, unit: str) -> str:
+    if unit == "date":
+        return str(np.datetime64(int(value // 1), "D"))
+    suffix = {"age": " days before the snapshot", "duration": " days"}.get(unit, "")
+    return f"{value:,.0f}{suffix}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}{suffix}"
 
 
 def _quantiles(ordered: Floats, levels: Floats) -> Floats:

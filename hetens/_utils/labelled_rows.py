@@ -19,6 +19,7 @@ class LabelledRows:
     ``pos_label`` is None for more than two classes, and where nobody has named churn.
     ``order`` is higher for later rows, where the folds follow time. ``times`` are the rows'
     snapshots or periods, if known. ``grouped_by`` says what the groups are, if nobody gave them.
+    ``copies`` is how many rows of each class stand for one real row, if any were copied.
     """
 
     classes: NDArray[Any]
@@ -28,6 +29,7 @@ class LabelledRows:
     order: NDArray[Any] | None = None
     times: NDArray[Any] | None = None
     grouped_by: str | None = None
+    copies: NDArray[np.float64] | None = None
 
     @property
     def given(self) -> dict[str, Any]:

@@ -39,21 +39,23 @@ def read_risk(model: Any, X: Any, pos_label: Any) -> tuple[Floats, Floats | None
         return risk, None
     record = Reliability(*np.asarray(blend.reliability))
     if churn != model.classes_[blend.positive]:
-        record = record.flipped()
+        observed = _unbalance(record.observed, blend.reverse_ratio / blend.balancing_ratio)
+        record = record._replace(observed=observed).flipped()
     correct = partial(_unbalance, ratio=_balancing_ratio(model, blend, churn))
     record = record._replace(top=correct(record.top), predicted=correct(record.predicted))
     return correct(risk), np.array(record)
 
 
 def true_risk(model: Any, risk: Floats, churn: Any) -> Floats:
-    """Undo what sample weights that only balanced the classes did to an ensemble's output."""
+    """Undo what class weights and copies of rows did to an ensemble's output."""
     if (blend := _blend_of(model)) is None:
         return risk
     return _unbalance(risk, _balancing_ratio(model, blend, churn))
 
 
 def _balancing_ratio(model: Any, blend: FittedBlend, churn: Any) -> float:
-    return blend.balancing_ratio ** (1 if churn == model.classes_[blend.positive] else -1)
+    is_positive = churn == model.classes_[blend.positive]
+    return blend.balancing_ratio if is_positive else 1 / blend.reverse_ratio
 
 
 def _unbalance(risk: Floats, ratio: float) -> Floats:

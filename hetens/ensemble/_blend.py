@@ -49,7 +49,10 @@ class FittedBlend(Versioned):
         For two classes, up to 20 bands of the held-out rows by their risk: each one's highest
         risk, share, effective number of rows, mean risk and churn rate.
     balancing_ratio : float
-        How far sample weights that only balanced the classes have inflated the odds of churn.
+        How far class weights and copies of rows have inflated the odds of that class, if it is
+        the one that means churn.
+    reverse_ratio : float
+        The same, if the other class means churn.
     """
 
     calibrators: dict[str, Any]
@@ -58,6 +61,7 @@ class FittedBlend(Versioned):
     positive: int
     reliability: Floats | None = None
     balancing_ratio: float = 1.0
+    reverse_ratio: float = 1.0
 
     @property
     def support(self) -> NDArray[np.bool_]:
@@ -106,26 +110,29 @@ class BlendFitter:
             selector = clone(selector).set_params(max_time=min(left, own))
         selector = fit_selector(selector, P, rows)
         last, risk = finish_blend(selector, P, rows, self.seed)
-        ratio, record = balancing_ratio(rows), None
-        if risk.ndim == 1:
-            weights = rows.metadata.get("sample_weight") if ratio == 1 else None
-            groups = rows.metadata.get("groups")
-            record = np.array(Reliability.measure(risk, rows.numbered, weights, groups))
-        return FittedBlend(calibrators, selector, last, rows.positive, record, ratio)
+        if risk.ndim > 1:
+            return FittedBlend(calibrators, selector, last, rows.positive)
+        ratios = [_inflation(rows, churn) for churn in (1, 0)]
+        weights = rows.metadata.get("sample_weight", 1) / np.where(rows.numbered, ratios[0], 1)
+        record = Reliability.measure(risk, rows.numbered, weights, rows.metadata.get("groups"))
+        return FittedBlend(calibrators, selector, last, rows.positive, np.array(record), *ratios)
 
 
-def balancing_ratio(rows: LabelledRows) -> float:
-    """Return a churner's weight over a stayer's, if the weights do nothing but balance them."""
-    weights = rows.metadata.get("sample_weight")
-    if weights is None or len(rows.classes) > 2:
-        return 1.0
-    stayers, churners = (weights[rows.numbered == code] for code in (0, 1))
-    is_by_class = np.allclose(stayers, stayers[0], atol=0) and np.allclose(
-        churners, churners[0], atol=0
+def _inflation(rows: LabelledRows, churn: int) -> float:
+    """Return the factor in the positive class's odds that comes of rebalancing the classes."""
+    copies = (
+        1 if rows.copies is None else rows.copies[rows.positive] / rows.copies[1 - rows.positive]
     )
-    # Weights that balance a whole table balance a part of it only roughly.
-    is_balanced = abs(churners.sum() / weights.sum() - 0.5) < 0.03
-    return float(churners[0] / stayers[0]) if is_by_class and is_balanced else 1.0
+    weights = rows.metadata.get("sample_weight", np.ones(len(rows.codes)))
+    classes = [weights[(rows.numbered == code) & (weights > 0)] for code in (0, 1)]
+    ratio = classes[1].mean() / classes[0].mean()
+    if all(np.allclose(of_class, of_class[0], atol=0) for of_class in classes):
+        # Weights that balance a whole table balance a part of it only roughly.
+        is_balanced = abs(classes[1].sum() / weights.sum() - 0.5) < 0.03
+        if is_balanced or classes[churn][0] >= classes[1 - churn][0]:
+            return float(copies * classes[1][0] / classes[0][0])
+    # Other weights describe the customers, and may be there to make up for the copies.
+    return 1.0 if abs(np.log(copies * ratio)) < abs(np.log(ratio)) else float(copies)
 
 
 def has_a_clock(selector: Any) -> bool:

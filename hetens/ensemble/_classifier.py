@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._tables.containers import as_table
 from hetens._tables.copies import with_structure
+from hetens._tables.verdict import check_on_shift
 from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import lists_rows
 from hetens._utils.labelled_rows import LabelledRows
@@ -25,8 +27,7 @@ from hetens.ensemble._blend import BlendFitter, as_probabilities, has_a_clock
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
 from hetens.ensemble._inputs import check_columns, check_metadata, check_rows
-from hetens.ensemble._shifts import check_on_shift
-from hetens.ensemble._tables import TableChecks, check_order_of_clv
+from hetens.ensemble._tables import Scored, TableChecks, check_order_of_clv
 from hetens.pool import PoolFitter, is_preset, name_members
 
 # The share of `max_time` that is kept for a selector that searches until its time is up.
@@ -70,7 +71,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         What to do when a member fails, or returns NaN, during ``fit``.
     on_shift : {"raise", "warn", "ignore"}, default="raise"
         What a prediction does when a column that it depends on is broken: emptied, in another unit,
-        or with a common category renamed. It can be set on a fitted ensemble.
+        with a category renamed, or with dates of last activity that have moved on. It can be set
+        on a fitted ensemble.
     max_time : float, default=None
         A limit on the whole fit, in wall-clock seconds. Members run in their order, and one for
         which there is no time is left out. The first is fitted however long it takes.
@@ -127,7 +129,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
     (100, 2)
     """
 
-    _known: tuple[Any, dict[str, NDArray[np.float64]]] | None = None
+    _known: tuple[Any, dict[str, Scored]] | None = None
 
     def __init__(
         self,
@@ -184,7 +186,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             For the members, the calibrators and the selector.
         groups : array-like of shape (n_samples,), default=None
             No group is on both sides of a split, unless that is in time. None groups the rows of
-            each customer, if ``X`` has their ID, or else the copies that oversampling made.
+            each customer, if ``X`` has their ID, or else each row with its copies.
         clv : float or array-like of shape (n_samples,), default=None
             Customer lifetime values, for a profit ``scoring`` and for members that take them.
         **params
@@ -205,7 +207,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self)
-        return self.blend_.predict_proba(self._raw(X, self.blend_.selected))
+        scores, mean = self._raw(X, self.blend_.selected)
+        return mean(self.blend_.predict_proba(scores))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's most probable class."""
@@ -226,8 +229,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         names = [n for n in self.pool_.models if calibrated or self.pool_.gives_probabilities(n)]
         if not names:
             return {}
-        scores = self._raw(X, names)
-        scores = self.blend_.calibrate(scores, names) if calibrated else scores
+        scores, mean = self._raw(X, names)
+        scores = mean(self.blend_.calibrate(scores, names) if calibrated else scores)
         return {
             name: as_probabilities(scores[:, column], self.pool_.positive)
             for column, name in enumerate(names)
@@ -268,7 +271,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             check_order_of_clv(self._index, clv)
             metadata.pop("clv", None)
             metadata |= {} if clv is None else {"clv": check_clv(clv, len(self._codes)).copy()}
-        rows = other._rows(self.classes_, self._codes, metadata)
+        rows = replace(other._rows(self.classes_, self._codes, metadata), copies=self._copies)
         if rows.positive != self.pool_.positive:
             other.pool_ = self.pool_.flipped()
         members = [(name, models[0]) for name, models in self.pool_.models.items()]
@@ -313,7 +316,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         )
         preprocessor = _settings.resolve_preprocessor(self.preprocessor, self.estimators)
         classes, codes = encode_labels(y)
-        X = check_rows(self, X, len(codes))
+        X = check_rows(self, as_table(X) if self._has_a_reader(preprocessor) else X, len(codes))
         check_columns(self, X, is_fitting=True)
         check_same_order(X=X, y=y, **metadata)
         rows = self._rows(classes, codes, check_metadata(self, classes, codes, metadata))
@@ -339,8 +342,8 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             table=read.table if read.is_shared else None,
             extras=extras,
         ).fit(members)
-        self._fit_profile(X, read, rows)
         self._fit_blend(rows, blend, self.max_time and start + self.max_time)
+        self._fit_profile(X, read, rows, members)
 
     def _rows(self, classes: NDArray[Any], codes: NDArray[np.intp], metadata: Any) -> LabelledRows:
         churn = _settings.resolve_churn(classes, self.pos_label, self.selector, self.scoring)
@@ -358,6 +361,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
     ) -> None:
         self.classes_, self.pos_label_, self._codes = rows.classes, rows.pos_label, rows.codes
         self._metadata = {k: v for k, v in rows.metadata.items() if k in OWN_METADATA}
+        self._copies = rows.copies
         self.fitted_with_clv_ = "clv" in rows.metadata
         used, scores = self.pool_.selection_rows()
         self.blend_ = blend.fit(scores, self.pool_.report.roc_auc, rows.take(used), deadline)
@@ -368,8 +372,9 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         other._known = X, {}
         return other
 
-    def _raw(self, X: Any, names: list[str]) -> NDArray[np.float64]:
+    def _raw(self, X: Any, names: list[str]) -> Scored:
         known = self._known[1] if self._known and X is self._known[0] else {}
         if new := [name for name in names if name not in known]:
-            known.update(zip(new, self._checked_scores(X, new).swapaxes(0, 1), strict=True))
-        return np.stack([known[name] for name in names], axis=1)
+            scores, mean = self._checked_scores(X, new)
+            known |= {name: Scored(scores[:, column], mean) for column, name in enumerate(new)}
+        return Scored(np.stack([known[n].scores for n in names], axis=1), known[names[0]].mean)

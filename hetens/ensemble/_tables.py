@@ -1,24 +1,28 @@
 """The table on its way to the members: read once, matched by name, and checked for shifts."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._members.parts import is_prefit
-from hetens._tables.containers import column_names, select_columns
+from hetens._members.parts import is_frozen, is_prefit, keeps_a_fit
+from hetens._tables.containers import as_table, column_names, is_records, select_columns
+from hetens._tables.leaks import find_leaks
 from hetens._tables.notes import warn_of
+from hetens._tables.pairs import fill_both_ways, learn_pairs
 from hetens._tables.survey import survey_table
+from hetens._tables.verdict import check_on_shift, check_shifts, warn_of_undated
 from hetens._utils.alignment import check_same_order
 from hetens._utils.labelled_rows import LabelledRows
 from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._blend import as_probabilities
 from hetens.ensemble._inputs import check_columns, check_finite, check_rows
 from hetens.ensemble._leaks import warn_of_id_as_feature, warn_of_leaks
-from hetens.ensemble._shifts import check_on_shift, check_shifts
 from hetens.pool import Members
 from hetens.preprocessing import CleanTable, TableProfile
 
@@ -28,6 +32,13 @@ class TrainingTable(NamedTuple):
 
     table: CleanTable | None
     is_shared: bool
+
+
+class Scored(NamedTuple):
+    """Members' raw scores, for one or more variants of each row, and how to average over those."""
+
+    scores: NDArray[np.float64]
+    mean: Callable[[NDArray[np.float64]], NDArray[np.float64]]
 
 
 def first_step(step: Any) -> Any:
@@ -48,12 +59,13 @@ def check_order_of_clv(index: NDArray[np.uint64] | None, clv: Any) -> None:
 
 
 class TableChecks(FittedAttributes):
-    """How an ensemble reads tables. One that was stored by version 0.1.0 has no profile."""
+    """How an ensemble reads tables."""
 
     on_shift: str
     _columns: list[Any] | None
     profile_: TableProfile | None
     _reads_once: bool
+    _pairs: NDArray[np.float64] | None
     _index: NDArray[np.uint64] | None
 
     @property
@@ -64,57 +76,68 @@ class TableChecks(FittedAttributes):
         cleaner = getattr(first_step(self.pool_.preprocessors[0]), "cleaner_", None)
         return dict(getattr(cleaner, "kinds_", {}))
 
-    def _read_for_fit(self, X: Any, preprocessor: Any, members: Members) -> TrainingTable:
+    def _has_a_reader(self, preprocessor: Any) -> bool:
         step = first_step(preprocessor)
         # A user's subclass may look at the raw table before it hands it on.
         is_ours = type(step).__module__.startswith("hetens.") and hasattr(step, "make_cleaner")
-        if is_ours and not is_prefit(self):
-            return TrainingTable(step.make_cleaner().fit_read(X), True)
+        return is_ours and not is_prefit(self)
+
+    def _read_for_fit(self, X: Any, preprocessor: Any, members: Members) -> TrainingTable:
+        if self._has_a_reader(preprocessor):
+            return TrainingTable(first_step(preprocessor).make_cleaner().fit_read(X), True)
         return TrainingTable(survey_table(X, [preprocessor, *(m for _, m in members)]), False)
 
-    def _fit_profile(self, X: Any, read: TrainingTable, rows: LabelledRows) -> None:
-        """Sum the table up, and warn of what the fitted pool shows about its columns."""
-        warn_of_leaks(self.pool_.report.roc_auc, X, read.table, rows)
-        self.profile_, self._reads_once, self._index = None, read.is_shared, hash_index(X)
-        if read.table is not None:
-            warn_of_id_as_feature(self.pool_, X, read.table, self._raw_readers())
-            risk, groups = self._held_out_risk(rows), rows.metadata.get("groups")
-            self.profile_ = TableProfile(X, table=read.table, risk=risk, groups=groups)
+    def _fit_profile(
+        self, X: Any, read: TrainingTable, rows: LabelledRows, members: Members
+    ) -> None:
+        """Sum the table up, and warn of what it and the fitted pool show about its columns."""
+        table, leaks = read.table, {} if read.table is None else find_leaks(X, read.table, rows)
+        # The pool has already warned of a member that came fitted and is too good.
+        given = [n for n, m in members if is_prefit(self) or is_frozen(m) or keeps_a_fit(m)]
+        warn_of_leaks(leaks, self.pool_.report.roc_auc.drop(given, errors="ignore"))
+        self._reads_once, self._index = read.is_shared, hash_index(X)
+        self._pairs = learn_pairs(table) if table is not None and read.is_shared else None
+        self.profile_ = None
+        # Records that reach a user's own members, such as a DictVectorizer, have no fixed columns.
+        if table is not None and not is_records(X):
+            telling = [name for name, leak in leaks.items() if leak.is_by_blanks]
+            groups = rows.metadata.get("groups")
+            self.profile_ = TableProfile(X, table=table, groups=groups, telling=telling)
+            warn_of_id_as_feature(self.pool_, X, table, self._raw_readers())
+            warn_of_undated(self.profile_, X, lambda X: self._probe(X, self.blend_.selected))
 
-    def _held_out_risk(self, rows: LabelledRows) -> NDArray[np.float64]:
-        """Return the best member's scores of churn, or of the rarest class if none is named."""
-        best = self.pool_.report.roc_auc.fillna(0).argmax()
-        scores, rarest = np.asarray(self.pool_.held_out)[:, best], np.bincount(rows.codes).argmin()
-        if scores.ndim == 2:
-            return scores[:, rarest]
-        return scores if rows.pos_label is not None or rarest == rows.positive else -scores
-
-    def _checked_scores(self, X: Any, names: list[str]) -> NDArray[np.float64]:
+    def _checked_scores(self, X: Any, names: list[str]) -> Scored:
         """Return the named members' raw scores, unless the table is broken."""
         check_on_shift(self.on_shift)
-        X = self._match_columns(check_rows(self, X))
+        X = self._match_columns(check_rows(self, X if self._columns is None else as_table(X)))
         check_finite(self.pool_, X)
         if self.profile_ is None:
-            return self.pool_.scores(X, names)
+            return self._scores(X, names, None)
         notes: list[str] = []
         table = self.profile_.cleaner.read(X, notes) if self._reads_once else None
-        if self.on_shift != "ignore":
-            check_shifts(
-                self.profile_, X, table, lambda X: self._probe(X, names), self.on_shift, notes
-            )
+        check_shifts(self.profile_, X, table, lambda X: self._probe(X, names), self.on_shift, notes)
         warn_of(notes, stacklevel=5)
-        return self.pool_.scores(X, names, table)
+        return self._scores(X, names, table)
+
+    def _scores(self, X: Any, names: list[str], table: CleanTable | None) -> Scored:
+        pairs = self._pairs
+        if table is None or pairs is None or (variants := fill_both_ways(table, pairs)) is None:
+            return Scored(self.pool_.scores(X, names, table), np.asarray)
+        X = (
+            _safe_indexing(X, variants.rows)
+            if {*names} & {*self._raw_readers()}
+            else variants.table
+        )
+        return Scored(self.pool_.scores(X, names, variants.table), variants.mean)
 
     def _probe(self, X: Any, names: list[str]) -> NDArray[np.float64]:
         """Return the blend's probabilities, or else the named members' mean, without any check."""
-        table = X if isinstance(X, CleanTable) else None
-        if table is None and self.profile_ and self._reads_once:
-            table = self.profile_.read(X)[0]
-        scores = self.pool_.scores(X, names, table)
+        table = self.profile_.read(X)[0] if self.profile_ and self._reads_once else None
+        scores, mean = self._scores(X, names, table)
         if names == self.blend_.selected:
-            return self.blend_.predict_proba(scores)
-        mean = self.blend_.calibrate(scores, names).mean(axis=1)
-        return as_probabilities(mean, self.pool_.positive)
+            return mean(self.blend_.predict_proba(scores))
+        average = mean(self.blend_.calibrate(scores, names)).mean(axis=1)
+        return as_probabilities(average, self.pool_.positive)
 
     def _sole_reader(self) -> Any:
         """Return the cleaner, if the selected members see nothing but what it reads."""
@@ -122,7 +145,8 @@ class TableChecks(FittedAttributes):
         return self.profile_.cleaner if is_sole and self.profile_ else None
 
     def _predict_read(self, table: CleanTable) -> NDArray[np.float64]:
-        return self.blend_.predict_proba(self.pool_.scores(table, self.blend_.selected, table))
+        scores, mean = self._scores(table, self.blend_.selected, table)
+        return mean(self.blend_.predict_proba(scores))
 
     def _raw_readers(self) -> list[str]:
         """Return the members that get the table as it is given, or a user's own transform of it."""

@@ -15,7 +15,6 @@ from hetens.pool._presets.pools import extra_members as extra_members
 from hetens.pool._presets.pools import make_pool, make_preprocessor
 from hetens.pool._presets.staged_lightgbm import StagedLightGBMClassifier
 from hetens.pool._scheduling.fit import PoolFitter as PoolFitter
-from hetens.pool._scheduling.leaks import IMPLAUSIBLE_AUC as IMPLAUSIBLE_AUC
 from hetens.pool._tuning.tuned import TunedClassifier
 
 __all__ = [

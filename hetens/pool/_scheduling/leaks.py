@@ -7,7 +7,7 @@ import pandas as pd
 from hetens.exceptions import LeakageWarning
 
 # Honest models reach an AUC of 0.994 on easy churn data, and lead a linear one there by 0.07.
-IMPLAUSIBLE_AUC = 0.999
+_IMPLAUSIBLE_AUC = 0.999
 _HIGH_AUC, _USEFUL_AUC = 0.94, 0.65
 _LEAD, _LEAD_OF_MOST, _ERROR_RATIO = 0.08, 0.11, 2.5
 
@@ -15,7 +15,7 @@ _LEAD, _LEAD_OF_MOST, _ERROR_RATIO = 0.08, 0.11, 2.5
 def warn_of_seen_rows(auc: pd.Series, fitted: list[str]) -> None:
     """Warn about fitted members whose AUC suggests that they were trained on these rows."""
     ranked = auc[auc >= _USEFUL_AUC].sort_values(ascending=False)
-    suspects = ranked.index[ranked >= IMPLAUSIBLE_AUC].tolist()
+    suspects = ranked.index[ranked >= _IMPLAUSIBLE_AUC].tolist()
     rest = ranked.drop(suspects)
     for n_leaders in range(1, len(rest)):
         # A gap further down may only set a few weak members apart, so it must be wider.

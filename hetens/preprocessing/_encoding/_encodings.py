@@ -27,7 +27,7 @@ def learn_encoding(
 ) -> dict[str, Any]:
     """Return how to encode a column of numbers, or of positions among ``categories``."""
     if categories is None or len(categories) <= 2:
-        return learn_scale(values, weights)
+        return _fill_pairs(values, weights, learn_scale(values, weights))
     if len(categories) > max_categories and targets is not None:
         return {"effects": category_effects(values, len(categories), targets, weights)}
     totals = np.bincount(category_rows(values, len(categories)), weights, len(categories) + 1)
@@ -51,7 +51,20 @@ def learn_scale(values: NDArray[np.float64], weights: NDArray[np.float64] | None
     # 68% of a normal sample lies within one standard deviation. Leaving out the rows at the median
     # gives a spread to columns that are mostly zero.
     spread = quantile(distance, 0.68, counted & (distance > 0), 1.0)
-    return {"centre": centre, "spread": spread, "flag_blanks": bool((blank & counted).any())}
+    flag_blanks = bool((blank & counted).any())
+    return {"centre": centre, "spread": spread, "flag_blanks": flag_blanks, "fill": 0.0}
+
+
+def _fill_pairs(
+    values: NDArray[np.float64], weights: NDArray[np.float64] | None, scale: dict[str, Any]
+) -> dict[str, Any]:
+    """Put a blank between a column's only two values: their median is just the commoner one."""
+    if (
+        scale["flag_blanks"]
+        or ((np.fmin.reduce(values) < values) & (values < np.fmax.reduce(values))).any()
+    ):
+        return scale
+    return scale | {"fill": float(np.average(encode(values, scale)[0], weights=weights))}
 
 
 def encode(values: NDArray[np.float64], encoding: dict[str, Any]) -> NDArray[Any]:
@@ -64,7 +77,7 @@ def encode(values: NDArray[np.float64], encoding: dict[str, Any]) -> NDArray[Any
     blank = np.isnan(values)
     with np.errstate(over="ignore"):
         scaled = (values - encoding["centre"]) / (_LINEAR_RANGE * encoding["spread"])
-    scaled = np.where(blank, 0.0, _LINEAR_RANGE * np.arcsinh(scaled.clip(-1e12, 1e12)))
+    scaled = np.where(blank, encoding["fill"], _LINEAR_RANGE * np.arcsinh(scaled.clip(-1e12, 1e12)))
     return np.array([scaled, blank]) if encoding["flag_blanks"] else scaled[None]
 
 
