@@ -1,7 +1,6 @@
 """The checks on tables: their false alarms, what they catch, and what they and the reading cost.
 
-Run it with the names of the parts to run: alarms, catches, checks, reading. The last needs no
-feature that 0.1.0 lacks, so it can be run there for comparison.
+Run it with the names of the parts to run: refusals, alarms, catches, checks, reading.
 """
 
 import json
@@ -14,12 +13,14 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from common import DATA, cpu_seconds, load_set
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.datasets import make_churn
-from hetens.preprocessing import TableCleaner
+from hetens.exceptions import ShiftWarning
+from hetens.preprocessing import TableCleaner, TableEncoder
 
 ARENA = DATA.parent / "arena"
 MOST_TRAINED = 12_000
@@ -30,10 +31,13 @@ def public_sets() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
         yield name, *load_set(name)
     table = pd.read_csv(DATA / "hillstrom.csv.gz").drop(columns=["conversion", "spend"])
     yield "hillstrom", table, table.pop("visit").to_numpy()
-    for name, spec in json.loads((ARENA / "sets.json").read_text()).items():
-        table = pd.read_csv(ARENA / f"{name}.csv.gz").drop(columns="is_test")
-        y = table.pop(spec["target"]).to_numpy()
-        yield name, table.astype(dict.fromkeys(spec["categorical"], "category")), y
+    table = pd.read_csv(DATA / "reviews.csv.gz").drop(columns="is_test")
+    yield "reviews", table, table.pop("Recommended IND").to_numpy()
+    for folder in (ARENA, ARENA / "large"):
+        for name, spec in json.loads((folder / "sets.json").read_text()).items():
+            table = pd.read_csv(folder / f"{name}.csv.gz").drop(columns="is_test")
+            y = table.pop(spec["target"]).to_numpy()
+            yield name, table.astype(dict.fromkeys(spec["categorical"], "category")), y
 
 
 def fit_on_a_split(X: pd.DataFrame, y: np.ndarray, seed: int) -> tuple:
@@ -50,7 +54,51 @@ def verdict(model: HeterogeneousEnsembleClassifier, X: pd.DataFrame) -> str:
             model.predict_proba(X)
         except ValueError:
             return "refused"
-    return "warned" if caught else "passed"
+    return "warned" if any(w.category is ShiftWarning for w in caught) else "passed"
+
+
+def real_splits(X: pd.DataFrame, kinds: dict) -> Iterator[tuple[str, str, np.ndarray]]:
+    """Yield a column, a way to pick real rows by it, and those rows, which no model may see."""
+    for name, kind in kinds.items():
+        cells = X[name]
+        if kind == "date":
+            cells = pd.to_datetime(cells)
+        elif kind == "number":
+            cells = pd.to_numeric(cells, errors="coerce").fillna(np.nan)
+            cells = cells if cells.notna().any() else X[name]
+        order = cells.reset_index(drop=True).sort_values(kind="stable").index.to_numpy()
+        for fold in np.array_split(order, 3):
+            yield name, "sorted fold", fold
+        if kind == "category":
+            for label in cells.value_counts().index[:10]:
+                yield name, "new category", np.flatnonzero(cells == label)
+        elif kind == "number":
+            order = order[: cells.notna().sum()]
+            yield name, "tail", order[: len(X) // 100]
+            yield name, "tail", order[-len(X) // 100 :]
+
+
+def refusals(n_rows: int = 3000) -> None:
+    """Score real rows that are unlike those of training, none of which should be refused."""
+    found = []
+    for name, X, y in public_sets():
+        rows = np.random.default_rng(0).permutation(len(X))[:n_rows]
+        X, y = X.iloc[rows], y[rows]
+        model = HeterogeneousEnsembleClassifier(
+            [LogisticRegression()], preprocessor=TableEncoder(), cv=2, random_state=0
+        )
+        with warnings.catch_warnings(action="ignore"):
+            whole = clone(model).fit(X, y)
+            for column, way, test in real_splits(X, whole.column_kinds_):
+                train = np.setdiff1d(np.arange(len(X)), test)
+                if not len(test) or (pd.Series(y[train]).value_counts() >= 5).sum() < len(set(y)):
+                    continue
+                models = {way: clone(model).fit(X.iloc[train], y[train])}
+                models |= {"tail, seen": whole} if way == "tail" else {}
+                found += [(name, column, w, verdict(m, X.iloc[test])) for w, m in models.items()]
+    table = pd.DataFrame(found, columns=["set", "column", "way", "verdict"])
+    print(pd.crosstab(table.way, table.verdict, margins=True))
+    print(table[table.verdict == "refused"].to_string())
 
 
 def honest_tables(model: HeterogeneousEnsembleClassifier, X: pd.DataFrame) -> Iterator:
@@ -91,10 +139,11 @@ def catches() -> None:
                 result = verdict(model.set_params(on_shift="raise"), X)
                 with warnings.catch_warnings(action="ignore"):
                     risk = model.set_params(on_shift="ignore").predict_proba(X)[:, 1]
-                found.append((name, column, fault, result, np.abs(risk - clean).mean()))
-    table = pd.DataFrame(found, columns=["set", "column", "fault", "verdict", "error"])
+                moves = np.abs(risk - clean).mean(), risk.mean() - clean.mean()
+                found.append((name, column, fault, result, *moves))
+    table = pd.DataFrame(found, columns=["set", "column", "fault", "verdict", "error", "mean"])
     print(table.groupby(["fault", "verdict"]).error.agg(["size", "mean", "max"]).round(3))
-    print(table[table.verdict != "refused"].nlargest(10, "error").round(3))
+    print(table[table.verdict != "refused"].nlargest(20, "error").round(3).to_string())
 
 
 def checks() -> None:
@@ -125,8 +174,7 @@ def reading(n_rows: int = 20_000) -> None:
     )
     for style in ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%m/%d/%Y %I:%M:%S %p"):
         table, spent = X.assign(last_login=stamps.strftime(style)), []
-        names = ("fit_read", "read") if hasattr(TableCleaner, "read") else ()
-        timers = {name: _timed(name, spent) for name in names or ("fit_transform", "transform")}
+        timers = {name: _timed(name, spent) for name in ("fit_read", "read")}
         model = HeterogeneousEnsembleClassifier("fast", random_state=0)
         with mock.patch.multiple(TableCleaner, **timers):
             total = cpu_seconds(lambda: model.fit(table, y))  # noqa: B023
@@ -146,6 +194,6 @@ def _timed(name: str, spent: list[float]):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (alarms, catches, checks, reading)}
+    parts = {part.__name__: part for part in (refusals, alarms, catches, checks, reading)}
     for name in sys.argv[1:] or parts:
         parts[name]()

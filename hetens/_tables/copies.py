@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,19 @@ from hetens._utils.labelled_rows import LabelledRows
 _LEAST_DISTINCT, _LEAST_OF_A_CLASS = 50, 5
 # Of natural repeats, at least this share of as many disagree on the label as of random pairs.
 _DISAGREEING = 0.1
+_UNLIKELY = 0.001
 _CROWD = 10  # times the usual number of a row's repeats
 _N_TRIED, _LEAST_TRIED, _LEAST_MADE_UP = 300, 40, 0.05
 _HUGGING, _HUGGING_IF_BALANCED, _SAME = 0.65, 0.88, 1e-5
 
 Numbers = NDArray[np.intp]
+
+
+class Copies(NamedTuple):
+    """A number that each row shares with its copies, and one that it shares with any repeats."""
+
+    groups: Numbers
+    repeats: Numbers
 
 
 def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any) -> LabelledRows:
@@ -36,22 +44,23 @@ def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any
     needs_groups = groups is None and not isinstance(cv, str)
     if needs_groups and table is not None:
         _refuse_made_up(table.values, rows.codes)
-    originals = find_originals(_columns(X, table), rows.codes)
-    if originals is not None:
-        real = _number_rows([part for part in (originals, times, groups) if part is not None])
+    copies = find_copies(_columns(X, table), rows.codes)
+    if copies is not None:
+        # Natural repeats count in every class alike, so that they cancel in the classes' ratio.
+        real = _number_rows([part for part in (copies.repeats, times, groups) if part is not None])
         n_real = np.bincount(rows.codes[np.unique(real, return_index=True)[1]])
         rows = replace(rows, copies=np.bincount(rows.codes) / n_real)
     if table is not None and customers is not None and groups is customers:
         cause = f"the customers in {table.cleaner.customer_id_!r}"
-    elif needs_groups and originals is not None:
-        groups, cause = originals, "the copies of a row"
+    elif needs_groups and copies is not None:
+        groups, cause = copies.groups, "the copies of a row"
     else:
         return rows
     return replace(rows, metadata=rows.metadata | {"groups": groups}, grouped_by=cause)
 
 
-def find_originals(columns: Sequence[NDArray[Any]], codes: Numbers) -> Numbers | None:
-    """Return a number that each row shares with its copies; None if there are no copies.
+def find_copies(columns: Sequence[NDArray[Any]], codes: Numbers) -> Copies | None:
+    """Find the classes whose rows repeat more than chance explains; None if there is none.
 
     Natural repeats are no copies. New rows will repeat them too, so a model is right to remember
     them, and the folds must let it.
@@ -84,7 +93,11 @@ def find_originals(columns: Sequence[NDArray[Any]], codes: Numbers) -> Numbers |
     is_copied = (found > natural + 3 * np.sqrt(natural)) & (sizes >= _LEAST_OF_A_CLASS)
     if not is_copied.any():
         return None
-    return np.where((is_copied[classes] & repeats)[rows], rows, len(first) + np.arange(len(rows)))
+    alone = len(first) + np.arange(len(rows))
+    repeated = np.where(repeats[rows], rows, alone)
+    # Where some rows were copied, a class may have too few copies to show it by itself.
+    is_copy = is_copied[classes] | (twins < _UNLIKELY)
+    return Copies(np.where(is_copy[rows], repeated, alone), repeated)
 
 
 def _columns(X: Any, table: CleanTable | None) -> Sequence[NDArray[Any]]:

@@ -53,7 +53,9 @@ class Candidate:
 
     @property
     def has_few_rows_each(self) -> bool:
-        return len(self.levels) > max(len(self.rows) / _FEW_ROWS_EACH, _MANY) or not self.repeats
+        # Counted from the rows' side, so that a few bestsellers tell products from customers.
+        are_few = _pairs(self.counts) < _FEW_ROWS_EACH * len(self.rows)
+        return (are_few and len(self.levels) > _MANY) or not self.repeats
 
     def fits_the_name(self, says_id: bool, traits: Sequence[Floats]) -> bool:
         """Tell whether the values bear out a name that nominates them.

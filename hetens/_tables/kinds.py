@@ -210,7 +210,8 @@ def _infer_kind(
     if prevails([looks_like_date(value) for value in sample]):
         return "date"
     if prevails([bool(_LONG_CODE.fullmatch(text)) for text in labels]):
-        return "category"
+        longs = np.array([*filter(_LONG_CODE.fullmatch, labels)], dtype=np.float64)
+        return "date" if holds_dates(name, longs) else "category"
     numbers = [parse_number(value) for value in sample]
     unit = common_unit(numbers)
     is_number = [number is not None and number.unit == unit for number in numbers]

@@ -4,6 +4,7 @@ One test serves them all: some rows that a column sets apart are all but all of 
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from hetens._utils.labelled_rows import LabelledRows
 _N_TESTED = 100_000
 _ODDS = 50  # for the class, among the rows that are set apart, and against those of the others
 _CHANCE = 0.002
-_MUCH = 0.25  # of a class. An honest category or tail can be pure, but is seldom so large
+_MANY_STAYERS = 0.25
 
 
 class Leak(NamedTuple):
@@ -30,34 +31,38 @@ class Leak(NamedTuple):
 
 
 class _Marks(NamedTuple):
-    """Sets of rows: each row's set from 0 up, or else -1, and what to call each set."""
+    """Sets of rows: each row's set from 0 up, or else -1, and what to call each set.
+
+    An honest category or tail can be pure too, so a set must hold the ``least`` share of each
+    class in order to give it away.
+    """
 
     sets: NDArray[np.intp]
     signs: list[str]
-    is_presence: bool = False  # whether a cell has an entry at all, which even a few rows give away
+    least: Floats | float
 
 
 def find_leaks(X: Any, table: CleanTable, rows: LabelledRows) -> dict[Key, Leak]:
     """Return the columns that give the class of many rows away, each with how it does."""
     sample = sample_rows(len(table), _N_TESTED)
     codes, sizes = rows.codes[sample], np.bincount(rows.codes[sample], minlength=len(rows.classes))
-    churn = [rows.positive] if rows.pos_label is not None else np.argsort(sizes)[:-1].tolist()
-    found = {}
-    for name, values, marks in _columns(X, table[sample], sample, sizes):
-        is_blank = np.isnan(values)
-        blanks = _Marks(is_blank.astype(np.intp), ["is filled in", "is blank"], True)
-        for tried in (blanks, *marks):
-            chance = _CHANCE / (len(table.cleaner.kinds_) * len(tried.signs))
-            if (telling := _find_telling(tried, codes, sizes, churn, chance)) is not None:
+    is_churn = sizes < sizes.max() if rows.pos_label is None else np.arange(2) == rows.positive
+    # An entry that only churners have is suspect however few of them have it.
+    of_entries, found = np.where(is_churn, 0, _MANY_STAYERS), {}
+    for name, values, others in _columns(X, table[sample], sample, sizes, of_entries):
+        blanks = _Marks(np.isnan(values).astype(np.intp), ["is filled in", "is blank"], of_entries)
+        for marks in chain([blanks], others):
+            chance = _CHANCE / (len(table.cleaner.kinds_) * len(marks.signs))
+            if (telling := _find_telling(marks, codes, sizes, chance)) is not None:
                 label = rows.classes.tolist()[telling[1]]
-                sign = f"{tried.signs[telling[0]]} only for rows of the class {label!r}"
-                found[name] = Leak(sign, tried is blanks)
+                sign = f"{marks.signs[telling[0]]} only for rows of the class {label!r}"
+                found[name] = Leak(sign, marks is blanks)
                 break
     return found
 
 
 def _find_telling(
-    marks: _Marks, codes: NDArray[np.intp], sizes: NDArray[np.intp], churn: list[int], chance: float
+    marks: _Marks, codes: NDArray[np.intp], sizes: NDArray[np.intp], chance: float
 ) -> tuple[int, int] | None:
     """Return a set and a class, if the set is all but all of that class, and not by chance."""
     shape = len(marks.signs) + 1, len(sizes)
@@ -66,7 +71,7 @@ def _find_telling(
     n_rows = inside.sum(axis=1, keepdims=True)
     others, outside = n_rows - inside, sizes - inside
     odds_outside = outside / np.maximum(len(codes) - n_rows - outside, 1)
-    least = np.where(np.isin(range(len(sizes)), churn) & marks.is_presence, 1, _MUCH * sizes)
+    least = np.maximum(marks.least * sizes, 1)
     is_pure = (inside >= _ODDS * others * np.maximum(odds_outside, 1)) & (inside >= least)
     for i, code in np.argwhere(is_pure).tolist():
         if hypergeom.sf(inside[i, code] - 1, len(codes), sizes[code], n_rows[i, 0]) < chance:
@@ -75,7 +80,7 @@ def _find_telling(
 
 
 def _columns(
-    X: Any, table: CleanTable, sample: NDArray[np.intp], sizes: NDArray[np.intp]
+    X: Any, table: CleanTable, sample: NDArray[np.intp], sizes: NDArray[np.intp], of_entries: Floats
 ) -> Iterator[tuple[Key, Floats, Iterator[_Marks]]]:
     """Yield each column's name, its values, and the other ways in which it sets rows apart."""
     columns = table.names, table.kinds, table.categories, table.values.T
@@ -84,7 +89,7 @@ def _columns(
             empty = [i for i, label in enumerate(labels) if label in PLACEHOLDERS]
             values = np.where(np.isin(values, empty), np.nan, values)
         snapshots = table.snapshots if kind == "date" else None
-        yield name, values, _marks(values, labels, snapshots, sizes)
+        yield name, values, _marks(values, labels, snapshots, sizes, of_entries)
     if left_out := [key for key, kind in table.cleaner.kinds_.items() if kind == "identifier"]:
         raw = RawTable(X)
         for name in left_out:
@@ -94,21 +99,28 @@ def _columns(
 
 
 def _marks(
-    values: Floats, labels: list[str] | None, snapshots: Floats | None, sizes: NDArray[np.intp]
+    values: Floats,
+    labels: list[str] | None,
+    snapshots: Floats | None,
+    sizes: NDArray[np.intp],
+    of_entries: Floats,
 ) -> Iterator[_Marks]:
     # The usual value may stand for "nothing": 0, "active", or the date 9999-12-31.
     codes = pd.factorize(values if snapshots is None else (snapshots - values).round(2))[0]
     is_usual = codes == np.bincount(codes + 1, minlength=2)[1:].argmax()
     signs = ["departs from its usual value", "has its usual value"]
-    yield _Marks(np.where(codes < 0, -1, is_usual), signs, len(pd.unique(codes)) > 2)
+    yield _Marks(np.where(codes < 0, -1, is_usual), signs, of_entries)
     if snapshots is not None:
         signs = ["precedes the snapshot", "follows the snapshot"]
-        yield _Marks(np.where(codes < 0, -1, values <= -1), signs, True)
+        yield _Marks(np.where(codes < 0, -1, values <= -1), signs, 0)
+    shares = sizes / sizes.sum()
     if labels is not None:
-        yield _Marks(np.nan_to_num(values, nan=-1).astype(np.intp), [f"is {x!r}" for x in labels])
+        yield _Marks(
+            np.nan_to_num(values, nan=-1).astype(np.intp), [f"is {x!r}" for x in labels], shares
+        )
         return
     # A score that was made from the label puts a whole class at one end.
     ordered = np.sort(values[codes >= 0])
     for size in np.minimum(sizes, len(ordered))[sizes > 0] if len(ordered) else ():
-        yield _Marks((values <= ordered[size - 1]) - 1, ["is low"])
-        yield _Marks((values >= ordered[-size]) - 1, ["is high"])
+        yield _Marks((values <= ordered[size - 1]) - 1, ["is low"], shares)
+        yield _Marks((values >= ordered[-size]) - 1, ["is high"], shares)

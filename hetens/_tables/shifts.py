@@ -87,7 +87,8 @@ class _Column:
     def emptied(self) -> Shift | None:
         now, then = self.is_blank.mean(), self.summary["blank"]
         is_broken = now >= 1 - _COMMON and (then < RARELY_BLANK or self.summary["is_telling"])
-        if not is_broken and now - then < max(min(_PLAINLY, 1 - then), self._noise(then)):
+        least = max(min(_COMMON + then, _PLAINLY, 1 - then), self._noise(then))
+        if not is_broken and now - then < least:
             return None
         change = f"{now:.0%} of its cells are blank, against {then:.0%} in training"
         if self.summary["is_telling"]:
@@ -103,7 +104,7 @@ class _Column:
         return self._shift(is_broken, change, ~self.is_blank)
 
     def renamed(self) -> Shift | None:
-        if not self.is_new.any():
+        if "range" in self.summary:
             return None
         then, now = self.summary["shares"][:-1], state_shares(self.values, self.summary)[:-1]
         is_common = then >= _COMMON
@@ -111,7 +112,9 @@ class _Column:
         kept = is_common & ~is_gone
         if not is_gone.any() or kept.sum() < 2:
             return None
-        heirs = pd.Series(self.new).value_counts()[: is_gone.sum()]
+        # A CSV reader turns categories such as "None" and "NA" into blanks.
+        rows = self.is_new | (self.is_blank & (self.summary["blank"] < RARELY_BLANK))
+        heirs = pd.Series(self.new[rows]).fillna("").value_counts()[: is_gone.sum()]
         now = np.append(now[kept], heirs.sum() / len(self.values))
         then = np.append(then[kept], then[is_gone].sum())
         is_kept = np.abs(now - then) <= _PLAINLY * then + self._noise(then)
@@ -119,7 +122,7 @@ class _Column:
             return None
         lost = [self.cleaner.categories_[self.name][i] for i in np.flatnonzero(is_gone)]
         change = f"it no longer holds {quote(lost)}, but the unseen {quote([*heirs.index])}"
-        return self._shift(True, change, self.is_new)
+        return self._shift(True, change, rows)
 
     def moved_on(self) -> Shift | None:
         if not is_last_activity(self.name, self.summary):

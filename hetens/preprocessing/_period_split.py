@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from pandas.tseries.frequencies import to_offset
+from pandas.tseries.offsets import BaseOffset
 from sklearn.model_selection import BaseCrossValidator
 
 from hetens._stored.state import Versioned
@@ -95,7 +96,7 @@ class PeriodSplit(Versioned, BaseCrossValidator):
             gap = {"timedelta": pd.Timedelta(gap).isoformat()}
         elif type(gap) is pd.DateOffset:
             gap = {"offset": {"n": gap.n, "normalize": gap.normalize, **gap.kwds}}
-        elif isinstance(gap, pd.DateOffset):
+        elif isinstance(gap, BaseOffset):
             gap = {"frequency": gap.freqstr}
         return super().__getstate__() | {"gap": gap}
 
@@ -109,11 +110,11 @@ class PeriodSplit(Versioned, BaseCrossValidator):
             case {"frequency": text}:
                 self.gap = to_offset(text)
 
-    def _horizon(self) -> pd.Timedelta | pd.DateOffset | None:
+    def _horizon(self) -> pd.Timedelta | BaseOffset | None:
         if isinstance(self.gap, Integral):
             check_count(self.gap, "gap", least=0)
             return None
-        if isinstance(self.gap, pd.DateOffset):
+        if isinstance(self.gap, BaseOffset):
             return self.gap
         try:
             horizon = pd.Timedelta(self.gap)

@@ -8,8 +8,9 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from hetens._tables.copies import find_repeats
+from hetens._tables.copies import with_structure
 from hetens._tables.survey import survey_table
+from hetens._utils.labelled_rows import LabelledRows
 
 
 def customers(n=800, levels=None):
@@ -18,12 +19,15 @@ def customers(n=800, levels=None):
     return X, (rng.random(n) < 0.1 + 0.3 * (X[:, 0] > X[:, 0].mean())).astype(np.intp)
 
 
+def structure(X, y, **metadata):
+    return with_structure(LabelledRows(np.unique(y), y, None, metadata), X, survey_table(X), 5)
+
+
 def groups_of(X, y):
-    found = find_repeats(X, survey_table(X), y)
-    return None if found is None else found.groups
+    return structure(X, y).metadata.get("groups")
 
 
-@pytest.mark.parametrize("n_copies", [40, 400, 4000])
+@pytest.mark.parametrize("n_copies", [6, 40, 400, 4000])
 @pytest.mark.parametrize(
     "convert", [np.asarray, pd.DataFrame, sparse.csr_array, lambda X: [str(row) for row in X]]
 )
@@ -54,6 +58,44 @@ def test_natural_duplicates_are_left_alone(levels, n):
     assert groups_of(X, y) is None
     X[np.flatnonzero(y)[::2]] = 0  # half of the churners never used the service
     assert groups_of(X, y) is None
+
+
+@pytest.mark.parametrize("copied", [slice(None), slice(0, 800, 80)], ids=["all", "ten"])
+def test_copies_of_whole_numbers_are_grouped(copied):
+    X, y = customers(levels=60)
+    source = np.r_[np.arange(800), np.arange(800)[copied]]
+    assert (pd.factorize(groups_of(X[source], y[source]))[0] == source).all()
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.3])
+@pytest.mark.parametrize("seed", range(3))
+def test_repeats_of_related_columns_are_natural_however_rare_churn_is(rate, seed):
+    rng = np.random.default_rng(seed)
+    use = rng.exponential(2, 4000)
+    X = np.column_stack([rng.poisson(use * scale) for scale in (0.5, 1, 1, 2, 3)] + [use // 1])
+    assert groups_of(X, (rng.random(4000) < rate).astype(np.intp)) is None
+
+
+def test_repeats_that_sometimes_disagree_on_the_label_are_no_copies():
+    X, y = customers()
+    again = np.where(np.arange(200) % 10, y[:200], 1 - y[:200])
+    assert groups_of(np.vstack([X, X[:200]]), np.r_[y, again]) is None
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_the_copies_of_each_class_are_counted(code):
+    X, y = customers()
+    source = np.r_[np.arange(800), np.repeat(np.flatnonzero(y == code), 2)]
+    X, y = pd.DataFrame(X[source]), y[source]
+    expected = np.where(np.arange(2) == code, 3, 1).tolist()
+    assert structure(X, y).copies.tolist() == expected
+    assert structure(X.assign(customer_id=source), y).copies.tolist() == expected
+    assert structure(X, y, groups=np.arange(len(y))).copies.tolist() == [1, 1]
+
+
+def test_iranians_duplicates_are_natural(load_set):
+    X, y, _ = load_set("iranian")
+    assert groups_of(X, y.to_numpy()) is None
 
 
 @pytest.mark.parametrize("name", ["maternal", "heloc", "amazon", "job_change", "marketing"])

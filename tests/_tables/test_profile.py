@@ -50,22 +50,13 @@ def flagged(X, profile=PROFILE):
     [
         ("plan", lambda c: c.replace("Plus", "Premium")),
         ("plan", lambda c: c.replace("None", None)),
-        ("plan", lambda c: pd.factorize(c)[0]),
-        ("town", lambda c: "city " + c.str[5:]),
-        ("town", lambda c: "unknown"),
-        *[
-            (name, lambda c: None)
-            for name in ("plan", "fee", "field", "rating", "refund", "signup")
-        ],
-        ("fee", lambda c: c.where(c.index % 5 < 2)),
-        ("rating", lambda c: c.where(c.index % 9 == 0)),
-        *[(name, lambda c: 100 * c) for name in ("price", "fee", "spend", "balance")],
+        *[(name, lambda c: None) for name in ("plan", "fee", "signup")],
+        ("fee", lambda c: c.where(c.index % 50 == 0)),
+        *[(name, lambda c: 100 * c) for name in ("price", "fee", "spend", "balance", "active")],
         *[(name, lambda c: c / 100) for name in ("price", "fee", "balance", "tenure")],
-        ("fee", lambda c: -c),
-        ("billed", lambda c: 0),
-        ("active", lambda c: c + 1),
-        ("last_login", lambda c: c + pd.Timedelta(days=60)),
-        ("signup", lambda c: pd.Timestamp(0)),
+        ("tenure", lambda c: 30 * c),
+        ("fee", lambda c: (c / 12).round(2)),
+        ("fee", lambda c: 7.45 * c),
     ],
 )
 def test_a_broken_column_is_named_and_no_other(column, change, n_rows):
@@ -74,27 +65,38 @@ def test_a_broken_column_is_named_and_no_other(column, change, n_rows):
     assert "broken" not in flagged(X.assign(**{column: change(X[column])})[:20]).values()
 
 
-def test_columns_that_are_emptied_together_do_not_vouch_for_each_other():
-    X = TRAIN.assign(stars=TRAIN.rating)
-    found = flagged(X.assign(rating=None, stars=None), TableProfile(X))
-    assert found == {"rating": "broken", "stars": "broken"}
+@pytest.mark.parametrize("n_rows", [1, 20, 6000])
+@pytest.mark.parametrize("name", ["last_login", "zuletzt_gesehen"])
+def test_dates_of_last_activity_that_have_moved_on_are_broken_in_any_number(name, n_rows):
+    train, later = (X.rename(columns={"last_login": name}) for X in (TRAIN, LATER[:n_rows]))
+    later[name] += pd.Timedelta(days=150)
+    assert flagged(later, TableProfile(train)) == {name: "broken"}
+
+
+def test_columns_that_break_together_do_not_vouch_for_each_other():
+    X = LATER.assign(fee=100 * LATER.fee, spend=100 * LATER.spend, plan=None, price=None)
+    assert flagged(X) == dict.fromkeys(["plan", "price", "fee", "spend"], "broken")
 
 
 def test_a_column_is_found_broken_within_a_segment_too():
     X = LATER[LATER.school == "college"]
-    assert flagged(X.assign(field=None)) == {"field": "broken"}
     assert flagged(X.assign(plan=X.plan.replace("Basic", "Lite"))) == {"plan": "broken"}
+    assert flagged(X.assign(tenure=30 * X.tenure)) == {"tenure": "broken"}
+
+
+def test_blanks_that_gave_the_label_away_must_not_take_over():
+    profile = TableProfile(TRAIN, telling=["refund"])
+    assert flagged(LATER.assign(refund=None), profile) == {"refund": "broken"}
+    assert flagged(LATER, profile) == {}
 
 
 @pytest.mark.parametrize(
     "change",
     [
         *[lambda X, n=n: X[:n] for n in (1, 30, 100, 6000)],
-        lambda X: X[X.school == "primary"],
-        lambda X: X[X.tenure == 0],
         lambda X: X[X.plan == "Pro"],
         lambda X: X.nlargest(300, "spend"),
-        lambda X: X.nsmallest(60, "fee"),
+        lambda X: X.nsmallest(600, "fee"),
         lambda X: X.assign(price=1.1 * X.price, fee=1.1 * X.fee, billed=1.1 * X.billed),
         lambda X: X.assign(school=X.school.to_numpy()[::-1]),
         lambda X: X.assign(fee=TRAIN.fee.max(), plan="Pro"),
@@ -109,30 +111,56 @@ def test_honest_tables_pass_in_silence(change):
     ("column", "change"),
     [
         ("plan", lambda c: c.where(c.index % 8 > 0, "Family")),
-        ("fee", lambda c: c.where(c.index % 4 > 0)),
-        ("town", lambda c: "town new"),
+        ("plan", lambda c: "Family"),
+        ("plan", lambda c: pd.factorize(c)[0]),
+        ("town", lambda c: "city " + c.str[5:]),
+        ("fee", lambda c: c.where(c.index % 5 < 2)),
+        *[(name, lambda c: None) for name in ("field", "rating", "refund")],
+        ("fee", lambda c: -c),
+        ("billed", lambda c: 0),
+        ("active", lambda c: c + 1),
         ("signup", lambda c: c + pd.Timedelta(days=900)),
-        ("last_login", lambda c: c + pd.Timedelta(days=10)),
     ],
 )
-def test_milder_shifts_are_only_suspect(column, change):
+def test_any_other_shift_is_only_suspect(column, change):
     assert flagged(LATER.assign(**{column: change(LATER[column])})) == {column: "suspect"}
 
 
-def test_one_customer_under_many_offers_is_no_table():
-    X = LATER[LATER.rating.isna()].iloc[[0] * 200].assign(fee=np.linspace(20, 90, 200))
-    assert "broken" not in flagged(X).values()
+SHAPES = {
+    "uniform": lambda rng, n: rng.uniform(0, 2000, n),
+    "normal": lambda rng, n: rng.normal(100, 30, n),
+    "exponential": lambda rng, n: rng.exponential(50, n),
+    "lognormal": lambda rng, n: rng.lognormal(4, 2, n),
+    "pareto": lambda rng, n: 10 * (1 + rng.pareto(1, n)),
+    "loguniform": lambda rng, n: 10 ** rng.uniform(0, 6, n),
+    "mostly zero": lambda rng, n: rng.lognormal(3, 1.5, n) * (rng.random(n) < 0.3),
+}
 
 
-def test_the_riskiest_may_be_blank_where_blanks_are_risky():
-    def risk(X):
-        return 3 * X.rating.isna() + X.fee / 40
+@pytest.mark.parametrize("places", [0, 2, 12])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_no_tail_or_sorted_fold_is_taken_for_another_unit(shape, places):
+    rng = np.random.default_rng(0)
+    for n_rows in (3000, 20_000):
+        X = pd.DataFrame({"x": np.sort(SHAPES[shape](rng, n_rows).round(places))})
+        rows, whole = np.arange(n_rows), TableProfile(X)
+        for part in (
+            *np.array_split(rows, 3),
+            *np.array_split(rows, 2),
+            *rows.reshape(100, -1)[::99],
+        ):
+            others = X.drop(part).assign(z=lambda X: X.index % 2)
+            assert "broken" not in flagged(X.iloc[part], whole).values()
+            assert (
+                "broken"
+                not in flagged(X.iloc[part].assign(z=part % 2), TableProfile(others)).values()
+            )
+    assert flagged(1000 * X.sample(500, random_state=0), whole) == {"x": "broken"} or places == 12
 
-    riskiest = LATER.loc[risk(LATER).nlargest(600).index]
-    profile = TableProfile(TRAIN, risk=risk(TRAIN))
-    assert riskiest.rating.isna().all()
-    assert flagged(riskiest, profile) == {}
-    assert flagged(LATER.assign(rating=None), profile) == {"rating": "broken"}
+
+def test_a_segment_of_larger_customers_is_no_other_unit():
+    business = LATER.assign(plan="Business", fee=10 * LATER.fee)
+    assert flagged(business) == {"plan": "suspect", "fee": "suspect"}
 
 
 def test_the_size_of_a_shift_is_the_largest_change_of_a_share():

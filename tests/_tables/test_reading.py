@@ -269,14 +269,69 @@ def test_an_encoder_that_is_fitted_on_rows_read_once_also_takes_raw_tables():
         encoder.transform(TableCleaner().fit_read(X[["age"]]))
 
 
-def test_a_cleaner_of_the_first_release_keeps_its_reading():
-    X = pd.DataFrame({"n": ["1", "2"] * 3, "day": ["2024-01-05", "2024-01-06"] * 3})
-    state = TableCleaner().fit(X.assign(plan=["a b", "c"] * 3)).__getstate__().copy()
-    for name in ("as_of", "as_of_", "customer_id_", "_hetens_state"):
-        del state[name]
-    del state["_columns"][2]["loose"]
-    old = TableCleaner.__new__(TableCleaner)
-    old.__setstate__(state)
-    later = pd.DataFrame({"n": ["5+"], "day": ["2024-01-05 12:00 UTC+2"], "plan": ["a-b"]})
-    with pytest.warns(DataWarning, match=r"'5\+"):
-        assert_allclose(old.transform(later), [[nan, *as_days(["2024-01-05 14:00"]), nan]])
+CONTAINERS = {
+    "batch": lambda table: table.to_batches()[0],
+    "batches": lambda table: table.to_batches(max_chunksize=25),
+    "stream": pa.Table.to_reader,
+    "records": pa.Table.to_pylist,
+    "pandas": pa.Table.to_pandas,
+    "arrow-backed": lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": pl.from_arrow,
+}
+
+
+@pytest.mark.parametrize("convert", CONTAINERS.values(), ids=CONTAINERS)
+def test_every_container_and_type_comes_through_one_door(convert):
+    moments = stamps(60, unit="s").tz_localize("UTC").tz_convert("Europe/Berlin")
+    table = pa.table(
+        {
+            "fee": [b"12.5", None, b"30"] * 20,
+            "plan": ["Caf\u00e9".encode(), b"bar"] * 30,
+            "tariff": pa.array(["t10", "t20", None] * 20).dictionary_encode(),
+            "extras": [["tv"], ["tv", "net"], [], None] * 15,
+            "place": [{"zone": [1, 2]}, {"zone": [3]}] * 30,
+            "joined": pa.array(moments),
+            "calls": [1, None, 3] * 20,
+            "paid": [True, None, False] * 20,
+        }
+    )
+    cleaner = TableCleaner().fit(table)
+    expected = cleaner.transform(table)
+    assert_allclose(
+        expected[:2, [0, 1, 2, 3, 6, 7]], [[12.5, 1, 0, 1, 1, 1], [nan, 0, 1, 0, nan, nan]]
+    )
+    assert_allclose(expected[:, 5], as_days(moments.tz_convert(None)))
+    assert_allclose(TableCleaner().fit_transform(convert(table)), expected)
+    assert_allclose(cleaner.transform(convert(table.select(range(7, -1, -1)))), expected)
+
+
+def test_a_collection_is_one_category_in_any_type():
+    cells = [["a", "b"], ("a", "b"), np.array(["a", "b"]), {"b", "a"}, ["a"]]
+    assert_array_equal(read(pd.Series(cells)), [0, 0, 0, 0, 1])
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind"),
+    [
+        (["10", "20", "30"], "category"),
+        ([f"{i}.5" for i in range(40)] + ["V1"], "category"),
+        ([f"note {i} of many" for i in range(300)], "category"),
+        (["10.5", "$20", "unknown"], "number"),
+        (["2024-01-05", "2024-03-01"], "date"),
+    ],
+)
+def test_a_categorical_type_stays_categories_unless_it_is_all_amounts_or_dates(labels, kind):
+    cells = pd.Categorical(np.resize(labels, 300))
+    assert TableCleaner().fit(frame(cells).assign(fee=np.arange(300) / 7)).kinds_["x"] == kind
+
+
+@pytest.mark.parametrize("pattern", ["Rs {}", "Rs. {}", "RM {:,}", "NGN{}", "KSh {}", "HK${}"])
+def test_a_currency_in_letters(pattern):
+    amounts = np.random.default_rng(0).integers(0, 80_000, 100)
+    assert_array_equal(read([*map(pattern.format, amounts)]), amounts)
+
+
+def test_an_unknown_word_before_amounts_is_not_silently_an_id():
+    X = frame([f"Zorkmid {7 * i}" for i in range(50)]).assign(fee=np.arange(50) / 7)
+    with pytest.warns(DataWarning, match="'x' is left out"):
+        TableCleaner().fit(X)

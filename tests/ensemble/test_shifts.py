@@ -1,6 +1,7 @@
 """A broken export is refused if the predictions depend on it, and only then."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,15 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
-from hetens.exceptions import LeakageWarning, ShiftError, ShiftWarning
+from hetens.exceptions import DataWarning, LeakageWarning, ShiftError, ShiftWarning
 from hetens.preprocessing import TableEncoder
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*dates of last activity")
 
 
 def customers(n, seed, day="2024-01-01"):
@@ -55,7 +57,7 @@ def model():
 @pytest.mark.parametrize("method", ["predict", "predict_proba", "member_probabilities"])
 @pytest.mark.parametrize(
     "change",
-    [{"plan": LATER.plan.replace("Plus", "Max")}, {"rating": None}, {"fee": 100 * LATER.fee}],
+    [{"plan": LATER.plan.replace("Plus", "Max")}, {"fee": None}, {"fee": 100 * LATER.fee}],
 )
 def test_a_broken_export_is_refused_also_after_pruning(model, change, method):
     for fitted in (model, pickle.loads(pickle.dumps(model.prune())), model.with_selector("avgs")):
@@ -125,11 +127,51 @@ def test_later_dates_need_a_snapshot_unless_they_mark_a_start(model):
         dated.predict(later.assign(snapshot="2024-01-01"))
 
 
+@pytest.mark.parametrize("members", ["fast", "own"])
+def test_fit_warns_of_dates_that_will_move_on_and_then_one_row_is_refused(members):
+    days = FunctionTransformer(
+        lambda X: X[["last_login"]].astype("datetime64[s]").astype(int) / 1e9
+    )
+    own = [make_pipeline(days, StandardScaler(), LogisticRegression())]
+    with pytest.warns(DataWarning, match=r"\['last_login'\].*snapshot") as caught:
+        model = Ensemble(own if members == "own" else members, cv=2, random_state=0).fit(X, Y)
+    assert [w.filename for w in caught] == [__file__]
+    model.predict(LATER[:1])
+    with pytest.raises(ShiftError, match="'last_login'"):
+        model.predict(LATER[:1].assign(last_login=pd.Timestamp("2024-02-01")))
+
+
+def test_fit_is_silent_on_dates_that_are_dated_or_unused_or_mark_a_start():
+    warnings.simplefilter("error")
+    fit(X.assign(snapshot="2024-01-01"))
+    fit(X.drop(columns="last_login"))
+    fit(X, preprocessor=make_column_transformer(("passthrough", ["fee"])))
+
+
+def test_several_shifts_get_one_warning_and_a_number(model):
+    with pytest.warns(ShiftWarning) as caught:
+        risk = model.predict_proba(LATER.assign(plan="Family", rating=None))
+    assert len(caught) == 1
+    assert all(f"Column '{name}'" in str(caught[0].message) for name in ("plan", "rating"))
+    assert np.isfinite(risk).all()
+
+
+def test_a_search_over_selectors_in_time_has_no_nan():
+    order = np.argsort(X.joined.to_numpy())
+    rows = X.iloc[order].drop(columns="last_login").assign(month=np.arange(len(X)) // 125 + 1)
+    model = Ensemble([LogisticRegression()], preprocessor=TableEncoder(), cv=2, random_state=0)
+    search = GridSearchCV(model, {"selector": ["avgs", "nnbl"]}, cv=TimeSeriesSplit(3))
+    with pytest.warns(ShiftWarning):
+        search.fit(rows, Y[order])
+    assert (search.cv_results_["mean_test_score"] > 0.6).all()
+
+
 def test_inspection_and_a_price_rise_pass(model):
     model.predict(LATER.assign(fee=1.1 * LATER.fee))
     permutation_importance(model, X, Y, n_repeats=1)
-    for column in ("fee", "rating", "plan"):
-        partial_dependence(model, X, [column], categorical_features=["plan"], grid_resolution=8)
+    with warnings.catch_warnings(action="ignore", category=ShiftWarning):
+        for column in ("fee", "rating", "plan"):
+            partial_dependence(model, X, [column], categorical_features=["plan"], grid_resolution=8)
 
 
 @pytest.mark.parametrize("n_rows", [200, 1500])

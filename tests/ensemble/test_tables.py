@@ -7,10 +7,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import skops.io
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
@@ -105,7 +107,7 @@ def test_ones_own_member_that_uses_the_id_is_named():
 
 def test_folds_that_are_spelt_out_are_refused_if_they_split_customers():
     X, y = panel()
-    with pytest.raises(ValueError, match="customers in column 'customer_id'"):
+    with pytest.raises(ValueError, match="customers in 'customer_id'"):
         ensemble(cv=PredefinedSplit(np.arange(len(y)) % 3)).fit(X, y)
     assert memory_auc(ensemble(cv=PredefinedSplit(np.arange(len(y)) % 4)).fit(X, y)) < 0.65
 
@@ -202,6 +204,31 @@ def test_columns_are_matched_by_name_and_containers_agree():
         assert_allclose(model.predict_proba(export), ensemble().fit(X, y).predict_proba(X))
     with pytest.raises(ValueError, match="Missing: 'age'"):
         model.predict(X.rename(columns={"age": "years"}))
+
+
+def test_records_are_a_table_unless_ones_own_member_wants_them_as_they_are():
+    X, y = panel()
+    records = X.drop(columns="snapshot").to_dict("records")
+    expected = ensemble().fit(X.drop(columns="snapshot"), y).predict_proba(X)
+    assert_array_equal(ensemble().fit(records, y).predict_proba(records), expected)
+    plain = Ensemble([LogisticRegression()]).fit(X[["a", "b"]], y)
+    assert_array_equal(
+        plain.predict(X[["a", "b"]].to_dict("records")), plain.predict(X[["a", "b"]])
+    )
+    own = Ensemble([("nearest", make_pipeline(DictVectorizer(), KNeighborsClassifier(1)))])
+    assert memory_auc(own.fit(records, y)) < 0.65
+    assert len(own.predict([{"a": 1.0}])) == 1
+
+
+@pytest.mark.parametrize("preprocessor", [None, TableEncoder()])
+def test_skops_stores_a_model_of_two_level_names(preprocessor):
+    X, y = panel()
+    X = X[["a", "b"]].set_axis(pd.MultiIndex.from_product([["fee"], ["mean", "sum"]]), axis=1)
+    model = ensemble(preprocessor=preprocessor).set_params(nearest="drop").fit(X, y)
+    data = skops.io.dumps(model)
+    loaded = skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data))
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert loaded.column_kinds_ == dict.fromkeys(X, "number")
 
 
 def test_the_settings_of_a_fitted_encoder_hold_for_the_profile():

@@ -1,9 +1,12 @@
 """Customers who recur, dates as ages, and splits by period."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import skops.io
 from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -175,6 +178,32 @@ def test_periods_are_held_out_in_turn_after_a_gap(gap, convert):
     for (train, test), held_out in zip(splits, [5, 6], strict=True):
         assert_array_equal(train, np.flatnonzero(month <= held_out - 2))
         assert_array_equal(test, np.flatnonzero(month == held_out))
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/Chicago", "Asia/Tokyo"])
+@pytest.mark.parametrize("convert", [lambda X: X, lambda X: X.astype(str), pl.from_pandas])
+def test_periods_in_a_time_zone_follow_its_calendar(zone, convert):
+    X = panel(6)[0][["snapshot"]]
+    zoned = convert(X.apply(lambda c: c.dt.tz_localize(zone)))
+    for options in ({"gap": pd.DateOffset(months=1)}, {"freq": "Q", "n_splits": 1}):
+        split = PeriodSplit("snapshot", **options).split
+        assert [len(train) for train, _ in split(zoned)] == [len(train) for train, _ in split(X)]
+
+
+@pytest.mark.parametrize(
+    "gap",
+    [
+        1,
+        "45D",
+        pd.Timedelta(days=45),
+        datetime.timedelta(45),
+        pd.DateOffset(months=2),
+        pd.offsets.MonthBegin(2),
+    ],
+)
+def test_skops_stores_any_gap(gap):
+    data = skops.io.dumps(PeriodSplit("snapshot", gap=gap))
+    assert skops.io.loads(data, trusted=skops.io.get_untrusted_types(data=data)).gap == gap
 
 
 def test_periods_from_numbers_and_from_days():

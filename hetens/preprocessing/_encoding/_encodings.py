@@ -59,10 +59,8 @@ def _fill_pairs(
     values: NDArray[np.float64], weights: NDArray[np.float64] | None, scale: dict[str, Any]
 ) -> dict[str, Any]:
     """Put a blank between a column's only two values: their median is just the commoner one."""
-    if (
-        scale["flag_blanks"]
-        or ((np.fmin.reduce(values) < values) & (values < np.fmax.reduce(values))).any()
-    ):
+    counted = values if weights is None else values[weights > 0]
+    if scale["flag_blanks"] or ((counted.min() < counted) & (counted < counted.max())).any():
         return scale
     return scale | {"fill": float(np.average(encode(values, scale)[0], weights=weights))}
 
