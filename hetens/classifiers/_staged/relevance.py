@@ -106,7 +106,7 @@ def learn_space(
 
 
 def _evidence_gradient(
-    places: Floats, targets: Floats, amplitude: float, noise: float
+    places: Floats, targets: Reals, amplitude: float, noise: float
 ) -> tuple[Floats, Floats]:
     """Return the log evidence's gradient by the log of both variances, and by the rows' places."""
     kernel = similarity(places, places).astype(np.float32)
