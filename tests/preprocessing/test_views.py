@@ -218,3 +218,16 @@ def test_the_cap_holds_and_the_names_of_classes_change_nothing(view, make):
     assert output.shape == (3000, 2)
     assert_allclose(view.fit_transform(X, np.array(["c", "a", "b"])[y]), output)
     assert_array_equal(view.transform(X[:1]), view.transform(X)[:1])
+
+
+@pytest.mark.parametrize("step", [1, 7])
+@pytest.mark.parametrize("rows_per_group", [1, 3])
+def test_counts_in_a_sample_are_of_its_own_groups(step, rows_per_group):
+    rng, units = np.random.default_rng(0), np.arange(700) // rows_per_group
+    labels = Labels(rng.integers(2, size=700), np.arange(2), np.ones(700), units)
+    sample = labels.take(np.arange(0, 700, step))
+    cells = pd.factorize(rng.zipf(1.5, len(sample.units)))[0]
+    totals, others = Rates(sample, rng).counts(cells)
+    expected = pd.Series(sample.units).groupby(cells).nunique().to_numpy()
+    assert_array_equal(totals, expected)
+    assert_array_equal(others, expected[cells] - 1)

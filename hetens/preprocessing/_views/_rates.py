@@ -46,9 +46,10 @@ class Rates:
         Weights and a group's rows must not count. What is missing from a cell's total would give
         them away, and they may follow the label: class weights do, and churners have fewer months.
         """
-        visits, own = np.unique(cells * len(cells) + self._turns, return_inverse=True)
+        n_turns = self._turns.max() + 1  # more than the rows, if these are a sample
+        visits, own = np.unique(cells * n_turns + self._turns, return_inverse=True)
         is_counted = np.bincount(own, self.weights) > 0
-        totals = np.asarray(np.bincount(visits // len(cells), is_counted), dtype=np.float64)
+        totals = np.asarray(np.bincount(visits // n_turns, is_counted), dtype=np.float64)
         return totals, totals[cells] - is_counted[own]
 
     def evidence(self, rates: Floats, known: list[Reals]) -> Floats:
