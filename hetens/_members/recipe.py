@@ -140,8 +140,16 @@ def fill_in(estimator: Any, seed: int, rows: LabelledRows | None = None) -> Any:
     estimator = clone_member(estimator)
     found = open_parts(estimator)
     searched = {name for setting in _tried_settings(list(found.values())) for name in setting}
+    unshuffled = {
+        f"{path}estimator__{name}"
+        for path, search in found.items()
+        for grid in grids(search)
+        for name, values in grid.items()
+        if name.endswith("__shuffle") and np.iterable(values) and not all(values)
+    }
     for path, part in found.items():
-        params = own_params(part)
+        # A seed must suit each of a search's candidates.
+        params = own_params(part) | ({"shuffle": False} if f"{path}shuffle" in unshuffled else {})
         # Parts get different seeds, or two forests in one vote would be the same forest.
         own_seed = seed_for(seed, f"{path}random_state") if path else seed
         _set(part, library_of(part).seeding(part, params, own_seed, searched))

@@ -358,3 +358,16 @@ def test_no_member_changes_the_rows_of_the_caller_or_of_another(container, prepr
     assert_array_equal(given, X)
     expected = cross_val_predict(GaussianNB(), X, y, cv=KFold(2), method="predict_proba")
     assert_allclose(model.oof_predictions_[:, -1], expected[:, 1], atol=1e-6)
+
+
+@pytest.mark.skipif("shuffle" not in TargetEncoder().get_params(), reason="It has no such setting.")
+@pytest.mark.filterwarnings("ignore:`TargetEncoder.shuffle`:FutureWarning")
+@pytest.mark.parametrize("is_searched", [False, True])
+@pytest.mark.parametrize("seed", [{}, {"random_state": None}])
+def test_a_target_encoder_that_does_not_shuffle_fits_as_by_hand(seed, is_searched):
+    member = make_pipeline(TargetEncoder(shuffle=is_searched, **seed), GaussianNB())
+    if is_searched:
+        member = GridSearchCV(member, {"targetencoder__shuffle": [False]}, error_score="raise")
+    table = (2 * X).round()
+    found = alone(member).fit(table, y).named_estimators_.m
+    assert_allclose(found.predict_proba(table), member.fit(table, y).predict_proba(table))

@@ -55,10 +55,12 @@ class Library:
 
         ``searched`` names the parameters that a search will set.
         """
-        if isinstance(model, TargetEncoder) and params.get("random_state", "") is not None:
+        if isinstance(model, TargetEncoder):
+            if not params.get("shuffle", True):
+                return {}  # its folds would refuse a seed
             # From scikit-learn 1.9 on, only its splitter takes a seed.
-            shuffles = isinstance(params["cv"], int) and params.get("shuffle", True)
-            if shuffles and params.get("random_state", "deprecated") == "deprecated":
+            is_unset = params.get("random_state", "deprecated") == "deprecated"
+            if is_unset and isinstance(params["cv"], int):
                 return {"cv": StratifiedKFold(params["cv"], shuffle=True, random_state=seed)}
         if params.get("score_func", "") is mutual_info_classif:
             return {"score_func": partial(mutual_info_classif, random_state=seed)}
