@@ -99,6 +99,10 @@ class StandIn:
         params = {n: v for n, v in params.items() if n not in self.needs or fit_takes(model, n)}
         if needed := library.for_table(settings, X):
             model.set_params(**needed)
+        if settings.get("callbacks"):
+            model.set_params(callbacks=[*map(library.unused, settings["callbacks"])])
+        if params.get("callbacks"):
+            params["callbacks"] = [*map(library.unused, params["callbacks"])]
         labels = np.asarray(y)
         if library.needs_codes and is_classifier(model) and not is_numbered(np.unique(labels)):
             model = LabelEncodedClassifier(model)

@@ -1,9 +1,11 @@
 """A booster that stops early validates on its own training rows."""
 
+import pickle
+
 import numpy as np
 import pytest
 from catboost import CatBoostClassifier
-from lightgbm import LGBMClassifier, early_stopping
+from lightgbm import LGBMClassifier, early_stopping, record_evaluation
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
@@ -157,3 +159,37 @@ def test_the_users_own_validation_rows_are_used_or_refused():
             model.set_params(preprocessor=StandardScaler()).fit(X[:300], labels[:300], fresh=own)
     by_hand = stopper().fit(X[:300], 1 - y[:300], eval_set=[(X[300:], 1 - y[300:])])
     assert_allclose(member.predict_proba(X), by_hand.predict_proba(X))
+
+
+@pytest.mark.filterwarnings("ignore:Member 'm' is already fitted")
+@pytest.mark.parametrize(
+    ("nest", "metric"), [*((nest, "logloss") for nest in NESTS), (NESTS[0], "auc")]
+)
+def test_xgboost_forgets_how_its_callback_stopped_before(nest, metric):
+    fresh, used = (stopper(callbacks=[EarlyStopping(rounds=3)]) for _ in range(2))
+    used.set_params(n_estimators=40).fit(X, y, eval_set=[(X, y)], verbose=False)
+    before = pickle.dumps(used.callbacks)
+    expected, found = (
+        alone(nest(member.set_params(n_estimators=40, eval_metric=metric))).fit(X, y)
+        for member in (fresh, used)
+    )
+    assert_array_equal(found.oof_predictions_, expected.oof_predictions_)
+    assert_array_equal(found.predict_proba(X), expected.predict_proba(X))
+    assert pickle.dumps(used.callbacks) == before
+
+
+@pytest.mark.filterwarnings("ignore:Only training set found", "ignore:The argument 'eval_set'")
+def test_lightgbm_stops_though_its_callback_was_once_switched_off():
+    fresh, used = (early_stopping(3, verbose=False) for _ in range(2))
+    booster(LGBMClassifier).fit(X, y, eval_set=[(X, y)], callbacks=[used])
+    assert not used.enabled
+    rounds, log = [], {}
+    for callback in (fresh, used):
+        before = pickle.dumps(callback)
+        with config_context(enable_metadata_routing=True):
+            model = alone(booster(LGBMClassifier, n_estimators=200).set_fit_request(callbacks=True))
+            model.fit(X, y, callbacks=[callback, record_evaluation(log)])
+        rounds.append(model.named_estimators_.m.n_estimators_)
+        assert pickle.dumps(callback) == before
+    assert rounds[0] == rounds[1] < 200
+    assert log  # a callback that reports to the user still does

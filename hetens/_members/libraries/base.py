@@ -75,6 +75,10 @@ class Library:
         is_booster = isinstance(model, HistGradientBoostingClassifier)
         return is_booster and params["early_stopping"] is True
 
+    def unused(self, callback: object) -> object:
+        """Return a copy of a callback that stops early, as if it had never run; any other as is."""
+        return callback
+
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         """Return the arguments of ``fit`` that give it rows to stop on."""
         return {"X_val": X, "y_val": y, "sample_weight_val": weights}

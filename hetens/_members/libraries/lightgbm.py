@@ -1,5 +1,6 @@
 """What is peculiar to LightGBM."""
 
+from copy import copy
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,6 +29,13 @@ class LightGBM(Library):
         patience = [params.get(name) for name in _PATIENCE]
         patience += [getattr(call, "stopping_rounds", 0) for call in params.get("callbacks") or []]
         return any((rounds or 0) > 0 for rounds in patience)
+
+    def unused(self, callback: Any) -> object:
+        if hasattr(callback, "stopping_rounds") and hasattr(callback, "enabled"):
+            # It forgets its scores by itself, but stays off after a fit that could not stop.
+            callback = copy(callback)
+            callback.enabled = callback.stopping_rounds > 0
+        return callback
 
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         # 4.7 prefers eval_X and eval_y, but does not encode the labels in those.

@@ -1,8 +1,11 @@
 """What is peculiar to XGBoost."""
 
+from copy import copy
 from typing import Any, ClassVar
 
 from hetens._members.libraries.base import Floats, Library, Params
+
+_MAXIMISED = ("auc", "pre", "map", "ndcg")
 
 
 class XGBoost(Library):
@@ -20,6 +23,19 @@ class XGBoost(Library):
         return bool(params.get("early_stopping_rounds")) or any(
             isinstance(callback, EarlyStopping) for callback in params.get("callbacks") or []
         )
+
+    def unused(self, callback: object) -> object:
+        from xgboost.callback import EarlyStopping
+
+        if not isinstance(callback, EarlyStopping):
+            return callback
+        fresh = copy(callback)
+        fresh.stopping_history, fresh.best_scores, fresh.current_rounds = {}, {}, 0
+        # It also keeps the direction that it guessed from the name of its last metric.
+        for metric in (name for log in callback.stopping_history.values() for name in log):
+            if callback.maximize == (metric != "mape" and metric.startswith(_MAXIMISED)):
+                fresh.maximize = None
+        return fresh
 
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         weighted = None if weights is None else [weights]
