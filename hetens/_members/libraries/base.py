@@ -12,9 +12,12 @@ from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
+from sklearn.utils import check_array
 
 Floats = NDArray[np.float64]
 Params = Mapping[str, Any]
+
+_ROUNDS = ("n_estimators", "max_iter")
 
 
 class Library:
@@ -114,9 +117,12 @@ class Library:
         """Tell a model that can predict as it would have after fewer iterations."""
         return isinstance(model, BaggingClassifier) or hasattr(model, "staged_predict_proba")
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        """Tell whether those predictions are what a fit of fewer iterations would give."""
-        return True
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        """Tell whether a fitted model's stages are what lower values of ``name`` would give."""
+        if isinstance(model, BaggingClassifier):
+            return name == "n_estimators" and hasattr(model.estimators_[0], "predict_proba")
+        # A model with neither of the usual names is taken at the user's word.
+        return name == next((usual for usual in _ROUNDS if usual in params), name)
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         """Return ``predict_proba`` after each count of iterations, or the last if it stopped."""
@@ -130,10 +136,10 @@ class Library:
 
 
 def _bagging_stages(model: BaggingClassifier, X: Any) -> Iterator[Floats]:
-    table = np.asarray(X)
+    table = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
 
     def vote(member: Any, columns: NDArray[np.intp]) -> Floats:
-        probabilities = np.zeros((len(table), len(model.classes_)))
+        probabilities = np.zeros((table.shape[0], len(model.classes_)))
         probabilities[:, member.classes_] = member.predict_proba(table[:, columns])
         return probabilities
 

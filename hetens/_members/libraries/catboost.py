@@ -11,7 +11,12 @@ from sklearn.base import ClassifierMixin
 from hetens._members.libraries.base import Floats, Library, Params
 
 _STOPPING = ("early_stopping_rounds", "od_wait", "od_pval", "od_type", "use_best_model")
-_SHRINKING = ("model_shrink_rate", "monotone_constraints", "langevin", "posterior_sampling")
+_ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
+# These shrink the earlier trees, or cut off the later ones.
+_REVISING = (
+    *("model_shrink_rate", "monotone_constraints", "langevin", "posterior_sampling"),
+    "eval_fraction",
+)
 
 
 class CatBoost(Library):
@@ -68,10 +73,12 @@ class CatBoost(Library):
     def has_stages(self, model: Any) -> bool:
         return True
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        # Left unset, the learning rate and the steps per leaf depend on the number of iterations.
-        is_fixed = {"learning_rate", "eta"} & {*params} and "leaf_estimation_iterations" in params
-        return bool(is_fixed) and not any(params.get(name) for name in _SHRINKING)
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        # Left unset, these depend on the number of iterations.
+        needed = [{"learning_rate", "eta"}, {"leaf_estimation_iterations"}]
+        needed += [{"max_ctr_complexity"}] if model.get_cat_feature_indices() else []
+        is_fixed = all(synonyms & {*params} for synonyms in needed)
+        return name in _ROUNDS and is_fixed and not any(params.get(key) for key in _REVISING)
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         return [self.probabilities(model, X, ntree_end=count) for count in counts]

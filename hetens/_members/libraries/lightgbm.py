@@ -10,6 +10,10 @@ from hetens._members.libraries.base import Floats, Library, Params
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _BOOSTING = ("boosting_type", "boosting", "boost")
+_ROUNDS = (
+    *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
+    *("num_rounds", "nrounds", "num_boost_round", "max_iter"),
+)
 
 
 class LightGBM(Library):
@@ -63,9 +67,10 @@ class LightGBM(Library):
     def has_stages(self, model: Any) -> bool:
         return True
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        # DART rescales the earlier trees.
-        return all(params.get(name) != "dart" for name in _BOOSTING)
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        # Any of its synonyms overrules n_estimators, and DART rescales the earlier trees.
+        counting = [key for key in _ROUNDS if params.get(key) is not None] or ["n_estimators"]
+        return counting == [name] and all(str(params.get(k)).lower() != "dart" for k in _BOOSTING)
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, num_iteration=count) for count in counts]

@@ -58,8 +58,11 @@ class XGBoost(Library):
     def has_stages(self, model: Any) -> bool:
         return True
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        return params.get("booster") in (None, "gbtree") and not params.get("rate_drop")
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        # A forest grows all its trees in one round, and dropout rescales the earlier trees.
+        counts_rounds = name == "n_estimators" and model.get_num_boosting_rounds() == params[name]
+        drops = params.get("rate_drop") or params.get("one_drop")
+        return counts_rounds and params.get("booster") in (None, "gbtree") and not drops
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, iteration_range=(0, count)) for count in counts]

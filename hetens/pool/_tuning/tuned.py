@@ -54,8 +54,9 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         What to maximise: a name in :mod:`hetens.metrics` or scikit-learn, or a scorer. None is AUC.
     staged_param : str, default=None
         The parameter that counts iterations. Settings that differ only in it share one fit, where
-        that gives the same scores. For the three boosting libraries, bagging, and any model with
-        ``staged_predict_proba``, also at the end of a pipeline.
+        that gives the same scores, and are otherwise fitted apart. For the three boosting
+        libraries, bagging, and any model with ``staged_predict_proba``, also at the end of a
+        pipeline.
     max_rows : int, default=None
         ``fit`` refuses more rows than this, before any work.
     pos_label : int, bool or str, default=None
@@ -222,24 +223,20 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
     ) -> Iterator[tuple[int, float]]:
         """Yield each setting's position and its score on the held-out half."""
         train, test = _halves(rows, seed)
-        staged = self.staged_param or ""
-        shared = [s | {staged: None} if self._shares_fits(s) else s for s in settings]
-        for first, setting in enumerate(shared):
-            if shared.index(setting) < first:
-                continue
-            positions = [i for i, other in enumerate(shared) if other == setting]
-            counts = [settings[i].get(staged, 0) for i in positions]
-            longest = settings[positions[np.argmax(counts)]]
-            model = self._fit_setting(longest, _safe_indexing(X, train), rows.take(train), seed)
-            outputs = _predict(model, _safe_indexing(X, test), counts)
-            for position, probabilities in zip(positions, outputs, strict=True):
-                yield position, self._score(probabilities, rows.take(test))
-
-    def _shares_fits(self, setting: Setting) -> bool:
-        last = _last_step(self._with(setting))
-        library, params = library_of(last), own_params(last)
-        can_share = library.stages_equal_fits(params) and not library.stops_early(last, params)
-        return self.staged_param is not None and can_share
+        staged, outputs = self.staged_param or "", dict[int, NDArray[np.float64]]()
+        counts = {i: s[staged] for i, s in enumerate(settings) if _is_count(s.get(staged))}
+        # The longest fits come first, since their stages may stand for the shorter ones.
+        for position in sorted(range(len(settings)), key=lambda i: -counts.get(i, 0)):
+            setting = settings[position]
+            if position not in outputs:
+                model = self._fit_setting(setting, _safe_indexing(X, train), rows.take(train), seed)
+                alike, count = [position], counts.get(position)
+                if count and _stages_equal_fits(model, staged):
+                    shorter = (i for i in counts if counts[i] < count)
+                    alike += [i for i in shorter if settings[i] | {staged: count} == setting]
+                found = _predict(model, _safe_indexing(X, test), [counts.get(i, 0) for i in alike])
+                outputs |= dict(zip(alike, found, strict=True))
+            yield position, self._score(outputs.pop(position), rows.take(test))
 
     def _with(self, setting: Setting) -> Any:
         values = {name: clone_member(value) for name, value in setting.items()}
@@ -267,6 +264,20 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
             tags.input_tags = inner.input_tags
             tags.classifier_tags = inner.classifier_tags or tags.classifier_tags
         return tags
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and bool(value > 0)
+
+
+def _stages_equal_fits(model: Any, staged: str) -> bool:
+    """Tell a fitted model whose stages are what lower values of ``staged`` would give."""
+    last, (path, _, name) = _last_step(model), staged.rpartition("__")
+    library, params = library_of(last), own_params(last)
+    if _unwrap(model.get_params().get(path) if path else model) is not last:
+        return False
+    can_share = library.has_stages(last) and not library.stops_early(last, params)
+    return can_share and library.stages_equal_fits(last, params, name)
 
 
 def _last_step(model: Any) -> Any:
