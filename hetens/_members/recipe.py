@@ -148,8 +148,9 @@ def fill_in(estimator: Any, seed: int, rows: LabelledRows | None = None) -> Any:
         if name.endswith("__shuffle") and np.iterable(values) and not all(values)
     }
     for path, part in found.items():
-        # A seed must suit each of a search's candidates.
-        params = own_params(part) | ({"shuffle": False} if f"{path}shuffle" in unshuffled else {})
+        params = own_params(part)
+        if f"{path}shuffle" in unshuffled:  # a seed must suit each of a search's candidates
+            params = params | {"shuffle": False}
         # Parts get different seeds, or two forests in one vote would be the same forest.
         own_seed = seed_for(seed, f"{path}random_state") if path else seed
         _set(part, library_of(part).seeding(part, params, own_seed, searched))
