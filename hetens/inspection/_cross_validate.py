@@ -63,6 +63,8 @@ def cross_validate_blend(
         - ``lead``, ``lead_low``, ``lead_high``: its lead over the best single member, on the same
           rows. That member is chosen on the other folds too.
 
+        The intervals are NaN where those of :func:`evaluate` would be.
+
     See Also
     --------
     evaluate : Score a model on fresh rows.
@@ -115,11 +117,15 @@ def cross_validate_blend(
     probed = np.stack([predictions[: len(probe)] for predictions in by_fold])
     predictions = np.concatenate([predictions[len(probe) :] for predictions in by_fold])
     scored = rows.take(np.concatenate([test for _, test in folds]))
-    score, resampled = Bootstrap(scored, _N_RESAMPLES, held_out.seed).scores(predictions, scorer)
+    bootstrap = Bootstrap(scored, _N_RESAMPLES, held_out.seed)
+    score, resampled = bootstrap.scores(predictions, scorer)
+    # A lead may well be exactly 0, so its interval is blank only where that of the score is.
+    is_blank = np.isnan(bootstrap.interval(resampled[:, :-1], bounds))
 
     def interval(value: Floats, draws: Floats, probed: Floats) -> Floats:
         widening = 1 if follows_time else np.sqrt(1 + _instability(probed))
-        return value + widening * (np.quantile(draws, bounds, axis=0) - value)
+        ends = value + widening * (bootstrap.quantiles(draws, bounds) - value)
+        return np.where(is_blank, np.nan, ends)
 
     own = score[:-1], resampled[:, :-1], probed[:, :, :-1]
     lead = own[0] - score[-1], own[1] - resampled[:, -1:], own[2] - probed[:, :, -1:]

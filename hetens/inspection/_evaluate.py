@@ -37,7 +37,8 @@ def evaluate(
     """Score the blend and each calibrated member on rows that the model has not seen.
 
     The intervals are percentile bootstrap intervals. They say how the scores would vary on other
-    customers of the same kind, and not how another fit would do.
+    customers of the same kind, and not how another fit would do. They are NaN if a class has under
+    10 rows or groups, and widened if under 30. Under 100, one without any width is NaN too.
 
     Parameters
     ----------
@@ -109,7 +110,7 @@ def evaluate(
     bootstrap, tables = Bootstrap(rows, n_resamples, draw_seed(random_state)), {}
     for name, scorer in scorers.items():
         score, resampled = bootstrap.scores(P.astype(np.float64), scorer)
-        low, high = np.quantile(resampled, bounds, axis=0)
+        low, high = bootstrap.interval(resampled, bounds)
         tables[name] = pd.DataFrame({"score": score, "low": low, "high": high}, [*predictions])
     return pd.concat(tables, axis=1).rename_axis(index="model")
 

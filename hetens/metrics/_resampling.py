@@ -1,23 +1,28 @@
 """Score fixed predictions on a thousand bootstrap resamples, at about the cost of a few."""
 
+import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn import metrics
 
 from hetens._utils.labelled_rows import LabelledRows
+from hetens.exceptions import DataWarning
 from hetens.metrics._any_scorer import metric_of
 from hetens.metrics._auc import Auc
 from hetens.metrics._blends import HALF
-from hetens.metrics._cutoffs import RankingKernel
+from hetens.metrics._cutoffs import Indices, RankingKernel
 from hetens.metrics._inputs import Floats, ScoredRows
 from hetens.metrics._objective import any_objective, has_fast_path, ranking_kernel
 
 # Beyond these, rows are drawn in random bundles, and neighbouring scores share a cut-off.
 _MOST_UNITS, _MOST_CUTOFFS = 2000, 1000
+# A resample holds only the kinds of customer that the rows do. With fewer than these in a class,
+# an interval is blank, is widened, or is blank if it has no width.
+_FEWEST, _FEW, _MANY = 10, 30, 100
 
 
 class Bootstrap:
@@ -31,6 +36,15 @@ class Bootstrap:
             raise ValueError("An interval needs rows of at least two groups, and there is one.")
         self.units = (rng.permutation(units.max() + 1) % n_units)[units]
         self.weights = rows.metadata.get("sample_weight", np.ones(len(units)))
+        self.least = _smallest_class(rows.codes, units, self.weights)
+        if self.least < _FEWEST:
+            unit = "group" if "groups" in rows.metadata else "row"
+            warnings.warn(
+                f"A class has only {self.least} {unit}(s), or weights that are worth as few, so "
+                f"the intervals are blank. They need {_FEWEST} of each class.",
+                DataWarning,
+                stacklevel=3,
+            )
         counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_resamples)
         counts = np.vstack([np.ones(n_units), counts])
         # Few metrics are defined on a resample that has lost a class.
@@ -46,6 +60,20 @@ class Bootstrap:
         if (found := self._quick_scores(P, scorer)) is None:
             found = [exact, *self._slow_scores(P, scorer)]
         return exact, np.array(found)[1:] + (exact - found[0])
+
+    def quantiles(self, resampled: Floats, tails: Floats) -> Floats:
+        """Return the two ends of each column's interval, or NaN where a class is too small."""
+        if self.least < _FEWEST:
+            return np.full((2, *resampled.shape[1:]), np.nan)
+        if (n := self.least) < _FEW:  # Hesterberg's expanded percentiles
+            tails = stats.norm.cdf(stats.t.ppf(tails, n - 1) * np.sqrt(n / (n - 1)))
+        return np.quantile(resampled, tails, axis=0)
+
+    def interval(self, resampled: Floats, tails: Floats) -> Floats:
+        """Return those ends, or NaN where they meet, as when a few churners all rank first."""
+        ends = self.quantiles(resampled, tails)
+        is_flat = np.isclose(ends[0], ends[1], rtol=1e-12, atol=1e-12)
+        return np.where(is_flat & (self.least < _MANY), np.nan, ends)
 
     def _quick_scores(self, P: Floats, scorer: Any) -> Any:
         if not has_fast_path(scorer):
@@ -96,6 +124,13 @@ def score_columns(P: Floats, rows: LabelledRows, scorer: Any) -> Floats:
     given = {name: rows.metadata.get(name) for name in ("sample_weight", "clv")}
     objective = any_objective(P, rows.encoded, scorer, pos_label=rows.pos_label, **given)
     return objective(np.eye(P.shape[1]))
+
+
+def _smallest_class(codes: Indices, units: Indices, weights: Floats) -> int:
+    """Return how many units of equal weight would tell as much as the weakest class's do."""
+    totals = sparse.csr_array((weights / weights.max(), (codes, units)))
+    sums, squares = totals.sum(axis=1), totals.power(2).sum(axis=1)
+    return round((sums[squares > 0] ** 2 / squares[squares > 0]).min())
 
 
 def _row_scores(P: Floats, y: Any, metric: Any) -> Floats:

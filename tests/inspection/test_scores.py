@@ -16,6 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens._utils.labelled_rows import LabelledRows
 from hetens.comparison import compare
+from hetens.exceptions import DataWarning
 from hetens.inspection import cross_validate_blend, evaluate
 from hetens.metrics import Blend, Bootstrap, empb_score, get_scorer
 from hetens.selectors import BaseSelector, StackingSelector, get_selector
@@ -204,6 +205,58 @@ def test_intervals_agree_with_scipy_and_copies_of_a_customer_do_not_narrow_them(
     copies = np.tile(np.arange(400), 9)
     assert_allclose(interval(X_new[copies], y_new[copies], groups=copies), expected, atol=0.01)
     assert np.ptp(interval(X_new[copies], y_new[copies])) < np.ptp(expected) / 2
+
+
+def few_churners(n_churners, shift=1.0, seed=0):
+    labels = (np.arange(300) < n_churners).astype(int)
+    return stats.norm.cdf(np.random.default_rng(seed).normal(shift * labels) / 9)[:, None], labels
+
+
+def one_column(P, labels):
+    return Ensemble([Column(0)], cv="prefit", calibrator=None, selector="avgs").fit(P, labels)
+
+
+@pytest.mark.parametrize(
+    ("n_churners", "given"),
+    [
+        (1, {}),
+        (9, {}),
+        (60, {"groups": np.arange(300) // 20}),
+        (60, {"sample_weight": 1.0 * (np.arange(300) > 56)}),
+        (60, {"sample_weight": np.where(np.arange(300) < 2, 100.0, 1)}),
+    ],
+)
+def test_a_handful_of_churners_give_a_score_without_an_interval(n_churners, given):
+    model, scoring = one_column(*few_churners(60)), ["roc_auc", "empc", "balanced_accuracy"]
+    with pytest.warns(DataWarning, match="intervals are blank"):
+        table = evaluate(model, *few_churners(n_churners), scoring=scoring, n_resamples=20, **given)
+    assert table.loc["blend"].isna().tolist() == [False, True, True] * 3
+
+
+def test_a_handful_of_churners_give_a_cross_fitted_score_without_an_interval():
+    with pytest.warns(DataWarning, match="only 6 row"):
+        found = cross_validate_blend(one_column(*few_churners(6))).iloc[0]
+    assert found.index[found.isna()].tolist() == ["low", "high", "lead_low", "lead_high"]
+
+
+@pytest.mark.parametrize(("n_churners", "end"), [(12, np.nan), (120, 1)])
+def test_perfect_separation_is_believed_only_of_many(n_churners, end):
+    rows = few_churners(n_churners, shift=12)
+    model = one_column(*rows)
+    found = evaluate(model, *rows, scoring=["roc_auc", "neg_log_loss"]).loc["blend"]
+    assert_allclose(found["roc_auc"], [1, end, end])
+    assert found["neg_log_loss", "low"] < found["neg_log_loss", "high"]
+    assert_allclose(cross_validate_blend(model)[["low", "lead_low"]], [[end, end - 1]], atol=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_churners", [10, 30])
+def test_intervals_of_few_churners_cover_the_true_auc(n_churners):
+    model, truth = one_column(*few_churners(60)), stats.norm.cdf(np.sqrt(0.5))
+    given = {"scoring": "roc_auc", "n_resamples": 200, "sample_weight": np.full(300, 0.1)}
+    tables = (evaluate(model, *few_churners(n_churners, seed=s), **given) for s in range(60))
+    _, low, high = np.transpose([table.loc["blend"] for table in tables])
+    assert np.mean((low < truth) & (truth < high)) > 0.85
 
 
 def test_the_report_of_a_single_model():
