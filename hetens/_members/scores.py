@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetens._members.categories import check_categories
 from hetens._members.libraries import library_of
 from hetens._members.parts import gives_probabilities
 from hetens._tables.containers import count_rows
@@ -13,6 +14,7 @@ from hetens._utils.labels import model_attribute
 
 def raw_scores(member: Any, X: Any, classes: NDArray[Any], positive: int) -> NDArray[np.float64]:
     """Return probabilities, else margins: of ``classes[positive]`` for two classes, else of all."""
+    check_categories(member, X)
     method = "predict_proba" if gives_probabilities(member) else "decision_function"
     if method == "predict_proba":
         output = np.asarray(library_of(member).probabilities(member, X), dtype=np.float64)

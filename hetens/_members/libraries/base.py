@@ -1,12 +1,13 @@
 """scikit-learn's conventions, from which the other libraries' modules say how they depart."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import mutual_info_classif
@@ -102,6 +103,13 @@ class Library:
     def needs_plain_names(self, columns: list[Any] | None) -> bool:
         return any(set(str(name)) & set(self.refused_in_names) for name in columns or [])
 
+    def misreads(self, model: Any, X: Any) -> bool:
+        """Tell a fitted model that would take values for the codes of categories, or the reverse.
+
+        scikit-learn and CatBoost know a category by its value, in any container.
+        """
+        return False
+
     def probabilities(self, model: Any, X: Any) -> Floats:
         return model.predict_proba(X)
 
@@ -133,6 +141,18 @@ class Library:
             if count in counts:
                 kept[count] = probabilities
         return [kept.get(count, probabilities) for count in counts]
+
+
+def are_codes(categories: Iterable[object]) -> bool:
+    """Tell the categories 0, 1, ..., which a booster reads alike as values and as codes."""
+    return all(category == code for code, category in enumerate(categories))
+
+
+def hides_numbers(X: object) -> bool:
+    """Tell a frame in which a booster would find codes in the place of numbers."""
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else []
+    found = (dtype.categories for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype))
+    return any(pd.api.types.is_numeric_dtype(own) and not are_codes(own) for own in found)
 
 
 def _bagging_stages(model: BaggingClassifier, X: Any) -> Iterator[Floats]:

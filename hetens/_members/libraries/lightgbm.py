@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from hetens._members.libraries.base import Floats, Library, Params
+from hetens._members.libraries.base import Floats, Library, Params, are_codes, hides_numbers
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _BOOSTING = ("boosting_type", "boosting", "boost")
@@ -55,6 +55,13 @@ class LightGBM(Library):
     def needs_plain_names(self, columns: list[Any] | None) -> bool:
         # For an array, some versions make up names and then warn that they are missing.
         return columns is None or super().needs_plain_names(columns)
+
+    def misreads(self, model: Any, X: Any) -> bool:
+        learnt = getattr(model, "booster_", model).pandas_categorical
+        if learnt is None:
+            return hides_numbers(X)
+        # It checks one pandas frame against another by itself.
+        return not isinstance(X, pd.DataFrame) and not all(map(are_codes, learnt))
 
     def probabilities(self, model: Any, X: Any) -> Floats:
         # Version 4.6 warns that an array lacks the names which it made up for one.

@@ -3,7 +3,10 @@
 from copy import copy
 from typing import Any, ClassVar
 
-from hetens._members.libraries.base import Floats, Library, Params
+import narwhals.stable.v2 as nw
+
+from hetens._members.libraries.base import Floats, Library, Params, are_codes, hides_numbers
+from hetens._tables.containers import as_frame
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 
@@ -42,7 +45,25 @@ class XGBoost(Library):
         return {"eval_set": [(X, y)], "sample_weight_eval_set": weighted, "verbose": False}
 
     def columns(self, model: Any) -> list[str] | None:
-        return (model.get_booster() if hasattr(model, "get_booster") else model).feature_names
+        return _booster(model).feature_names
+
+    def misreads(self, model: Any, X: Any) -> bool:
+        booster = _booster(model)
+        n_learnt = (booster.feature_types or []).count("c")
+        if not n_learnt:
+            return hides_numbers(X)
+        dtypes = [] if as_frame(X) is None else nw.from_native(X).schema.dtypes()
+        n_given = sum(dtype in (nw.Categorical, nw.Enum) for dtype in dtypes)
+        if n_given >= n_learnt:
+            return n_given > n_learnt and hides_numbers(X)
+        try:
+            learnt = booster.get_categories(export_to_arrow=True).to_arrow()
+        except (AttributeError, ImportError):
+            # It shows them from 3.1 on, and only through pyarrow. A model that had no frame, or
+            # was told its columns' types, has learnt from codes.
+            is_told = model is not booster and model.feature_types is not None
+            return booster.feature_names is not None and not is_told
+        return not all(are_codes(own.to_pylist()) for _, own in learnt if own is not None)
 
     def native_probabilities(self, booster: Any, X: Any) -> Floats:
         from xgboost import DMatrix  # inplace_predict refuses a linear booster
@@ -66,3 +87,7 @@ class XGBoost(Library):
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, iteration_range=(0, count)) for count in counts]
+
+
+def _booster(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model

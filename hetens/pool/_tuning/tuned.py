@@ -14,6 +14,7 @@ from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._members.categories import check_categories
 from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import SCIKIT_LEARN, library_of
 from hetens._members.parts import FitsOwnParts, own_params
@@ -171,6 +172,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self, "best_estimator_")
         model = self.best_estimator_
+        check_categories(model, X)
         return np.asarray(library_of(model).probabilities(model, self._read(X)), dtype=np.float64)
 
     def predict(self, X: Any) -> NDArray[Any]:
