@@ -1,20 +1,24 @@
 """scikit-learn's conventions, from which the other libraries' modules say how they depart."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
+from sklearn.utils import check_array
 
 Floats = NDArray[np.float64]
 Params = Mapping[str, Any]
+
+_ROUNDS = ("n_estimators", "max_iter")
 
 
 class Library:
@@ -55,10 +59,12 @@ class Library:
 
         ``searched`` names the parameters that a search will set.
         """
-        if isinstance(model, TargetEncoder) and params.get("random_state", "") is not None:
+        if isinstance(model, TargetEncoder):
+            if not params.get("shuffle", True):
+                return {}  # its folds would refuse a seed
             # From scikit-learn 1.9 on, only its splitter takes a seed.
-            shuffles = isinstance(params["cv"], int) and params.get("shuffle", True)
-            if shuffles and params.get("random_state", "deprecated") == "deprecated":
+            is_unset = params.get("random_state", "deprecated") == "deprecated"
+            if is_unset and isinstance(params["cv"], int):
                 return {"cv": StratifiedKFold(params["cv"], shuffle=True, random_state=seed)}
         if params.get("score_func", "") is mutual_info_classif:
             return {"score_func": partial(mutual_info_classif, random_state=seed)}
@@ -72,6 +78,10 @@ class Library:
     def stops_early(self, model: Any, params: Params) -> bool:
         is_booster = isinstance(model, HistGradientBoostingClassifier)
         return is_booster and params["early_stopping"] is True
+
+    def unused(self, callback: object) -> object:
+        """Return a copy of a callback that stops early, as if it had never run; any other as is."""
+        return callback
 
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         """Return the arguments of ``fit`` that give it rows to stop on."""
@@ -93,6 +103,13 @@ class Library:
     def needs_plain_names(self, columns: list[Any] | None) -> bool:
         return any(set(str(name)) & set(self.refused_in_names) for name in columns or [])
 
+    def misreads(self, model: Any, X: Any) -> bool:
+        """Tell a fitted model that would take values for the codes of categories, or the reverse.
+
+        scikit-learn and CatBoost know a category by its value, in any container.
+        """
+        return False
+
     def probabilities(self, model: Any, X: Any) -> Floats:
         return model.predict_proba(X)
 
@@ -108,9 +125,12 @@ class Library:
         """Tell a model that can predict as it would have after fewer iterations."""
         return isinstance(model, BaggingClassifier) or hasattr(model, "staged_predict_proba")
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        """Tell whether those predictions are what a fit of fewer iterations would give."""
-        return True
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        """Tell whether a fitted model's stages are what lower values of ``name`` would give."""
+        if isinstance(model, BaggingClassifier):
+            return name == "n_estimators" and hasattr(model.estimators_[0], "predict_proba")
+        # A model with neither of the usual names is taken at the user's word.
+        return name == next((usual for usual in _ROUNDS if usual in params), name)
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         """Return ``predict_proba`` after each count of iterations, or the last if it stopped."""
@@ -123,11 +143,23 @@ class Library:
         return [kept.get(count, probabilities) for count in counts]
 
 
+def are_codes(categories: Iterable[object]) -> bool:
+    """Tell the categories 0, 1, ..., which a booster reads alike as values and as codes."""
+    return all(category == code for code, category in enumerate(categories))
+
+
+def hides_numbers(X: object) -> bool:
+    """Tell a frame in which a booster would find codes in the place of numbers."""
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else []
+    found = (dtype.categories for dtype in dtypes if isinstance(dtype, pd.CategoricalDtype))
+    return any(pd.api.types.is_numeric_dtype(own) and not are_codes(own) for own in found)
+
+
 def _bagging_stages(model: BaggingClassifier, X: Any) -> Iterator[Floats]:
-    table = np.asarray(X)
+    table = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
 
     def vote(member: Any, columns: NDArray[np.intp]) -> Floats:
-        probabilities = np.zeros((len(table), len(model.classes_)))
+        probabilities = np.zeros((table.shape[0], len(model.classes_)))
         probabilities[:, member.classes_] = member.predict_proba(table[:, columns])
         return probabilities
 

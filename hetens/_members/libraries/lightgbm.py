@@ -1,14 +1,19 @@
 """What is peculiar to LightGBM."""
 
+from copy import copy
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from hetens._members.libraries.base import Floats, Library, Params
+from hetens._members.libraries.base import Floats, Library, Params, are_codes, hides_numbers
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _BOOSTING = ("boosting_type", "boosting", "boost")
+_ROUNDS = (
+    *("num_iterations", "num_iteration", "n_iter", "num_tree", "num_trees", "num_round"),
+    *("num_rounds", "nrounds", "num_boost_round", "max_iter"),
+)
 
 
 class LightGBM(Library):
@@ -29,6 +34,13 @@ class LightGBM(Library):
         patience += [getattr(call, "stopping_rounds", 0) for call in params.get("callbacks") or []]
         return any((rounds or 0) > 0 for rounds in patience)
 
+    def unused(self, callback: Any) -> object:
+        if hasattr(callback, "stopping_rounds") and hasattr(callback, "enabled"):
+            # It forgets its scores by itself, but stays off after a fit that could not stop.
+            callback = copy(callback)
+            callback.enabled = callback.stopping_rounds > 0
+        return callback
+
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         # 4.7 prefers eval_X and eval_y, but does not encode the labels in those.
         return {
@@ -44,6 +56,13 @@ class LightGBM(Library):
         # For an array, some versions make up names and then warn that they are missing.
         return columns is None or super().needs_plain_names(columns)
 
+    def misreads(self, model: Any, X: Any) -> bool:
+        learnt = getattr(model, "booster_", model).pandas_categorical
+        if learnt is None:
+            return hides_numbers(X)
+        # It checks one pandas frame against another by itself.
+        return not isinstance(X, pd.DataFrame) and not all(map(are_codes, learnt))
+
     def probabilities(self, model: Any, X: Any) -> Floats:
         # Version 4.6 warns that an array lacks the names which it made up for one.
         names = list(getattr(model, "feature_names_in_", [""]))
@@ -55,9 +74,10 @@ class LightGBM(Library):
     def has_stages(self, model: Any) -> bool:
         return True
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        # DART rescales the earlier trees.
-        return all(params.get(name) != "dart" for name in _BOOSTING)
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        # Any of its synonyms overrules n_estimators, and DART rescales the earlier trees.
+        counting = [key for key in _ROUNDS if params.get(key) is not None] or ["n_estimators"]
+        return counting == [name] and all(str(params.get(k)).lower() != "dart" for k in _BOOSTING)
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, num_iteration=count) for count in counts]

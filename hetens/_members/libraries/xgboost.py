@@ -1,8 +1,14 @@
 """What is peculiar to XGBoost."""
 
+from copy import copy
 from typing import Any, ClassVar
 
-from hetens._members.libraries.base import Floats, Library, Params
+import narwhals.stable.v2 as nw
+
+from hetens._members.libraries.base import Floats, Library, Params, are_codes, hides_numbers
+from hetens._tables.containers import as_frame
+
+_MAXIMISED = ("auc", "pre", "map", "ndcg")
 
 
 class XGBoost(Library):
@@ -21,12 +27,43 @@ class XGBoost(Library):
             isinstance(callback, EarlyStopping) for callback in params.get("callbacks") or []
         )
 
+    def unused(self, callback: object) -> object:
+        from xgboost.callback import EarlyStopping
+
+        if not isinstance(callback, EarlyStopping):
+            return callback
+        fresh = copy(callback)
+        fresh.stopping_history, fresh.best_scores, fresh.current_rounds = {}, {}, 0
+        # It also keeps the direction that it guessed from the name of its last metric.
+        for metric in (name for log in callback.stopping_history.values() for name in log):
+            if callback.maximize == (metric != "mape" and metric.startswith(_MAXIMISED)):
+                fresh.maximize = None
+        return fresh
+
     def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
         weighted = None if weights is None else [weights]
         return {"eval_set": [(X, y)], "sample_weight_eval_set": weighted, "verbose": False}
 
     def columns(self, model: Any) -> list[str] | None:
-        return (model.get_booster() if hasattr(model, "get_booster") else model).feature_names
+        return _booster(model).feature_names
+
+    def misreads(self, model: Any, X: Any) -> bool:
+        booster = _booster(model)
+        n_learnt = (booster.feature_types or []).count("c")
+        if not n_learnt:
+            return hides_numbers(X)
+        dtypes = [] if as_frame(X) is None else nw.from_native(X).schema.dtypes()
+        n_given = sum(dtype in (nw.Categorical, nw.Enum) for dtype in dtypes)
+        if n_given >= n_learnt:
+            return n_given > n_learnt and hides_numbers(X)
+        try:
+            learnt = booster.get_categories(export_to_arrow=True).to_arrow()
+        except (AttributeError, ImportError):
+            # It shows them from 3.1 on, and only through pyarrow. A model that had no frame, or
+            # was told its columns' types, has learnt from codes.
+            is_told = model is not booster and model.feature_types is not None
+            return booster.feature_names is not None and not is_told
+        return not all(are_codes(own.to_pylist()) for _, own in learnt if own is not None)
 
     def native_probabilities(self, booster: Any, X: Any) -> Floats:
         from xgboost import DMatrix  # inplace_predict refuses a linear booster
@@ -42,8 +79,15 @@ class XGBoost(Library):
     def has_stages(self, model: Any) -> bool:
         return True
 
-    def stages_equal_fits(self, params: Params) -> bool:
-        return params.get("booster") in (None, "gbtree") and not params.get("rate_drop")
+    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+        # A forest grows all its trees in one round, and dropout rescales the earlier trees.
+        counts_rounds = name == "n_estimators" and model.get_num_boosting_rounds() == params[name]
+        drops = params.get("rate_drop") or params.get("one_drop")
+        return counts_rounds and params.get("booster") in (None, "gbtree") and not drops
 
     def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, iteration_range=(0, count)) for count in counts]
+
+
+def _booster(model: Any) -> Any:
+    return model.get_booster() if hasattr(model, "get_booster") else model
