@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from hetens._tables.containers import check_table
-from hetens._tables.survey import survey_table
+from hetens._tables.survey import find_customers
 from hetens._utils.alignment import check_same_order
 from hetens._utils.churn_column import check_classifier
 from hetens._utils.labelled_rows import LabelledRows
@@ -124,9 +124,9 @@ def _read_rows(model: Any, X: Any, y: ArrayLike, churn: Any, given: dict[str, An
             "Give rows of each of those classes, labelled alike."
         )
     X, metadata = check_table(X, len(codes)), check_row_metadata(given, len(codes))
-    if "groups" not in metadata:
-        table = survey_table(X, [model])
-        metadata |= {} if table is None or table.customers is None else {"groups": table.customers}
+    customers = None if "groups" in metadata else find_customers(X, model)
+    if customers is not None and customers.groups is not None:
+        metadata["groups"] = customers.groups
     churn = resolve_pos_label(classes, churn) if len(classes) == 2 else None
     return LabelledRows(classes, codes, churn, metadata)
 
