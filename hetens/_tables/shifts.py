@@ -4,13 +4,14 @@ Broken is a column that was emptied, is in another unit, has had a category rena
 of last activity that have moved on. Any other departure from training is at most suspect.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens._tables.cells import Floats, quote
+from hetens._tables.cells import FEW, Floats, quote
 from hetens._tables.names import marks_a_start, marks_the_last
 from hetens._tables.raw import Key
 from hetens._tables.summary import Summary, show, state_shares, tolerated
@@ -26,7 +27,10 @@ SNAPSHOT_ADVICE = (
 
 _COMMON = 0.05  # a share of the rows; all but that is nearly all of them
 _PLAINLY = 0.2  # a change in the share of the rows
+_ABOUT = 0.1  # of a category's share
 _BEYOND_CHANCE = 3  # standard errors
+
+_Test = Callable[[int], bool]
 
 
 class Shift(NamedTuple):
@@ -47,14 +51,17 @@ def find_shifts(table: CleanTable, summaries: list[Summary], suspects: list[int]
     if len(table) < LEAST_ROWS:
         return [shift for c in columns.values() if (shift := c.moved_on() or c.oddity())]
     rescalings = {j: find_rescaling(c.values, c.summary) for j, c in columns.items()}
-    # In a segment, such as the business customers, other columns differ from training too.
-    others = (j for j in range(len(names)) if not ((r := rescalings.get(j)) and r.is_no_tail))
-    is_segment = any(rescalings.values()) and any(
-        _Column(j, names[j], table, summaries[j]).has_moved() for j in others
-    )
+
+    def is_segment(own: int) -> bool:
+        # Among the business customers, say, other columns differ from training too.
+        others = (j for j in range(len(names)) if not ((r := rescalings.get(j)) and r.is_no_tail))
+        return any(
+            _Column(j, names[j], table, summaries[j]).has_moved() for j in others if j != own
+        )
+
     for j, column in columns.items():
-        shifts = [column.rescaled(rescalings[j], is_segment), column.moved_on(), column.renamed()]
-        shifts += [column.emptied(), column.unseen(), column.outside()]
+        shifts = [column.rescaled(rescalings[j], is_segment), column.renamed(is_segment)]
+        shifts += [column.moved_on(), column.emptied(), column.unseen(), column.outside()]
         found += sorted(filter(None, shifts), key=lambda shift: not shift.is_broken)[:1]
     return found
 
@@ -95,15 +102,15 @@ class _Column:
             change += ", where its blanks gave the label away"
         return self._shift(is_broken, change, self.is_blank)
 
-    def rescaled(self, found: Rescaling | None, is_segment: bool) -> Shift | None:
+    def rescaled(self, found: Rescaling | None, is_segment: _Test) -> Shift | None:
         if found is None:
             return None
         size = f"{found.factor:.3g} times" if found.factor > 1 else f"1/{1 / found.factor:.3g} of"
-        is_broken = found.is_sure or (found.is_no_tail and not is_segment)
+        is_broken = found.is_sure or (found.is_no_tail and not is_segment(self.position))
         change = f"its values are about {size} those of training, as in another unit"
         return self._shift(is_broken, change, ~self.is_blank)
 
-    def renamed(self) -> Shift | None:
+    def renamed(self, is_segment: _Test) -> Shift | None:
         if "range" in self.summary:
             return None
         then, now = self.summary["shares"][:-1], state_shares(self.values, self.summary)[:-1]
@@ -115,10 +122,14 @@ class _Column:
         # A CSV reader turns categories such as "None" and "NA" into blanks.
         rows = self.is_new | (self.is_blank & (self.summary["blank"] < RARELY_BLANK))
         heirs = pd.Series(self.new[rows]).fillna("").value_counts()[: is_gone.sum()]
-        now = np.append(now[kept], heirs.sum() / len(self.values))
-        then = np.append(then[kept], then[is_gone].sum())
-        is_kept = np.abs(now - then) <= _PLAINLY * then + self._noise(then)
-        if not is_kept.all() or then[-1] <= self._noise(then[-1]):
+        if len(heirs) < is_gone.sum():
+            return None
+        now = np.append(now[kept], heirs / len(self.values))
+        then = np.append(then[kept], np.sort(then[is_gone])[::-1])
+        if (np.abs(now - then) > np.minimum(_ABOUT * then + self._noise(then), then / 2)).any():
+            return None
+        # Of many categories, such as job titles, any segment has some of its own.
+        if (len(heirs) > 1 or self.summary["n_categories"] > FEW) and is_segment(self.position):
             return None
         lost = [self.cleaner.categories_[self.name][i] for i in np.flatnonzero(is_gone)]
         change = f"it no longer holds {quote(lost)}, but the unseen {quote([*heirs.index])}"

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetens._tables.cells import FEW, Floats
+from hetens._tables.cells import FEW, LARGEST_EXACT, Floats
 from hetens._tables.summary import Summary, typical_values
 
 _LEAST_FACTOR = 3
 _ALIKE = 1.5  # the ratio within which two quantiles are the same
+_WIDE = 10  # the ratio of two values that have another number of digits
+_FINEST_STEP = 1e-4
 _FAR = 20  # times the end of the training range
 
 
@@ -49,13 +51,19 @@ def find_rescaling(values: Floats, summary: Summary) -> Rescaling | None:
     # A tail is cut off where it is densest. A whole column thins out toward its edge.
     first, third = np.quantile(sizes, [0.25, 0.75])
     thins_out = _ALIKE * (first - sizes[0]) > third - first > 0
-    # Whole euros become hundreds of cents, and whole days become fractions of a month.
-    step = _step(present) / _step(np.append(then, summary["levels"]))
-    is_regrained = 2 * away * np.log(step) > away * np.log(factor)
-    is_sure = gap > np.log(_FAR) or (is_regrained and len(np.unique(present)) > FEW)
-    return Rescaling(
-        factor, bool(is_sure or is_regrained or thins_out or gap > np.log(2)), bool(is_sure)
-    )
+    is_sure = gap > np.log(_FAR) or _is_regrained(present, np.r_[then, summary["levels"]], factor)
+    is_no_tail = is_sure or (len(ratios) > 2 and (thins_out or gap > np.log(2)))
+    return Rescaling(factor, bool(is_no_tail), bool(is_sure))
+
+
+def _is_regrained(now: Floats, then: Floats, factor: float) -> bool:
+    """Tell that the steps have scaled too, as whole euros become hundreds of cents."""
+    sizes = np.unique(np.abs(now[now != 0]))
+    change = _step(sizes) / _step(then)
+    # Where a number of digits is kept, and not of decimals, larger values have larger steps anyway.
+    largest = sizes[sizes >= _WIDE * sizes[0]][-FEW:]
+    keeps_decimals = len(largest) and _step(largest) == _step(sizes)
+    return bool(keeps_decimals and 2 * np.log(change) / np.log(factor) > 1 and len(sizes) > 2 * FEW)
 
 
 def _times(ratio: float | Floats) -> Floats:
@@ -63,5 +71,6 @@ def _times(ratio: float | Floats) -> Floats:
 
 
 def _step(values: Floats) -> int:
-    """Return the largest step, in millionths, of which all these values are multiples."""
-    return max(int(np.gcd.reduce(np.rint(values.clip(-1e12, 1e12) * 1e6).astype(np.int64))), 1)
+    """Return the largest multiple of the finest step of which all these values are multiples."""
+    counts = np.rint(values / _FINEST_STEP).clip(-LARGEST_EXACT, LARGEST_EXACT)
+    return max(int(np.gcd.reduce(counts.astype(np.int64))), 1)
