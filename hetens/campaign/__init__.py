@@ -1,7 +1,7 @@
 """Plan a retention campaign, measure what it achieved, and plan the next one better."""
 
 from hetens._utils.public import publish
-from hetens.campaign._customers import match_offer as match_offer
+from hetens.campaign._customers import offer_for as offer_for
 from hetens.campaign._evaluate import evaluate_campaign
 from hetens.campaign._next import next_accept_rates
 from hetens.campaign._offer import ECONOMICS as ECONOMICS

@@ -1,20 +1,26 @@
 """What a campaign achieved, measured against its control group."""
 
+import re
 import warnings
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
 from hetens._utils.labels import encode_labels, require_pos_label
 from hetens.campaign._customers import (
+    OWN_COLUMNS,
+    Roster,
     check_each_once,
-    first_label,
-    id_column,
-    match,
+    customers_in,
+    first,
     match_offer,
     numbers_the_rows,
+    take,
 )
 from hetens.campaign._forecast import z_value
 from hetens.campaign._offer import Offer, Terms, check_offer, terms_of
@@ -24,6 +30,8 @@ from hetens.exceptions import DataWarning
 from hetens.metrics import Floats
 
 _BY_CHANCE = 1e-5
+# What read_csv and reset_index call an index that had no name.
+_UNNAMED = re.compile(r"Unnamed: \d+|index|level_\d+|")
 NOTE = "These results hold for customers like those who were chosen, and not for the whole base."
 
 
@@ -46,13 +54,14 @@ def evaluate_campaign(
     table : DataFrame or CampaignPlan
         ``plan.table``, or its CSV read back with :func:`pandas.read_csv`.
     churned : Series or str
-        Who has left since, by the same index, or the name of a column that you added to ``table``.
-        It must cover both groups, and may hold others. If its index is named as a column of
-        ``table``, such as the customers' IDs, it is matched to that. An array goes by position.
+        Who has left since, or the name of a column that you added to ``table``. It must cover both
+        groups, and may hold others. A Series goes by ID if its index is named as the ID, and by
+        row if it has the plan's own index; otherwise by whichever of the two fits, and it is
+        refused if both do, with different results. An array goes by position.
     offer : Offer
         For its costs. Its acceptance rate is not used.
     by : Series or str, default=None
-        Each customer's segment, by index; or the name of a column that you added to ``table``.
+        Each customer's segment, given in any of the ways that ``churned`` can be.
         Choose the segments before you see the outcomes.
     level : float, default=0.95
         The confidence level of the intervals.
@@ -95,7 +104,8 @@ def evaluate_campaign(
     >>> bool(result["effect_low"] < 0.15 < result["effect_high"])
     True
     """
-    z, (table, churned) = z_value(level), _read_table(table, churned)
+    z, table = z_value(level), _read_table(table)
+    churned, by = _own_column(churned, "churned", table), _own_column(by, "by", table)
     contact, control = (_read_flags(table, name) for name in ("contact", "control"))
     if not control.any():
         raise ValueError(
@@ -106,14 +116,15 @@ def evaluate_campaign(
         raise ValueError(
             "Some customers are marked as both contact and control. Correct the table."
         )
-    chosen = contact | control
-    check_each_once(table.index[chosen], "table's index")
+    chosen, roster = contact | control, _read_roster(table)
+    if not roster.ids:
+        check_each_once(roster.table.index[chosen], None, is_drawn=True)
     _check_arms_are_alike(table, contact, control)
-    left = _read_outcomes(match(churned, table.index, "churned")[chosen], pos_label)
-    offer = match_offer(check_offer(offer), table.index, chosen)
+    left = _read_outcomes(churned, roster, chosen, pos_label)
+    offer = match_offer(replace(check_offer(offer), accept_rate=0), roster, chosen)
     terms, contact = terms_of(offer, table["clv"], len(table)).take(chosen), contact[chosen]
 
-    segments = {} if by is None else _read_segments(by, table, chosen)
+    segments = {} if by is None else _read_segments(by, roster, chosen)
     segments["(all)" if "all" in segments else "all"] = np.arange(len(left))
     if empty := [name for name, i in segments.items() if contact[i].all() or not contact[i].any()]:
         raise ValueError(
@@ -167,8 +178,7 @@ def _check_arms_are_alike(table: pd.DataFrame, contact: Any, control: Any) -> No
         )
 
 
-def _read_table(table: Any, churned: Any) -> tuple[pd.DataFrame, Any]:
-    """Return the table indexed by what the outcomes are indexed by, and the outcomes."""
+def _read_table(table: Any) -> pd.DataFrame:
     table = table.table if isinstance(table, CampaignPlan) else table
     if not isinstance(table, pd.DataFrame):
         raise TypeError(
@@ -177,35 +187,42 @@ def _read_table(table: Any, churned: Any) -> tuple[pd.DataFrame, Any]:
         )
     if missing := [name for name in ("contact", "control", "clv") if name not in table]:
         raise ValueError(f"table lacks the columns {missing}. Pass all of plan.table, or its CSV.")
-    table = table.dropna(how="all")  # the blank rows that a spreadsheet leaves
-    if isinstance(churned, str) and churned not in table:
-        raise ValueError(f"table has no column {churned!r}. Pass the outcomes as a Series.")
-    churned = table[churned] if isinstance(churned, str) else churned
-    index = churned.index if isinstance(churned, pd.Series) else pd.RangeIndex(0)
-    is_own = isinstance(churned, pd.Series) and churned.equals(table.get(churned.name))
-    # Read without index_col, the customers' labels are the columns in front of the plan's own.
-    front = table.columns[: table.columns.get_indexer(["probability"])[0].clip(0)].tolist()
-    if not is_own and all(name is not None and name in table for name in index.names):
-        table = table.set_index(list(index.names), drop=False)
-    elif numbers_the_rows(table.index):
-        key, is_by_text = id_column(table), index.dtype.kind == "O"
-        if key is not None and is_by_text and not is_own:
-            table = table.set_index(key, drop=False)
-        elif len(front) == index.nlevels and _are_labels(table[front]):
-            table = table.set_index(front, drop=False)
-        if key is not None and key not in table.index.names and not is_own:
-            warnings.warn(
-                f"The outcomes are matched by row number, though the plan has {key!r}. If they "
-                f"come from another table, match them by that: outcomes.set_index({key!r}).",
-                DataWarning,
-                stacklevel=3,
-            )
-    return table, churned.set_axis(table.index) if is_own else churned
+    return table.dropna(how="all")  # the blank rows that a spreadsheet leaves
 
 
-def _are_labels(columns: pd.DataFrame) -> bool:
-    is_whole = columns.select_dtypes(float).mod(1).eq(0).all(axis=None)
-    return bool(is_whole) and not columns.duplicated().any()
+def _own_column(values: Any, name: str, table: pd.DataFrame) -> Any:
+    """Return a column of the table as an array, which needs no matching; all else as it is."""
+    if isinstance(values, str):
+        if values not in table:
+            raise ValueError(f"table has no column {values!r}. Pass {name} as a Series.")
+        values = table[values]
+    elif not isinstance(values, pd.Series) or not values.equals(table.get(values.name)):
+        return values
+    return values.array if isinstance(values.dtype, pd.CategoricalDtype) else values.to_numpy()
+
+
+def _read_roster(table: pd.DataFrame) -> Roster:
+    """Find the plan's index and IDs by their places, which a CSV keeps."""
+    names = table.columns.tolist()
+    added = [name for name in names if not OWN_COLUMNS.fullmatch(str(name))]
+    # Read without index_col, the plan's index is the columns in front of its own.
+    front = list(takewhile(added.__contains__, names))
+    unnamed = [name for name in front if _UNNAMED.fullmatch(str(name))]
+    keys = table.loc[:, table.columns.isin(added) & ~table.columns.duplicated()]
+    if unnamed and numbers_the_rows(table.index):
+        # A blank row has turned whole numbers into floats.
+        keys = keys.assign(**{name: keys[name].convert_dtypes() for name in unnamed})
+        keys = keys.set_index(unnamed).rename_axis([None] * len(unnamed))
+    places = [*names[names.index("control") + 1 :][:1], *keys.index.names, *front]
+    known = {*keys.columns, *keys.index.names} - {None}
+    return Roster(keys, tuple(key for key in places if key in known and _names_each(keys, key)))
+
+
+def _names_each(table: pd.DataFrame, key: Any) -> bool:
+    """Tell the IDs of a plan, where nobody recurs, from a column that a user put in their place."""
+    found = customers_in(table, key)
+    is_amount = found.ids.dtype.kind == "f" and (found.ids.dropna().to_numpy(float) % 1).any()
+    return not (is_amount or found.is_anonymous.all()) and found.groups is None
 
 
 def _read_flags(table: pd.DataFrame, name: str) -> Any:
@@ -215,13 +232,20 @@ def _read_flags(table: pd.DataFrame, name: str) -> Any:
     return table[name].to_numpy(dtype=bool)
 
 
-def _read_outcomes(outcomes: pd.Series, pos_label: Any) -> Floats:
-    if (missing := outcomes.isna()).any():
+def _read_outcomes(
+    churned: Any, roster: Roster, chosen: NDArray[np.bool_], pos_label: Any
+) -> Floats:
+    if isinstance(churned, pd.Series):
+        churned = _match_outcomes(churned, roster, chosen)
+    else:
+        churned = roster.match(churned, "churned")
+    if (missing := churned.isna().to_numpy() & chosen).any():
         raise ValueError(
-            f"churned is missing the outcomes of {missing.sum()} of the {len(outcomes)} chosen "
-            f"customers, such as {first_label(missing)!r}. Give a Series on the plan's index, with "
-            "those who stayed too: leaving some out would bias the result."
+            f"churned is missing the outcomes of {missing.sum()} of the {chosen.sum()} chosen "
+            f"customers, such as {roster.describe(missing)}. Give a Series by their IDs or on the "
+            "plan's index, with those who stayed too: leaving some out would bias the result."
         )
+    outcomes = churned[chosen]
     try:
         classes, codes = encode_labels(outcomes, allow_one_class=True)
     except ValueError as error:
@@ -229,14 +253,32 @@ def _read_outcomes(outcomes: pd.Series, pos_label: Any) -> Floats:
     return (classes == require_pos_label(classes, pos_label, "evaluate_campaign"))[codes] * 1.0
 
 
-def _read_segments(by: Any, table: pd.DataFrame, chosen: Any) -> dict[Any, Any]:
-    if isinstance(by, str) and by not in table:
-        raise ValueError(f"table has no column {by!r}. Pass the segments, such as by=X[{by!r}].")
-    segments = (table[by] if isinstance(by, str) else match(by, table.index, "by"))[chosen]
-    if (missing := segments.isna()).any():
+def _match_outcomes(churned: pd.Series, roster: Roster, chosen: NDArray[np.bool_]) -> pd.Series:
+    rows, own = roster.locate(churned, "churned", chosen)
+    if (is_shared := pd.Index(rows[chosen]).duplicated() & (rows[chosen] >= 0)).any():
+        raise ValueError(
+            f"The table has {first(own[chosen], is_shared)!r} more than once, and churned has one "
+            "outcome for those rows. Keep one row for each customer. If these are different "
+            "customers, add the outcomes to the table as a column."
+        )
+    if roster.ids and numbers_the_rows(own) and (rows[chosen] >= 0).all():
+        key = roster.ids[0]
+        if not own.equals(roster.labels(key)):
+            warnings.warn(
+                f"The outcomes are matched by row number, though the plan has {key!r}. If they "
+                f"come from another table, match them by that: outcomes.set_index({key!r}).",
+                DataWarning,
+                stacklevel=4,
+            )
+    return take(churned, rows)
+
+
+def _read_segments(by: Any, roster: Roster, chosen: NDArray[np.bool_]) -> dict[Any, Any]:
+    segments = roster.match(by, "by", chosen)
+    if (missing := segments.isna().to_numpy() & chosen).any():
         raise ValueError(
             f"by is missing the segments of {missing.sum()} chosen customer(s), such as "
-            f"{first_label(missing)!r}. Give them one, for example with fillna('unknown')."
+            f"{roster.describe(missing)}. Give them one, for example with fillna('unknown')."
         )
-    codes, names = pd.factorize(segments, sort=True)
+    codes, names = pd.factorize(segments[chosen], sort=True)
     return {name: np.flatnonzero(codes == code) for code, name in enumerate(names.tolist())}

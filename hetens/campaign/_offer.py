@@ -44,7 +44,7 @@ class Offer:
     Anybody else who is contacted takes the incentive, and would have stayed anyway.
 
     Each of the first four parameters is one number, or one for each customer. A plan matches a
-    Series to the customers by its index.
+    Series to the customers by its index, which holds their IDs or the labels of their rows.
 
     Parameters
     ----------

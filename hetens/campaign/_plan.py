@@ -8,12 +8,18 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing
 
-from hetens._tables.containers import check_table
+from hetens._tables.containers import as_table, check_table, is_records
 from hetens._tables.notes import unchecked
-from hetens._utils.labels import model_attribute
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
-from hetens.campaign._customers import check_each_once, id_column, index_of, match_offer
+from hetens.campaign._customers import (
+    OWN_COLUMNS,
+    check_each_once,
+    draw_labels,
+    in_order,
+    line_up,
+    match_offer,
+)
 from hetens.campaign._offer import Offer, check_offer, terms_of
 from hetens.campaign._policy import Limits, decide
 from hetens.campaign._result import CampaignPlan
@@ -50,11 +56,12 @@ def plan_campaign(
     model : fitted classifier, or array-like of shape (n_samples,)
         Its ``predict_proba`` must give calibrated probabilities of churn. Or those, saved.
     X : table or array of n_samples rows
-        The customers, as ``model`` takes them, indexed by their IDs. With saved probabilities it
-        may be None.
+        The customers, as ``model`` takes them, with one row for each. Their IDs may be a column
+        or the index. With saved probabilities it may be None.
     offer : Offer
     clv : float or array-like of shape (n_samples,)
-        Each customer's lifetime value if retained, in the order of ``X``. Required.
+        Each customer's lifetime value if retained: in the order of ``X``, or as a Series whose
+        index is named as the ID. Required.
     budget : float, optional
         The most to spend on contacts and incentives together.
     max_contacts : int, optional
@@ -65,7 +72,7 @@ def plan_campaign(
     control_fraction : float, default=0.0
         The share of the chosen customers to hold out at random, to measure the campaign by.
         Nobody takes their places, so that the two groups stay alike. The draw follows each
-        customer's index label, and so do ties, so the order of the rows does not matter.
+        customer's ID, or else index label, and so do ties, so the rows' order does not matter.
     reasons : int, default=0
         For each contact, how many of the columns that raise their risk most to add to the table.
     pos_label : label, optional
@@ -106,21 +113,22 @@ def plan_campaign(
         raise ValueError("reasons needs the model and X, not saved probabilities.")
     if clv is None:
         raise ValueError("clv is required: give each customer's lifetime value, or one for all.")
+    if hasattr(model, "feature_names_in_") or not is_records(X):
+        X = as_table(X)  # any other model may have been fitted on records
     proba, record = read_risk(model, X, pos_label)
-    X = X if X is None else check_table(X, len(proba))
-    labels = index_of(X, probabilities=model, clv=clv)
-    index, offer = (
-        pd.RangeIndex(len(proba)) if labels is None else labels,
-        match_offer(offer, labels),
-    )
-    if control_fraction:
-        _check_customers(model, X, index)
+    X, fitted = X if X is None else check_table(X, len(proba)), model if is_model(model) else None
+    roster, customers = line_up(X, fitted, len(proba), probabilities=model, clv=clv)
+    index = roster.table.index
+    check_each_once(index, customers, is_drawn=bool(control_fraction))
+    if isinstance(model, pd.Series):
+        proba = np.asarray(in_order(pd.Series(proba, model.index), "probabilities", roster))
+    offer = match_offer(offer, roster)
 
-    values = terms_of(offer, clv, len(proba)).clv
+    values = terms_of(offer, in_order(clv, "clv", roster), len(proba)).clv
     gain, spend = offer.gain(proba, values), offer.spend(proba, values)
     draw: dict[str, Any] = {"control_fraction": control_fraction, "seed": draw_seed(random_state)}
-    contact, control = decide(proba, values, offer, limits, index, **draw)
-    columns = {
+    contact, control = decide(proba, values, offer, limits, draw_labels(index, customers), **draw)
+    columns: dict[Any, Any] = {
         "probability": proba,
         "clv": values,
         "expected_gain": gain,
@@ -135,20 +143,14 @@ def plan_campaign(
             f"control_fraction={control_fraction} of {contact.sum()} customers holds out none."
         )
         warnings.warn(message, SettingWarning, stacklevel=2)
-    if (key := id_column(X)) is not None:
-        columns[key] = X[key].array
+    key = None if customers is None else customers.name
+    if customers is not None and key not in index.names:
+        key = f"{key}_id" if OWN_COLUMNS.fullmatch(str(key)) else key
+        columns[key] = customers.ids.array  # evaluate_campaign looks for it in this place
     if reasons:
         columns |= _reasons(model, X, contact, reasons, pos_label)
-    settings = {"limits": limits._asdict(), "draw": draw}
+    settings = {"limits": limits._asdict(), "draw": draw, "id": key}
     return CampaignPlan(pd.DataFrame(columns, index=index), offer, record, settings)
-
-
-def _check_customers(model: Any, X: Any, index: pd.Index) -> None:
-    check_each_once(index)
-    profile = model_attribute(model, "profile_") if is_model(model) else None
-    key = (profile and profile.cleaner.customer_id_) or id_column(X)
-    if isinstance(X, pd.DataFrame) and key is not None and key in X:
-        check_each_once(pd.Index(X[key].dropna()), f"column {key!r}")
 
 
 def _reasons(

@@ -59,7 +59,7 @@ def decide(
     clv: Floats,
     offer: Offer,
     limits: Limits,
-    index: pd.Index,
+    labels: pd.Index,
     control_fraction: float = 0,
     seed: int = 0,
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
@@ -68,10 +68,10 @@ def decide(
     if control_fraction:
         # Ties get lots of their own, or those who win one would lean toward the control group.
         is_tied, ties = choice.chances() % 1 > 0, np.zeros(len(proba), dtype=np.uint64)
-        ties[is_tied] = lots(index[is_tied], seed + 1)
+        ties[is_tied] = lots(labels[is_tied], seed + 1)
         chosen = choice.first_rows(ties)
         rows = np.flatnonzero(chosen)
-        control[rows[lots(index[rows], seed).argsort()[: round(control_fraction * len(rows))]]] = 1
+        control[rows[lots(labels[rows], seed).argsort()[: round(control_fraction * len(rows))]]] = 1
     else:
         chosen = choice.first_rows()
     contact, spend = chosen & ~control, offer.spend(proba, clv)[limits.is_worst_case]

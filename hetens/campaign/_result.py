@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from hetens._utils.alignment import check_same_order
 from hetens._utils.reliability import Reliability
 from hetens._utils.text import write_csv
+from hetens.campaign._customers import customers_in, draw_labels
 from hetens.campaign._forecast import profit_interval, smallest_effect
 from hetens.campaign._offer import Offer, Terms, terms_of
 from hetens.campaign._policy import Limits, decide
@@ -37,7 +38,7 @@ class CampaignPlan:
     reliability : ndarray or None
         The model's held-out record, as in :class:`hetens.ensemble.FittedBlend`.
     settings : dict or None
-        The limits and the draw, by which to plan again under another budget.
+        The limits, the draw and the name of the ID, by which to plan again under another budget.
 
     See Also
     --------
@@ -162,11 +163,18 @@ class CampaignPlan:
             By ``budget``: ``n_contacts``, ``expected_spend`` and ``expected_profit``; and the
             profit's ``low`` and ``high`` ends, if the model has a held-out record.
         """
-        settings = self.settings or {"limits": Limits(np.inf, np.inf, True)._asdict(), "draw": {}}
+        settings = self.settings or {
+            "limits": Limits(np.inf, np.inf, True)._asdict(),
+            "draw": {},
+        }
         limits, (proba, terms) = Limits(**settings["limits"]), self._customers()
+        key = settings.get("id")
+        labels = draw_labels(
+            self.table.index, None if key is None else customers_in(self.table, key)
+        )
         if budgets is None:
             unlimited = limits._replace(budget=np.inf)
-            paying = decide(proba, terms.clv, self.offer, unlimited, self.table.index)[0]
+            paying = decide(proba, terms.clv, self.offer, unlimited, labels)[0]
             most = self.table["max_spend" if limits.is_worst_case else "expected_spend"][
                 paying
             ].sum()
@@ -175,9 +183,7 @@ class CampaignPlan:
         rows = {}
         for budget in np.ravel(budgets).tolist():
             own = limits._replace(budget=Limits.read(budget, None, "expected").budget)
-            contact = decide(
-                proba, terms.clv, self.offer, own, self.table.index, **settings["draw"]
-            )[0]
+            contact = decide(proba, terms.clv, self.offer, own, labels, **settings["draw"])[0]
             spend, gain = self.table.loc[contact, ["expected_spend", "expected_gain"]].sum()
             rows[budget] = {
                 "n_contacts": contact.sum(),

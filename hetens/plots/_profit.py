@@ -8,7 +8,7 @@ from hetens._utils.alignment import check_same_order, in_same_order
 from hetens._utils.churn_column import churn_column, churn_label
 from hetens._utils.labels import model_attribute
 from hetens._utils.wrappers import unwrap
-from hetens.campaign import ECONOMICS, Offer, check_offer, match_offer, true_risk
+from hetens.campaign import ECONOMICS, Offer, check_offer, offer_for, true_risk
 from hetens.metrics import (
     check_scores,
     cutoffs,
@@ -71,7 +71,7 @@ class ProfitCurveDisplay(CurveDisplay):
         churn = churn_label(estimator, options.pop("pos_label", None), cls.__name__)
         risk = churn_column(estimator, X, churn)
         risk = true_risk(estimator, risk, churn) if options.get("sample_weight") is None else risk
-        options["offer"] = match_offer(check_offer(offer), X.index if hasattr(X, "iloc") else None)
+        options["offer"] = offer_for(check_offer(offer), X, estimator, len(risk))
         if options.get("name") is None:
             options["name"] = type(unwrap(estimator)[0]).__name__
         return cls.from_predictions(y, risk, pos_label=churn, **options)

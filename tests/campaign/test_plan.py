@@ -45,7 +45,7 @@ def draw(seed, n):
 
 
 def test_a_case_worked_on_paper():
-    X = pd.Series([0.9, 0.5, 0.1, 0.5], index=["d", "a", "c", "a"])
+    X = pd.Series([0.9, 0.5, 0.1, 0.5], index=["d", "a", "c", "b"])
     offer = Offer(incentive_fraction=0.1, contact_cost=5, accept_rate=0.5)
     result = plan(X, [10, 100, 1000, 400], offer)
     assert result.table.index.equals(X.index)
@@ -269,7 +269,7 @@ def test_models_that_cannot_plan():
         plan([0.5], 200, {"contact_cost": 1})
 
 
-NAMES = ["=1+1", "+1", "-1", "@a", "\t=1", " =1", "../a", 'a;"b"']
+NAMES = ["=1+1", "+1", "-1", "@a", "\t=1", " =2", "../a", 'a;"b"']
 SAFE = [f"'{name}" for name in NAMES[:6]] + NAMES[6:]
 
 
