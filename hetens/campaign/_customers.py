@@ -290,8 +290,10 @@ def _spell(labels: pd.Index) -> NDArray[np.object_]:
     """Spell 7, 7.0 and "7" alike. Blanks stay blank."""
     if labels.nlevels > 1:
         return np.array([*map(str, labels.tolist())], dtype=object)
-    text = [label(v.decode("latin-1") if isinstance(v, bytes) else v) for v in labels.tolist()]
-    return np.where(labels.isna(), None, np.array(text, dtype=object))  # type: ignore[call-overload]
+    text = [v.decode("latin-1") if isinstance(v, bytes) else str(v) for v in labels.tolist()]
+    spelt = np.array([label(v) if v.endswith(".0") else v for v in text], dtype=object)
+    spelt[labels.isna()] = None
+    return spelt
 
 
 def _as_written(index: pd.Index) -> pd.Index:

@@ -18,6 +18,7 @@ from hetens.campaign._customers import (
     check_each_once,
     customers_in,
     first,
+    is_unlabelled,
     match_offer,
     numbers_the_rows,
     take,
@@ -262,8 +263,9 @@ def _match_outcomes(churned: pd.Series, roster: Roster, chosen: NDArray[np.bool_
             "customers, add the outcomes to the table as a column."
         )
     if roster.ids and numbers_the_rows(own) and (rows[chosen] >= 0).all():
-        key = roster.ids[0]
-        if not own.equals(roster.labels(key)):
+        # Any table is numbered from 0, but only X gives the plan's own pick of row numbers.
+        key, is_from_x = roster.ids[0], churned.index.equals(own) and not is_unlabelled(own)
+        if not (is_from_x or own.equals(roster.labels(key))):
             warnings.warn(
                 f"The outcomes are matched by row number, though the plan has {key!r}. If they "
                 f"come from another table, match them by that: outcomes.set_index({key!r}).",

@@ -1,5 +1,6 @@
 """One customer, from the plan to its outcomes."""
 
+import warnings
 from dataclasses import replace
 from io import StringIO
 
@@ -203,6 +204,8 @@ def test_labels_that_only_happen_to_fit_are_refused():
             measure(plan(X).table, left)
     with pytest.warns(DataWarning, match="by row number"):
         measure(plan(table_of(ids)).table, pd.Series(LEFT))
+    with warnings.catch_warnings(action="error"):
+        measure(plan(table_of(ids, index=SHUFFLE)).table, pd.Series(LEFT, SHUFFLE))
 
 
 @pytest.mark.parametrize("kind", IDS)
