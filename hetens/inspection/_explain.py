@@ -1,29 +1,75 @@
 """Why a model gives each customer the probability that it does."""
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import compress
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.compose import ColumnTransformer
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from hetens._tables.containers import check_table, column_names, count_rows, select_columns
+from hetens._tables.cleaner import TableCleaner
+from hetens._tables.containers import (
+    as_table,
+    check_table,
+    column_names,
+    count_rows,
+    is_records,
+    select_columns,
+)
+from hetens._tables.kinds import READ_KINDS
 from hetens._tables.notes import unchecked
+from hetens._tables.survey import find_cleaner, find_customers, survey_table
 from hetens._utils.churn_column import check_classifier, churn_label
 from hetens._utils.parameters import check_count
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_generator
 from hetens.ensemble import HeterogeneousEnsembleClassifier
-from hetens.inspection._explanation import Explanation
-from hetens.inspection._mixing import as_pandas, cell_codes, mix, stack
+from hetens.inspection._explanation import Explanation, as_read
+from hetens.inspection._mixing import as_pandas, cell_codes, convert, mix, stack
 from hetens.inspection._shapley import BATCH_CELLS, Floats, Walks
 
 LEAST_BACKGROUND = 20
 _MOST_SCORED = 10_000
 
 
+class _FilterGuard:
+    """Put the warning filters back once the last of several threads is done.
+
+    scikit-learn's ``check_array`` sets a filter in ``catch_warnings``, which is not thread-safe:
+    calls that overlap restore each other's filters. So would a ``catch_warnings`` for each thread.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._saved, self._n_inside = Lock(), ExitStack(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._n_inside:
+                self._saved.enter_context(warnings.catch_warnings())
+            self._n_inside += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._n_inside -= 1
+                if not self._n_inside:
+                    self._saved.close()
+
+
+_keeping_filters = _FilterGuard()
+
+
+@_keeping_filters()
 def explain(
     model: Any,
     X: Any,
@@ -49,8 +95,8 @@ def explain(
         The customers to explain. The time grows with their number, so for the drivers of a large
         base pass a sample of a few hundred.
     background : table or array, default=None
-        The customers to compare with, such as the whole base. None is ``X``, which must then have
-        at least 20 rows.
+        The customers to compare with, such as the whole base, in any container. None is ``X``,
+        which must then have at least 20 rows.
     together : dict of name to list of columns, default=None
         Related columns to treat as one, such as ``{"spend": ["monthly", "total"]}``.
     pos_label : label, default=None
@@ -91,6 +137,7 @@ def explain(
     check_count(n_permutations, "n_permutations")
     check_classifier(model, "explain")
     column, rng = _class_position(model, pos_label), draw_generator(random_state)
+    takes_records = is_records(X) and not hasattr(model, "feature_names_in_")
     X = _check_dense(X, "X")
     data = as_pandas(X)
     if background is None and len(data) < LEAST_BACKGROUND:
@@ -99,20 +146,24 @@ def explain(
             "to compare with, such as the training table, as background."
         )
     players = _name_players(data.columns, together or {})
-    risk = np.asarray(model.predict_proba(X), dtype=np.float64)[:, column]
+
+    def score(table: Any) -> Floats:
+        given = _as_records(table) if takes_records else table
+        return np.asarray(model.predict_proba(given), dtype=np.float64)[:, column]
+
+    risk, reader = score(X), _reader(model, data.columns, column, score)
     if background is None:
         background, usual = X, risk
     else:
-        background = _like(X, _check_dense(background, "background"))
+        background = _like(X, _check_dense(background, "background"), model, reader.needs)
         n_rows = count_rows(background)
         if n_rows > _MOST_SCORED:
             background = _safe_indexing(background, rng.choice(n_rows, _MOST_SCORED, replace=False))
-        usual = np.asarray(model.predict_proba(background), dtype=np.float64)[:, column]
+        usual = score(background)
     sample = _spread(usual, n_permutations, rng)
 
     values = np.zeros((len(data), players.max() + 1))
     with unchecked():
-        reader = _reader(model, data.columns, column)
         table = reader.read(_safe_indexing(background, sample))
         used, owner = np.unique(players.to_numpy()[reader.positions], return_inverse=True)
         walks = Walks.draw(len(sample), len(used), n_permutations, rng)
@@ -129,13 +180,15 @@ def explain(
     sizes = np.abs(values)
     shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
     values += shares * (usual[sample].mean() - usual.mean())
-    names = players.index.unique()
+    names, customers = players.index.unique(), find_customers(X, model)
     return Explanation(
         values=pd.DataFrame(values, data.index, names if together else data.columns),
         base_value=float(usual.mean()),
         probability=pd.Series(risk, data.index, name="probability"),
         data=data.copy(),
         together={name: list(columns) for name, columns in (together or {}).items()},
+        ids=None if customers is None else customers.ids,
+        readings=_readings(model, X, data.columns),
     )
 
 
@@ -145,23 +198,97 @@ class _Reader(NamedTuple):
     read: Callable[[Any], Any]
     positions: NDArray[np.intp]
     predict: Callable[[Any], Floats]
+    needs: list[Hashable]
 
 
-def _reader(model: Any, names: pd.Index, column: int) -> _Reader:
-    # Mixing what the ensemble has read parses each cell once, and swaps a date as an age.
-    inner = getattr(model, "best_estimator_", model)
-    if type(inner) is HeterogeneousEnsembleClassifier and (cleaner := inner._sole_reader()):
-        kept = [
-            name for name, kind in cleaner.kinds_.items() if kind in ("number", "date", "category")
-        ]
+def _reader(model: Any, names: pd.Index, column: int, score: Callable[[Any], Floats]) -> _Reader:
+    # Mixing what the model has read parses each cell once, and swaps a date as an age.
+    if (found := _sole_reader(model)) is not None:
+        cleaner, predict = found
+        kept = [name for name, kind in cleaner.kinds_.items() if kind in READ_KINDS]
         positions = names.get_indexer(pd.Index(kept, tupleize_cols=False))
         if positions.min() >= 0:
+            needs = [name for name in names if name in (*kept, cleaner.as_of_)]
             return _Reader(
-                lambda X: cleaner.read(X, []),
-                positions,
-                lambda table: inner._predict_read(table)[:, column],
+                lambda X: cleaner.read(X, []), positions, lambda t: predict(t)[:, column], needs
             )
-    return _Reader(lambda X: X, np.arange(len(names)), lambda X: model.predict_proba(X)[:, column])
+    return _Reader(lambda X: X, np.arange(len(names)), score, names.tolist())
+
+
+def _sole_reader(model: Any) -> tuple[TableCleaner, Callable[[Any], Floats]] | None:
+    """Return the cleaner through which a model sees all, and what scores a table that it read."""
+    if isinstance(model, FrozenEstimator):
+        return _sole_reader(model.estimator)
+    if hasattr(model, "best_estimator_"):
+        return _sole_reader(model.best_estimator_)
+    if type(model) is HeterogeneousEnsembleClassifier:
+        return (cleaner, model._predict_read) if (cleaner := model._sole_reader()) else None
+    if isinstance(model, Pipeline) and len(model) == 1:
+        return _sole_reader(model[0])
+    if isinstance(model, Pipeline) and hasattr(type(model[0]), "make_cleaner"):
+        cleaner = find_cleaner([model[0]])
+        return (cleaner, model.predict_proba) if hasattr(cleaner, "kinds_") else None
+    return None
+
+
+def _readings(model: Any, X: Any, names: pd.Index) -> dict[Hashable, tuple[str, Floats | None]]:
+    """Return each column's kind and values as the model reads them, or else as we would."""
+    table, cleaner = None, find_cleaner([model])
+    if hasattr(cleaner, "kinds_"):
+        with suppress(ValueError, TypeError):  # it may read a table that earlier steps make
+            table = cleaner.read(X, [])
+    readings = as_read(survey_table(X, [model]) if table is None else table)
+    for name in _categories(model, names.tolist()):
+        if readings.get(name, ("",))[0] != "category":
+            readings[name] = "category", None
+    return readings
+
+
+def _categories(model: Any, names: list[Hashable]) -> Iterator[Hashable]:
+    """Yield those of the columns that it gets which some part of a model takes as categories."""
+    names = list(getattr(model, "feature_names_in_", names))
+    if getattr(model, "n_features_in_", 0) not in (0, len(names)):
+        return
+    if hasattr(type(model), "make_cleaner"):
+        kinds = getattr(find_cleaner([model]), "kinds_", {})
+        yield from (n for n, kind in zip(names, kinds.values(), strict=False) if kind == "category")
+    elif isinstance(model, ColumnTransformer):
+        header = pd.DataFrame(columns=names)
+        for _, part, columns in model.transformers_:
+            yield from _categories(part, list(_safe_indexing(header, columns, axis=1).keys()))
+    elif isinstance(model, Pipeline):
+        for _, step in model.steps:
+            yield from _categories(step, names)
+            names = [] if isinstance(step, ColumnTransformer) else names  # which reorders them
+    elif hasattr(model, "categories_"):
+        yield from names
+    elif (flags := getattr(model, "is_categorical_", None)) is not None:
+        yield from (name for name, flag in zip(names, flags, strict=True) if flag)
+    elif hasattr(model, "get_cat_feature_indices") and len(model.feature_names_) == len(names):
+        yield from (names[j] for j in model.get_cat_feature_indices())
+    else:
+        for part in _parts(model):
+            yield from _categories(part, names)
+
+
+def _parts(model: Any) -> list[Any]:
+    """Return the fitted models to which a search, an ensemble or the like hands its table."""
+    if isinstance(model, list):
+        return model[:1]  # one for each fold
+    if (
+        isinstance(model, HeterogeneousEnsembleClassifier)
+        and model.pool_.preprocessors[0] is not None
+    ):
+        return model.pool_.preprocessors[:1]
+    if hasattr(model, "named_estimators_"):
+        return list(model.named_estimators_.values())
+    names = ("best_estimator_", "calibrated_classifiers_", "estimator_", "estimator")
+    return [getattr(model, name) for name in names if hasattr(model, name)][:1]
+
+
+def _as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
+    rows = zip(table.to_dict("records"), table.notna().to_numpy(), strict=True)
+    return [dict(compress(row.items(), is_given)) for row, is_given in rows]
 
 
 def _effects(
@@ -193,6 +320,7 @@ def _class_position(model: Any, pos_label: Any) -> int:
 
 
 def _check_dense(X: Any, name: str) -> Any:
+    X = as_table(X)
     X = np.array(X, dtype=object) if isinstance(X, list | tuple) else check_table(X)
     if issparse(X) or len(X.shape) != 2 or 0 in X.shape:
         raise ValueError(
@@ -202,17 +330,26 @@ def _check_dense(X: Any, name: str) -> Any:
     return X
 
 
-def _like(X: Any, background: Any) -> Any:
-    """Return the background with the columns of ``X``."""
+def _like(X: Any, background: Any, model: Any, needs: list[Hashable]) -> Any:
+    """Return the background with the columns of ``X``, and in its container."""
     names, others = column_names(X), column_names(background)
-    if type(X) is not type(background) or (names is None and X.shape[1] != background.shape[1]):
-        raise TypeError(
-            f"background must be a {type(X).__name__} with the {X.shape[1]} columns of X, not a "
-            f"{type(background).__name__} of shape {background.shape}."
-        )
-    if missing := [name for name in names or [] if name not in (others or [])]:
+    fitted = list(getattr(model, "feature_names_in_", [])) or None
+    if others is None:
+        # Columns without names can only be in the order in which the model learnt them.
+        if background.shape[1] != X.shape[1] or (names and fitted and names != fitted):
+            raise TypeError(
+                f"background must be a {type(X).__name__} with the {X.shape[1]} columns of X, not "
+                f"a {type(background).__name__} of shape {background.shape}."
+            )
+        return convert(background, X)
+    wanted = names or fitted or others
+    if missing := [name for name in (needs if names else wanted) if name not in others]:
         raise ValueError(f"background lacks the columns {missing}. Give it all those of X.")
-    return background if names is None or names == others else select_columns(background, names)
+    if len(wanted) != X.shape[1]:
+        raise ValueError(f"background has {len(wanted)} columns. Give it the {X.shape[1]} of X.")
+    if not {*wanted} <= {*others}:
+        return background  # only the model's own reader gets it, which takes any container
+    return convert(background if wanted == others else select_columns(background, wanted), X)
 
 
 def _name_players(columns: pd.Index, together: Mapping[Any, Sequence[Any]]) -> pd.Series:

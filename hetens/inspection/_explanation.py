@@ -1,13 +1,17 @@
 """What :func:`explain` returns."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from hetens._tables.categories import RARE, label
+from hetens._tables.cells import Floats
 from hetens._tables.survey import survey_table
+from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
 from hetens._utils.text import as_html, as_text, write_csv
 
@@ -31,6 +35,10 @@ class Explanation:
         The customers' own values.
     together : dict of name to list of columns
         The columns that were treated as one.
+    ids : Index or None
+        Each row's customer, named as the column or the level of the index that says so.
+    readings : dict or None
+        For each column that the model reads, its kind, and its values as numbers if it has any.
 
     See Also
     --------
@@ -42,6 +50,8 @@ class Explanation:
     probability: pd.Series
     data: pd.DataFrame
     together: dict[Any, list[Any]] = field(default_factory=dict)
+    ids: pd.Index | None = None
+    readings: dict[Hashable, tuple[str, Floats | None]] | None = None
 
     @property
     def importance(self) -> pd.Series:
@@ -54,20 +64,16 @@ class Explanation:
         """Each column's ``importance``, and the ``direction`` in which it goes with more churn.
 
         That is "higher", "lower", "later" or "earlier"; "mixed" for a number with no one
-        direction; "blank"; or the category, in quotes, that raises the risk most. It is empty
-        where these rows do not tell, and for columns that were treated as one.
+        direction; "blank"; or the category, in quotes, that raises its customers' risk most. It
+        is empty where these rows do not tell, and for columns that were treated as one.
         """
-        table = survey_table(self.data)
-        read = {}
-        if table is not None:
-            # Beside a snapshot column, a date is read as its age, which runs the other way.
-            sign = 1 if table.cleaner.as_of_ is None else -1
-            for name, kind, numbers in zip(table.names, table.kinds, table.values.T, strict=True):
-                read[name] = kind, sign * numbers if kind == "date" else numbers
+        read = as_read(survey_table(self.data)) if self.readings is None else self.readings
         directions = [
             ""
             if name in self.together or not size
-            else _direction(self.values[name].to_numpy(), self.data[name], *read.get(name, ("", 0)))
+            else _direction(
+                self.values[name].to_numpy(), self.data[name], *read.get(name, ("", None))
+            )
             for name, size in self.importance.items()
         ]
         return self.importance.to_frame().assign(direction=directions)
@@ -85,7 +91,8 @@ class Explanation:
         -------
         DataFrame
             On the customers' index: the ``rank`` from 1, the ``column``, the customer's ``value``
-            and its ``effect``, which is negative where it lowers the risk.
+            and its ``effect``, which is negative where it lowers the risk. If ``X`` has the
+            customers' IDs as a column, that comes last.
         """
         effects = self.values.to_numpy()
         strength = effects if raising else np.abs(effects)
@@ -95,26 +102,52 @@ class Explanation:
         for j in np.unique(columns):
             cells[columns == j] = self._cells(self.values.columns[j], rows[columns == j])
         index = self.values.index[rows]
-        return pd.DataFrame(
-            {
-                "rank": ranks + 1,
-                "column": self.values.columns.to_flat_index()[columns],
-                "value": pd.Series(cells, index, dtype=object),
-                "effect": effects[rows, columns],
-            },
-            index,
-        )
+        table: dict[Hashable, Any] = {
+            "rank": ranks + 1,
+            "column": self.values.columns.to_flat_index()[columns],
+            "value": pd.Series(cells, index, dtype=object),
+            "effect": effects[rows, columns],
+        }
+        if self.ids is not None and (key := self.ids.name) not in index.names:
+            table[f"{key}_id" if key in table else key] = self.ids.array[rows]
+        return pd.DataFrame(table, index)
 
-    def of(self, customer: Any) -> "Explanation":
-        """Return the explanation of the one customer who has this index label."""
-        rows = self.values.index.get_indexer_for([customer])
-        if len(rows) != 1 or rows[0] < 0:
+    def of(self, customer: Any, *, by: Literal["id", "index"] | None = None) -> "Explanation":
+        """Return the explanation of the one customer who has this ID or index label.
+
+        Parameters
+        ----------
+        customer : label
+        by : {"id", "index"}, default=None
+            Which of the two it is. Needed only if it is one row's ID and another's index label.
+        """
+        if by not in (None, "id", "index"):
+            raise ValueError(f"by must be 'id', 'index' or None, not {by!r}.")
+        index, ids, found = self.values.index, self.ids, set()
+        if by != "id":
+            found.add(tuple(row for row in index.get_indexer_for([customer]) if row >= 0))
+        if by != "index" and ids is not None:
+            spelt = np.array([*map(label, ids.tolist())], dtype=object)
+            found.add(tuple(np.flatnonzero((spelt == label(customer)) & ~ids.isna())))
+        found.discard(())
+        if len(found) > 1:
+            raise ValueError(
+                f"{customer!r} is the ID of one row and the index label of another. Say which you "
+                "mean, with by='id' or by='index'."
+            )
+        rows = list(found.pop()) if found else []
+        if len(rows) != 1:
+            also = "" if ids is None else f", or its {ids.name!r}, such as {ids[:1].tolist()[0]!r}"
             raise ValueError(
                 f"{customer!r} must be the index label of one explained row, such as "
-                f"{self.values.index[:1].tolist()[0]!r}."
+                f"{index[:1].tolist()[0]!r}{also}, but {len(rows)} rows have it."
             )
         parts = {name: getattr(self, name).iloc[rows] for name in ("values", "probability", "data")}
-        return replace(self, **parts)
+        readings = self.readings and {
+            name: (kind, None if numbers is None else numbers[rows])
+            for name, (kind, numbers) in self.readings.items()
+        }
+        return replace(self, **parts, ids=None if ids is None else ids[rows], readings=readings)
 
     def to_csv(self, path_or_buf: Any = None, k: int = 3, **options: Any) -> str | None:
         """Write ``reasons(k)`` as :meth:`pandas.DataFrame.to_csv` does, but safe for a spreadsheet.
@@ -149,13 +182,38 @@ def show_value(cell: Any) -> str:
     return str(cell.date() if isinstance(cell, pd.Timestamp) else cell)
 
 
-def _direction(effects: np.ndarray, cells: pd.Series, kind: str, numbers: Any) -> str:
-    if kind not in ("number", "date") and cells.dtype.kind in "iuf" and cells.nunique() > 1:
+def as_read(table: CleanTable | None) -> dict[Hashable, tuple[str, Floats | None]]:
+    """Return each column's kind and values, with later dates as the greater numbers."""
+    if table is None:
+        return {}
+    # Beside a snapshot column, a date is read as its age, which runs the other way.
+    sign = 1 if table.cleaner.as_of_ is None else -1
+    columns = zip(table.names, table.kinds, table.values.T, strict=True)
+    return {name: (kind, (sign if kind == "date" else 1) * v) for name, kind, v in columns}
+
+
+def _worst_category(effects: Floats, cells: pd.Series, codes: Floats | None) -> str:
+    """Name the category whose mean effect is greatest, once chance is allowed for."""
+    shown = cells.astype(object).map(show_value).to_numpy()
+    # The spellings that the model takes for one category count as one.
+    keys = pd.factorize(cells.astype(str).where(shown != "blank", ""))[0]
+    keys = keys if codes is None else np.where(np.isnan(codes), -1 - keys, codes)
+    groups = pd.Series(effects).groupby(keys)
+    means, sizes = groups.mean(), groups.size()
+    scatter = np.sum((effects - groups.transform("mean")) ** 2) / max(sizes.sum() - len(sizes), 1)
+    bounds = (means - np.sqrt(scatter / sizes))[means > 0]
+    if bounds.empty:
+        return ""
+    common = bounds[sizes[bounds.index] > RARE]
+    worst = pd.Series(shown[keys == (bounds if common.empty else common).idxmax()]).mode()[0]
+    return "blank" if worst == "blank" else repr(worst)
+
+
+def _direction(effects: Floats, cells: pd.Series, kind: str, numbers: Floats | None) -> str:
+    if not kind and cells.dtype.kind in "iuf" and cells.nunique() > 1:
         kind, numbers = "number", cells.to_numpy(dtype=float, na_value=np.nan)
-    if kind not in ("number", "date"):
-        totals = pd.Series(effects).groupby(cells.map(show_value).astype(str).to_numpy()).sum()
-        worst = totals.idxmax()
-        return "" if totals.max() <= 0 else "blank" if worst == "blank" else repr(worst)
+    if kind == "category" or numbers is None:
+        return _worst_category(effects, cells, numbers)
     known = ~np.isnan(numbers)
     if effects[~known].sum() > effects[known].clip(0).sum():
         return "blank"

@@ -1,6 +1,6 @@
 """What the inspections found: the selectors' scores, the drivers, and one customer's reasons."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -153,18 +153,28 @@ class ReasonsDisplay(RowsDisplay):
 
     @classmethod
     def from_explanation(
-        cls, explanation: Explanation, customer: Any, *, k: int = 8, ax: Axes | None = None
+        cls,
+        explanation: Explanation,
+        customer: Any,
+        *,
+        by: Literal["id", "index"] | None = None,
+        k: int = 8,
+        ax: Axes | None = None,
     ) -> Self:
-        """Draw the ``k`` strongest reasons of the customer with this index label, and the rest."""
-        one = explanation.of(customer)
+        """Draw the ``k`` strongest reasons of one customer, and the rest.
+
+        ``customer`` is an ID or an index label, as for :meth:`hetens.inspection.Explanation.of`.
+        """
+        one = explanation.of(customer, by=by)
+        name = str(customer if one.ids is None or one.ids.hasnans else one.ids[0])
         reasons = one.reasons(k)
         pairs = zip(reasons["column"], reasons["value"], strict=True)
-        labels = [f"{_shorten(str(name), 26)} = {show_value(value)}" for name, value in pairs]
+        labels = [f"{_shorten(str(column), 26)} = {show_value(value)}" for column, value in pairs]
         effects = reasons["effect"].tolist()
         if n_left := one.values.shape[1] - len(reasons):
             labels.append(f"{n_left} other column{'s' * (n_left > 1)}")
             effects.append(one.values.to_numpy().sum() - sum(effects))
-        return cls(pd.Series(effects, labels), one.base_value, name=str(customer)).plot(ax)
+        return cls(pd.Series(effects, labels), one.base_value, name=name).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or in a new figure."""

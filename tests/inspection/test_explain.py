@@ -1,23 +1,32 @@
 """Shapley values against their definition, and the check for drift."""
 
+import pickle
 import warnings
-from itertools import permutations
+from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.stats import ks_2samp
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.exceptions import ShiftError
-from hetens.inspection import _explain, check_drift, explain
+from hetens.inspection import Explanation, _explain, check_drift, explain
 from hetens.preprocessing import TableEncoder
 
 N = 1200
@@ -131,10 +140,11 @@ def test_drivers_and_reasons_are_in_the_users_words(model):
     assert found.importance.index[0] == "=plan"
     reasons = found.reasons(2)
     assert len(reasons) == 200
-    for customer, (rank, column, value, effect) in zip(
+    for customer, (rank, column, value, effect, key) in zip(
         reasons.index, reasons.to_numpy(), strict=True
     ):
         assert (value, effect) == (X.at[customer, column], found.values.at[customer, column])
+        assert key == X.at[customer, "id"]
         assert abs(effect) == sorted(found.values.loc[customer].abs())[-rank]
     assert (found.reasons(5, raising=True).effect > 0).all()
     assert "<b>" not in found._repr_html_()
@@ -152,11 +162,157 @@ def test_an_old_login_is_earlier_also_beside_a_snapshot(snapshot):
     assert explain(model, table[:40]).drivers.direction["last_login"] == "earlier"
 
 
+def reading(**options):
+    return Ensemble([LogisticRegression()], preprocessor=TableEncoder(**options), cv=2)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda m: m,
+        make_pipeline,
+        lambda m: GridSearchCV(make_pipeline(m), {}, cv=2),
+        lambda m: make_pipeline(TableEncoder(), LogisticRegression()),
+    ],
+)
+def test_a_date_is_swapped_as_an_age_in_any_wrapper(wrap):
+    rng = np.random.default_rng(0)
+    days, idle = pd.date_range("2023", periods=8, freq="QS").repeat(50), rng.integers(200, size=400)
+    table = pd.DataFrame({"snapshot_date": days, "last_login": days - pd.to_timedelta(idle, "D")})
+    model = wrap(reading()).fit(table, idle + np.arange(400) % 80 > 150)
+    found = explain(model, table[::10], background=table, n_permutations=8)
+    assert_array_equal(found.values["snapshot_date"], 0)
+    assert found.drivers.direction["last_login"] == "earlier"
+
+
+def worst(sizes, effects, noise=0.0):
+    cells = pd.DataFrame({"plan": np.repeat([*"abc"], sizes)})
+    values = np.repeat(effects, sizes) + noise * np.resize([1, -1], len(cells))
+    found = Explanation(pd.DataFrame({"plan": values}), 0.2, pd.Series(0.2 + values), cells)
+    return found.drivers.direction["plan"]
+
+
+def test_the_worst_category_is_that_of_the_greatest_sure_mean():
+    assert worst([100, 90, 10], [-0.15, 0.1, 0.6], noise=0.05) == "'c'"
+    assert worst([100, 98, 2], [-0.1, 0.1, 0.3]) == "'b'"
+    assert worst([100, 96, 4], [-0.1, 0.1, 0.11], noise=0.1) == "'b'"
+    assert worst([100, 98, 2], [-0.01, -0.01, 0.6]) == "'c'"
+    assert worst([100, 98, 2], [-0.01, -0.01, -0.1]) == ""
+
+
+def one_hot(column, *steps):
+    coder = make_pipeline(*steps, OneHotEncoder())
+    return make_column_transformer((coder, [column]), remainder="passthrough")
+
+
+@pytest.mark.parametrize(
+    ("model", "direction"),
+    [
+        (reading(), "higher"),
+        (LogisticRegression(), "higher"),
+        (GridSearchCV(reading(kinds={"store": "category"}), {}, cv=2), "'30'"),
+        (make_pipeline(TableEncoder(kinds={"store": "category"}), LogisticRegression()), "'30'"),
+        (make_pipeline(one_hot("store"), LogisticRegression()), "'30'"),
+        (make_pipeline(one_hot(1, SimpleImputer()), LogisticRegression()), "'30'"),
+        (CalibratedClassifierCV(make_pipeline(one_hot(1), LogisticRegression()), cv=2), "'30'"),
+        (Ensemble([LogisticRegression()], preprocessor=one_hot("store"), cv=2), "'30'"),
+        (HistGradientBoostingClassifier(max_iter=5, categorical_features=["store"]), "'30'"),
+    ],
+)
+def test_a_code_is_named_as_the_model_reads_it(model, direction):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"fee": rng.normal(size=800), "store": rng.choice([10, 20, 30, 40], 800)})
+    logit = table.store.map({10: -2, 20: -2, 30: 1.5, 40: 0}) - 2 * table.fee
+    model.fit(table, logit + rng.logistic(size=800) > 0)
+    found = explain(model, table[:60], n_permutations=4).drivers.direction
+    assert found.to_dict() == {"fee": "lower", "store": direction}
+
+
+def test_threads_leave_the_warning_filters_as_they_were():
+    table = X[["calls", "age"]]
+    model, before = LogisticRegression().fit(table, y == "churn"), list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda i: explain(model, table[i : i + 20], n_permutations=2), range(60)))
+    assert warnings.filters == before
+
+
+CONTAINERS = [pd.DataFrame, pl.DataFrame, pa.Table.from_pylist, pa.RecordBatch.from_pylist, list]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        reading(),
+        make_pipeline(
+            make_column_transformer(
+                (OneHotEncoder(handle_unknown="ignore"), ["plan"]),
+                (SimpleImputer(), ["calls", "age"]),
+            ),
+            LogisticRegression(),
+        ),
+    ],
+)
+@pytest.mark.parametrize(
+    "row",
+    [{"plan": "plus", "calls": 2.5, "age": 30}, {"plan": "new", "calls": None, "age": 30}],
+)
+def test_a_row_of_other_types_is_explained_in_any_container(model, row):
+    table = X[["=plan", "calls", "age"]].rename(columns={"=plan": "plan"})[:200]
+    model.fit(table, y[:200] == "churn")
+    typed = pd.DataFrame([row]).astype({"calls": float, "age": float})
+    expected = explain(model, typed, background=table[:25], n_permutations=2).values
+    # An older ColumnTransformer cannot score Arrow's tables.
+    scored = CONTAINERS if isinstance(model, Ensemble) else [pd.DataFrame, pl.DataFrame, list]
+    for container, other in product(scored, CONTAINERS):
+        background = other(table[:25].to_dict("records"))
+        found = explain(model, container([row]), background=background, n_permutations=2)
+        assert_allclose(found.values, expected, atol=1e-9)
+
+
+def test_a_model_of_records_gets_records():
+    records = X[["=plan", "calls"]].to_dict("records")
+    model = make_pipeline(DictVectorizer(), LogisticRegression()).fit(records, y == "churn")
+    rows = [records[0], {"calls": 3}]
+    found = explain(model, rows, background=records[:30], n_permutations=2)
+    assert_allclose(found.values.sum(axis=1) + found.base_value, model.predict_proba(rows)[:, 1])
+
+
+def test_the_background_may_be_an_array_or_lack_the_id(model):
+    expected = explain(model, X[:2], background=X[:30], n_permutations=2).values
+    for background in (X[:30].to_numpy(), X[:30].drop(columns="id")):
+        assert_allclose(
+            explain(model, X[:2], background=background, n_permutations=2).values, expected
+        )
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame])
+def test_a_customer_is_found_by_id_or_label_but_never_by_a_guess(container):
+    columns = {"customer_id": np.r_[0, 2:201], "age": X.age[:200].to_numpy()}
+    model = reading().fit(container(columns), y[:200] == "churn")
+    found = explain(model, container(columns)[:30], n_permutations=2)
+    for customer, by, row in [(0, None, 0), (1, None, 1), (30.0, None, 29), ("7", None, 6)]:
+        assert found.of(customer, by=by).values.index.tolist() == [row]
+    assert found.of(7, by="index").ids.tolist() == [8]
+    assert found.of(7, by="id").reasons(1)["customer_id"].to_dict() == {6: 7}
+    assert found.to_csv().splitlines()[0].endswith('"customer_id"')
+    for customer, message in [(7, "by='id'"), (31, "'customer_id', such as 0")]:
+        with pytest.raises(ValueError, match=message):
+            found.of(customer)
+
+
+def test_an_explanation_of_an_earlier_release_still_answers(model):
+    found = explain(model, X[:40], n_permutations=2)
+    old = pickle.loads(pickle.dumps(found))
+    del vars(old)["ids"], vars(old)["readings"]
+    assert old.of("c3").reasons().equals(found.of("C-00003").reasons().drop(columns="id"))
+    assert old.drivers.equals(found.drivers)
+
+
 def test_bad_input_is_named(model):
     for call, message in [
         (lambda: explain(model, X[:3]), "background"),
         (lambda: explain(model, X[:3], background=X.drop(columns="age")), r"lacks.*'age'"),
-        (lambda: explain(model, X[:3], background=X.to_numpy()), "must be a DataFrame"),
+        (lambda: explain(model, X.iloc[:3, ::-1], background=X.to_numpy()), "must be a DataFrame"),
         (lambda: explain(model, X.iloc[0], background=X), r"X.iloc\[\[i\]\]"),
         (lambda: explain(model, csr_array(np.eye(30))), "dense"),
         (lambda: explain(model, X, together={"a": ["tenure"]}), "'tenure', which X lacks"),

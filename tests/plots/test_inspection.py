@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 
 from hetens import HeterogeneousEnsembleClassifier
-from hetens.inspection import explain
+from hetens.inspection import Explanation, explain
 from hetens.plots import (
     DriversDisplay,
     IncrementalLiftDisplay,
@@ -73,3 +73,12 @@ def test_rare_churn_fills_the_reliability_plot():
     places = ax.transAxes.inverted().transform(ax.transData.transform(np.transpose(display.blend)))
     assert (np.ptp(places, axis=0) > 0.35).all()
     assert (places < 1).all()
+
+
+def test_reasons_are_drawn_by_id_or_by_label():
+    values = pd.DataFrame({"fee": [0.1, -0.1]})
+    ids = pd.Index([1, 2], name="customer_id")
+    found = Explanation(values, 0.2, 0.2 + values["fee"], 100 * values, ids=ids)
+    for customer, by, name in [(2, None, "2"), (1, "index", "2"), (1, "id", "1")]:
+        display = ReasonsDisplay.from_explanation(found, customer, by=by)
+        assert (display.name, display.effects.item()) == (name, {"1": 0.1, "2": -0.1}[name])
