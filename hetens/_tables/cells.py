@@ -21,7 +21,7 @@ PLACEHOLDERS = frozenset(
     | {"-", "--", "---", "\u2013", "\u2014", ".", "??", "???", "0000-00-00"}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
-_BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"])
+BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"])
 
 Floats: TypeAlias = NDArray[np.float64]
 Cells: TypeAlias = Any  # one column, as a NumPy array or one of pandas's extension arrays
@@ -98,7 +98,7 @@ def _tidy(cell: Any) -> Value | None:
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "")
     text = " ".join(cell.casefold().replace("\0", "").split())
-    return None if text in _BLANKS else text
+    return None if text in BLANKS else text
 
 
 def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:

@@ -190,7 +190,7 @@ class TableCleaner(TransformerMixin, Estimator):
         notes += [note for learnt in layout.columns.values() for note in learnt.notes]
         key, groups = layout.customer, None
         if key is not None and not pd.Index(layout.values(key)).is_unique:
-            groups = number_customers(raw.labels(key), raw.cells(key)).groups
+            groups = number_customers(raw.labels(key)).groups
         if groups is not None and len(pd.unique(groups)) < _LEAST_CUSTOMERS:
             groups = None
         self._names, self._columns = raw.names, [c.reading for c in layout.columns.values()]

@@ -40,19 +40,22 @@ def find_customers(X: Any, model: object = None) -> Customers | None:
     """
     if not _is_readable(X):
         return None
-    raw, cleaner = RawTable(X), find_cleaner([model])
+    try:
+        raw, cleaner = RawTable(X), find_cleaner([model])
+    except (ValueError, TypeError):  # a model may take ragged rows
+        return None
     key = getattr(cleaner, "id_column_", None)
     if key not in (*raw.keys, *raw.levels):
-        known = getattr(cleaner, "kinds_", {})
-        kinds = {k: kind for k, kind in known.items() if k in raw.keys and kind in READ_KINDS}
-        if len(kinds) == raw.n_columns and not raw.levels:
+        features = {
+            k: kind for k, kind in getattr(cleaner, "kinds_", {}).items() if kind in READ_KINDS
+        }
+        if raw.keys.keys() <= features.keys() and not raw.levels:
             return None
-        given = {k: kind for k, kind in (cleaner.kinds or {}).items() if k in raw.keys}
+        kinds = {k: kind for k, kind in (features | (cleaner.kinds or {})).items() if k in raw.keys}
         as_of = cleaner.as_of if cleaner.as_of in raw.keys else None
-        key = (
-            clone(cleaner).set_params(kinds=kinds | given, as_of=as_of).survey(X).cleaner.id_column_
-        )
-    return None if key is None else number_customers(raw.labels(key), raw.cells(key))
+        table = survey_table(X, [clone(cleaner).set_params(kinds=kinds, as_of=as_of)])
+        key = None if table is None else table.cleaner.id_column_
+    return None if key is None else number_customers(raw.labels(key))
 
 
 def find_cleaner(models: Iterable[object]) -> TableCleaner:

@@ -11,6 +11,7 @@ _LEAST_FACTOR = 3
 _ALIKE = 1.5  # the ratio within which two quantiles are the same
 _WIDE = 10  # the ratio of two values that have another number of digits
 _FINEST_STEP = 1e-4
+_LEAST_ROWS = 100
 _FAR = 20  # times the end of the training range
 
 
@@ -59,11 +60,11 @@ def find_rescaling(values: Floats, summary: Summary) -> Rescaling | None:
 def _is_regrained(now: Floats, then: Floats, factor: float) -> bool:
     """Tell that the steps have scaled too, as whole euros become hundreds of cents."""
     sizes = np.unique(np.abs(now[now != 0]))
-    change = _step(sizes) / _step(then)
     # Where a number of digits is kept, and not of decimals, larger values have larger steps anyway.
     largest = sizes[sizes >= _WIDE * sizes[0]][-FEW:]
-    keeps_decimals = len(largest) and _step(largest) == _step(sizes)
-    return bool(keeps_decimals and 2 * np.log(change) / np.log(factor) > 1 and len(sizes) > 2 * FEW)
+    if len(largest) < FEW or _step(largest) != _step(sizes) or len(now) < _LEAST_ROWS:
+        return False
+    return bool(_times(_step(sizes) / _step(then) / factor) < _ALIKE)
 
 
 def _times(ratio: float | Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Who a plan's rows are: match what is known of them, and draw some at random."""
+"""Who a plan's rows are, and how what is known of them is matched to those rows."""
 
 import re
 from collections.abc import Hashable
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from hetens._tables.categories import label
 from hetens._tables.customers import Customers, number_customers
-from hetens._tables.raw import RawTable
 from hetens._tables.survey import find_customers
 from hetens._utils.alignment import check_same_order
 from hetens.campaign._offer import Offer, by_customer
@@ -205,40 +204,7 @@ def _match_numbers(values: Any, name: str, roster: Roster, needed: Rows) -> pd.S
 
 def customers_in(table: pd.DataFrame, key: Hashable) -> Customers:
     """Read a column, or a level of the index, that is known to hold the IDs."""
-    raw = RawTable(Roster(table).labels(key).to_frame(index=False, name="id"))
-    return number_customers(raw.labels("id"), raw.cells("id"))
-
-
-def check_each_once(index: pd.Index, customers: Customers | None, is_drawn: bool) -> None:
-    """Refuse a customer who recurs. Row numbers stand for customers only in a draw."""
-    if customers is not None and customers.groups is not None:
-        who = first(customers.ids, pd.Index(customers.numbers).duplicated())
-        raise ValueError(
-            f"{customers.name!r} has the customer {who!r} more than once, who could then be "
-            "contacted twice. Keep one row for each customer, such as that of the latest snapshot. "
-            "If another column is the customer, name it in the model's TableEncoder(kinds=...)."
-        )
-    if customers is None and (is_drawn or index.dtype.kind in "OSU") and index.has_duplicates:
-        raise ValueError(
-            f"The index has the customer {first(index, index.duplicated())!r} more than once, who "
-            "could then be contacted twice, or also held out. Keep one row for each customer, or "
-            "call reset_index if the labels are not customers."
-        )
-
-
-def draw_labels(index: pd.Index, customers: Customers | None) -> pd.Index:
-    """Return what each row's lot follows: its ID, or for lack of one its place in the table."""
-    if customers is None or not customers.is_anonymous.any():
-        return index if customers is None else customers.ids
-    labels, rows = customers.ids.to_numpy(dtype=object, copy=True), customers.is_anonymous
-    places = index[rows].tolist() if index[rows].is_unique else np.flatnonzero(rows).tolist()
-    labels[rows] = [f"row {place}" for place in places]
-    return pd.Index(labels, dtype=object)
-
-
-def lots(labels: pd.Index, seed: int) -> NDArray[np.uint64]:
-    """Return a random number for each customer, which follows from their label and the seed."""
-    return pd.util.hash_array(_spell(labels), hash_key=f"{seed:016}", categorize=False)
+    return number_customers(Roster(table).labels(key))
 
 
 def take(values: pd.Series, rows: Positions) -> pd.Series:
@@ -270,7 +236,7 @@ def _find(given: pd.Index, wanted: pd.Index) -> Positions:
     if given.nlevels != wanted.nlevels:
         return np.full(len(wanted), _ABSENT)
     if given.dtype != wanted.dtype:
-        given, wanted = (pd.Index(_spell(labels), dtype=object) for labels in (given, wanted))
+        given, wanted = (pd.Index(spell(labels), dtype=object) for labels in (given, wanted))
     rows = _look_up(given, wanted)
     if (rows == _ABSENT).any() and given.dtype.kind not in "iuf":
         # A CSV turns "007" into 7, and ours puts an apostrophe before a label such as "=a".
@@ -286,7 +252,7 @@ def _look_up(given: pd.Index, wanted: pd.Index) -> Positions:
     return np.append(places, _ABSENT)[given[is_first].get_indexer(wanted)]
 
 
-def _spell(labels: pd.Index) -> NDArray[np.object_]:
+def spell(labels: pd.Index) -> NDArray[np.object_]:
     """Spell 7, 7.0 and "7" alike. Blanks stay blank."""
     if labels.nlevels > 1:
         return np.array([*map(str, labels.tolist())], dtype=object)
@@ -301,6 +267,6 @@ def _as_written(index: pd.Index) -> pd.Index:
         return pd.MultiIndex.from_arrays(
             [_as_written(index.get_level_values(i)) for i in range(index.nlevels)]
         )
-    text = pd.Series(_spell(index), dtype=object).fillna("").str.strip()
+    text = pd.Series(spell(index), dtype=object).fillna("").str.strip()
     text = text.str.replace(r"^'(?=\s*[-=+@])", "", regex=True)
     return pd.Index(text.str.replace(r"^\+?0*(\d+)$", r"\1", regex=True), dtype=object)

@@ -15,7 +15,6 @@ from hetens._utils.labels import encode_labels, require_pos_label
 from hetens.campaign._customers import (
     OWN_COLUMNS,
     Roster,
-    check_each_once,
     customers_in,
     first,
     is_unlabelled,
@@ -23,6 +22,7 @@ from hetens.campaign._customers import (
     numbers_the_rows,
     take,
 )
+from hetens.campaign._draw import check_each_once
 from hetens.campaign._forecast import z_value
 from hetens.campaign._offer import Offer, Terms, check_offer, terms_of
 from hetens.campaign._proportions import Estimate, difference, proportion, ratio

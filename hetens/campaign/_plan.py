@@ -12,14 +12,8 @@ from hetens._tables.containers import as_table, check_table, is_records
 from hetens._tables.notes import unchecked
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
-from hetens.campaign._customers import (
-    OWN_COLUMNS,
-    check_each_once,
-    draw_labels,
-    in_order,
-    line_up,
-    match_offer,
-)
+from hetens.campaign._customers import OWN_COLUMNS, in_order, line_up, match_offer
+from hetens.campaign._draw import check_each_once, draw_labels
 from hetens.campaign._offer import Offer, check_offer, terms_of
 from hetens.campaign._policy import Limits, decide
 from hetens.campaign._result import CampaignPlan

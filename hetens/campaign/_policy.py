@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from hetens._utils.parameters import check_number
-from hetens.campaign._customers import lots
+from hetens.campaign._draw import lots
 from hetens.campaign._offer import Offer, check_offer
 from hetens.metrics import Floats
 

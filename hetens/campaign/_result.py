@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from hetens._utils.alignment import check_same_order
 from hetens._utils.reliability import Reliability
 from hetens._utils.text import write_csv
-from hetens.campaign._customers import customers_in, draw_labels
+from hetens.campaign._customers import customers_in
+from hetens.campaign._draw import draw_labels
 from hetens.campaign._forecast import profit_interval, smallest_effect
 from hetens.campaign._offer import Offer, Terms, terms_of
 from hetens.campaign._policy import Limits, decide

@@ -1,17 +1,13 @@
 """Why a model gives each customer the probability that it does."""
 
-import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import compress
-from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.compose import ColumnTransformer
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
@@ -27,49 +23,23 @@ from hetens._tables.containers import (
 )
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.notes import unchecked
-from hetens._tables.survey import find_cleaner, find_customers, survey_table
+from hetens._tables.survey import find_cleaner, find_customers
 from hetens._utils.churn_column import check_classifier, churn_label
+from hetens._utils.filters import keeping_filters
 from hetens._utils.parameters import check_count
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_generator
 from hetens.ensemble import HeterogeneousEnsembleClassifier
-from hetens.inspection._explanation import Explanation, as_read
+from hetens.inspection._explanation import Explanation
 from hetens.inspection._mixing import as_pandas, cell_codes, convert, mix, stack
+from hetens.inspection._readings import find_readings
 from hetens.inspection._shapley import BATCH_CELLS, Floats, Walks
 
 LEAST_BACKGROUND = 20
 _MOST_SCORED = 10_000
 
 
-class _FilterGuard:
-    """Put the warning filters back once the last of several threads is done.
-
-    scikit-learn's ``check_array`` sets a filter in ``catch_warnings``, which is not thread-safe:
-    calls that overlap restore each other's filters. So would a ``catch_warnings`` for each thread.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._saved, self._n_inside = Lock(), ExitStack(), 0
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._n_inside:
-                self._saved.enter_context(warnings.catch_warnings())
-            self._n_inside += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._n_inside -= 1
-                if not self._n_inside:
-                    self._saved.close()
-
-
-_keeping_filters = _FilterGuard()
-
-
-@_keeping_filters()
+@keeping_filters()
 def explain(
     model: Any,
     X: Any,
@@ -188,7 +158,7 @@ def explain(
         data=data.copy(),
         together={name: list(columns) for name, columns in (together or {}).items()},
         ids=None if customers is None else customers.ids,
-        readings=_readings(model, X, data.columns),
+        readings=find_readings(model, X, data.columns),
     )
 
 
@@ -229,61 +199,6 @@ def _sole_reader(model: Any) -> tuple[TableCleaner, Callable[[Any], Floats]] | N
         cleaner = find_cleaner([model[0]])
         return (cleaner, model.predict_proba) if hasattr(cleaner, "kinds_") else None
     return None
-
-
-def _readings(model: Any, X: Any, names: pd.Index) -> dict[Hashable, tuple[str, Floats | None]]:
-    """Return each column's kind and values as the model reads them, or else as we would."""
-    table, cleaner = None, find_cleaner([model])
-    if hasattr(cleaner, "kinds_"):
-        with suppress(ValueError, TypeError):  # it may read a table that earlier steps make
-            table = cleaner.read(X, [])
-    readings = as_read(survey_table(X, [model]) if table is None else table)
-    for name in _categories(model, names.tolist()):
-        if readings.get(name, ("",))[0] != "category":
-            readings[name] = "category", None
-    return readings
-
-
-def _categories(model: Any, names: list[Hashable]) -> Iterator[Hashable]:
-    """Yield those of the columns that it gets which some part of a model takes as categories."""
-    names = list(getattr(model, "feature_names_in_", names))
-    if getattr(model, "n_features_in_", 0) not in (0, len(names)):
-        return
-    if hasattr(type(model), "make_cleaner"):
-        kinds = getattr(find_cleaner([model]), "kinds_", {})
-        yield from (n for n, kind in zip(names, kinds.values(), strict=False) if kind == "category")
-    elif isinstance(model, ColumnTransformer):
-        header = pd.DataFrame(columns=names)
-        for _, part, columns in model.transformers_:
-            yield from _categories(part, list(_safe_indexing(header, columns, axis=1).keys()))
-    elif isinstance(model, Pipeline):
-        for _, step in model.steps:
-            yield from _categories(step, names)
-            names = [] if isinstance(step, ColumnTransformer) else names  # which reorders them
-    elif hasattr(model, "categories_"):
-        yield from names
-    elif (flags := getattr(model, "is_categorical_", None)) is not None:
-        yield from (name for name, flag in zip(names, flags, strict=True) if flag)
-    elif hasattr(model, "get_cat_feature_indices") and len(model.feature_names_) == len(names):
-        yield from (names[j] for j in model.get_cat_feature_indices())
-    else:
-        for part in _parts(model):
-            yield from _categories(part, names)
-
-
-def _parts(model: Any) -> list[Any]:
-    """Return the fitted models to which a search, an ensemble or the like hands its table."""
-    if isinstance(model, list):
-        return model[:1]  # one for each fold
-    if (
-        isinstance(model, HeterogeneousEnsembleClassifier)
-        and model.pool_.preprocessors[0] is not None
-    ):
-        return model.pool_.preprocessors[:1]
-    if hasattr(model, "named_estimators_"):
-        return list(model.named_estimators_.values())
-    names = ("best_estimator_", "calibrated_classifiers_", "estimator_", "estimator")
-    return [getattr(model, name) for name in names if hasattr(model, name)][:1]
 
 
 def _as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
