@@ -172,11 +172,11 @@ class TableProfile(Versioned):
 
     @cached_property
     def _bounds(self) -> Floats:
-        return np.array([*map(_bounds, self._summaries)]).reshape(-1, 6).T
+        return np.array([*map(_bounds, self._summaries)]).reshape(-1, 7).T
 
     def _screen(self, table: CleanTable) -> list[int]:
         """Pick out, in a few operations on the whole table, the columns worth a closer look."""
-        low, high, far_low, far_high, blank, has_zeros = self._bounds
+        low, high, far_low, far_high, blank, has_zeros, size = self._bounds
         values = table.values
         if len(table) < LEAST_ROWS:
             suspects = ((values < far_low) | (values > far_high)).any(axis=0)
@@ -184,6 +184,10 @@ class TableProfile(Versioned):
             counted = ~np.isnan(values) & ((values != 0) | (has_zeros == 0))
             unusual = (counted & ((values < low) | (values > high))).sum(axis=0)
             suspects = unusual > _UNUSUAL * counted.sum(axis=0)
+            # Values of both signs stay within their range as they shrink.
+            suspects |= 4 * (counted & (2 * np.abs(values) >= size)).sum(axis=0) < counted.sum(
+                axis=0
+            )
             suspects |= np.isnan(values).mean(axis=0) >= np.minimum(blank + _UNUSUAL, 1)
         return sorted({*np.flatnonzero(suspects).tolist(), *table.unseen, *self._moving})
 
@@ -200,11 +204,13 @@ def _take(X: Any, rows: NDArray[np.intp], n_rows: int) -> Any:
 
 
 def _bounds(summary: Summary) -> list[float]:
-    """Return the usual range, the far range, the share of blanks, and whether zeros are common."""
+    """Return the usual and the far range, the share of blanks, any zeros, and the usual size."""
     if "range" not in summary:
-        return [-np.inf, np.inf, -np.inf, np.inf, summary["blank"], 0]
+        return [-np.inf, np.inf, -np.inf, np.inf, summary["blank"], 0, 0]
     usual = tolerated(summary["usual"], summary)
-    return [*usual, *far_range(summary), summary["blank"], summary["has_zeros"]]
+    sizes = np.abs(summary["typical"])
+    size = float(np.median(sizes[sizes > 0])) if sizes.any() else 0
+    return [*usual, *far_range(summary), summary["blank"], summary["has_zeros"], size]
 
 
 def _spellings(cells: Cells, values: Floats, summary: Summary) -> dict[int, Any]:

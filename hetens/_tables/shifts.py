@@ -168,7 +168,7 @@ class _Column:
             high = np.inf  # customers who stay grow older
         counted = ~self.is_blank & ~(summary["has_zeros"] & (values == 0))
         rows = counted & ((values < low) | (values > high))
-        if rows.sum() <= max(_PLAINLY * counted.sum(), _BEYOND_CHANCE):
+        if rows.sum() <= max(_COMMON * counted.sum(), _BEYOND_CHANCE):
             return None
         median = np.median(values[rows])
         least, most, middle = (show(v, summary["unit"]) for v in (*summary["range"], median))

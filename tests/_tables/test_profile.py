@@ -155,7 +155,13 @@ def test_no_tail_or_sorted_fold_is_taken_for_another_unit(shape, places):
                 "broken"
                 not in flagged(X.iloc[part].assign(z=part % 2), TableProfile(others)).values()
             )
-    assert flagged(1000 * X.sample(500, random_state=0), whole) == {"x": "broken"} or places == 12
+    assert flagged(1000 * X.sample(500, random_state=0), whole).keys() == {"x"}
+
+
+@pytest.mark.parametrize("factor", [100, 0.01])
+def test_amounts_of_both_signs_in_another_unit(factor):
+    X = pd.DataFrame({"change": np.random.default_rng(0).normal(0, 30, 2000).round(2)})
+    assert flagged(factor * X[1000:], TableProfile(X[:1000])) == {"change": "broken"}
 
 
 def test_a_segment_of_larger_customers_is_no_other_unit():

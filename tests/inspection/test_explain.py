@@ -322,14 +322,14 @@ def test_bad_input_is_named(model):
         with pytest.raises((TypeError, ValueError), match=message):
             call()
     with pytest.raises(ShiftError, match="'calls'"):
-        explain(model, X.assign(calls=X.calls + 100))
+        explain(model, X.assign(calls=X.calls * 100))
 
 
 def test_drift_names_the_column_and_measures_it(model):
     same = check_drift(model, X[600:])
     assert set(same.status) == {"ok"}
     assert same.index[-1] == "predicted risk"
-    moved = X[600:].assign(calls=X.calls + 100, age=X.age + 4)
+    moved = X[600:].assign(calls=X.calls * 100, age=X.age + 4)
     report = check_drift(make_pipeline(FunctionTransformer(), model), moved)
     assert (report.index[0], report.status.iloc[0]) == ("calls", "broken")
     assert report["shift"]["age"] == pytest.approx(
