@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from hetens._stored.migrations import MIGRATIONS
 
 STATE_VERSION = MIGRATIONS[-1].version
-_KEY = "_hetens_state"
+_KEY = "_state_version"
 
 
 class Versioned:

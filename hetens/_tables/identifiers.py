@@ -81,7 +81,7 @@ class Candidate:
     def were_handed_out(self) -> bool:
         """Tell whether the values repeat far less than chance would have it."""
         n = len(self.rows)
-        if self.labels is not None:
+        if self.repeats or self.labels is not None:
             return n >= _ENOUGH and len(self.levels) > 0.98 * n
         # Measured amounts collide as birthdays do. Numbers that were handed out never do.
         span = 2 * np.subtract(*np.percentile(self.levels[self.codes], [75, 25])) + 1

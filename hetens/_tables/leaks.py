@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
-from hetens._tables.cells import PLACEHOLDERS, Floats, distinct_values, sample_rows
+from hetens._tables.cells import PLACEHOLDERS, Floats, sample_rows
+from hetens._tables.customers import number_customers
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.table import CleanTable
 from hetens._utils.labelled_rows import LabelledRows
@@ -93,8 +94,7 @@ def _columns(
     if left_out := [key for key, kind in table.cleaner.kinds_.items() if kind == "identifier"]:
         raw = RawTable(X)
         for name in left_out:
-            codes, cells = distinct_values(raw.cells(name)[sample])
-            is_blank = np.array([*(cell in PLACEHOLDERS for cell in cells), True])[codes]
+            is_blank = number_customers(raw.labels(name)[sample]).is_anonymous
             yield name, np.where(is_blank, np.nan, 0), iter(())
 
 

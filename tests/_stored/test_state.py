@@ -30,7 +30,7 @@ def load(kind, state):
 
 def unversioned(model, *absent):
     state = pickle.loads(pickle.dumps(model.__getstate__()))
-    return {name: value for name, value in state.items() if name not in ("_hetens_state", *absent)}
+    return {name: value for name, value in state.items() if name not in ("_state_version", *absent)}
 
 
 def test_every_estimator_and_all_that_is_migrated_stores_a_version():
@@ -50,9 +50,9 @@ def test_only_the_later_migrations_run_and_a_newer_state_is_refused():
     kind = ShrunkLikelihoodSelector
     state = unversioned(kind(), "min_share")
     assert load(kind, state).min_share == 0
-    assert not hasattr(load(kind, state | {"_hetens_state": 3}), "min_share")
+    assert not hasattr(load(kind, state | {"_state_version": 3}), "min_share")
     with pytest.raises(ValueError, match="later release of hetens"):
-        load(kind, state | {"_hetens_state": STATE_VERSION + 1})
+        load(kind, state | {"_state_version": STATE_VERSION + 1})
 
 
 def test_a_cleaner_of_the_first_release_keeps_its_reading_until_it_is_fitted_again():

@@ -29,6 +29,7 @@ TABLE["joined"] = [f"20{10 + row % 12}-{1 + row % 11:02}-15" for row in range(40
 TABLE["balance"] = [f"${1 + row * 37 % 999},{row * 7 % 1000:03}.50" for row in range(400)]
 TABLE["postcode"] = [f"0{1000 + row * 13 % 45}" for row in range(400)]
 TABLE["customer_id"] = [f"C-{row:05}" for row in range(400)]
+TABLE["autopay"] = ["no" if row % 3 or left else "yes" for row, left in enumerate(Y * (CLV > 300))]
 TEXT = np.where(Y, "churn", "stay")
 NUMBERS = np.random.default_rng(0).normal(size=(400, 6)) + np.outer(Y, [1.5, 1, 0.5, 0, 0, 0])
 CHURN_FIRST = {"pos_label": "churn", "random_state": 0}
@@ -89,6 +90,8 @@ def outputs(model, X):
     methods = ["predict", "predict_proba", "decision_function", "transform", "member_probabilities"]
     found = {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
     if isinstance(model, Ensemble):
+        if "autopay" in getattr(X, "columns", ()):
+            found["with_a_blank_flag"] = model.predict_proba(X[:10].assign(autopay=None))
         found["summary"] = model.summary()
         found["attributes"] = {
             name: getattr(model, name)
