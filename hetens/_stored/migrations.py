@@ -5,7 +5,6 @@ version, so their states go through all rows, and those up to version 3 must tel
 whether they apply.
 """
 
-import re
 from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import TimeSeriesSplit
 
-from hetens._stored.first_reading import respell
+from hetens._stored.readings import as_in_0_1, as_in_0_3
 
 _ENSEMBLE = "HeterogeneousEnsembleClassifier"
 
@@ -43,7 +42,7 @@ def _add(*, beside: str | None = None, **values: Any) -> Callable[[Any], None]:
 def _keep_the_first_reading(cleaner: Any) -> None:
     if "_columns" in vars(cleaner) and "as_of_" not in vars(cleaner):
         cleaner.as_of_ = cleaner.customer_id_ = None
-        added = {"respell": respell, "yearfirst": False, "loose": {}}
+        added = {"respell": as_in_0_1, "yearfirst": False, "loose": {}}
         cleaner._columns = [reading | added for reading in cleaner._columns]
 
 
@@ -79,19 +78,12 @@ def _name_the_id(cleaner: Any) -> None:
         vars(cleaner).setdefault("id_column_", cleaner.customer_id_)
 
 
-def _respell_collections(cleaner: Any) -> None:
-    """Add today's spelling of the categories that were bytes, tuples or arrays."""
+def _keep_the_third_reading(cleaner: Any) -> None:
+    """Bytes and collections were read as Python prints them, and more cells were unreadable."""
     for reading in vars(cleaner).get("_columns", ()):
-        for text, code in list(reading.get("codes", {}).items()):
-            if match := re.fullmatch(r"b(['\"])(.*)\1", text):
-                spelt = match[2].encode().decode("unicode_escape").encode("latin-1", "replace")
-                text = " ".join(spelt.decode(errors="backslashreplace").casefold().split())
-            elif match := re.fullmatch(r"\((.*,.*)\)", text):
-                text = f"[{match[1].removesuffix(',')}]"
-            elif match := re.fullmatch(r"\[([^,]*)\]", text):
-                items = re.findall(r"'[^']*'|\S+", match[1])
-                text = f"[{', '.join(re.sub(r'[.]$', '.0', item) for item in items)}]"
-            reading["codes"].setdefault(text, code)
+        reading.setdefault("spell", str)
+        if reading.get("strays"):
+            reading.setdefault("respell", as_in_0_3)
 
 
 def _add_fills(encoder: Any) -> None:
@@ -142,7 +134,7 @@ MIGRATIONS = [
     Migration(3, "ShrunkLikelihoodSelector", _add(min_share=0.0)),
     # 0.4.0
     Migration(4, "TableCleaner", _name_the_id),
-    Migration(4, "TableCleaner", _respell_collections),
+    Migration(4, "TableCleaner", _keep_the_third_reading),
     Migration(4, "TableEncoder", _add_fills),
     Migration(4, "ArithmeticEncoder", _add_fills),
     Migration(4, "TableProfile", _mark_telling_blanks),

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hetens._tables.cells import Reading, Value
+from hetens._tables.cells import Floats, Reading, Value
 
 TRUTH = dict.fromkeys(["yes", "y", "true", "t", "1"], 1) | dict.fromkeys(
     ["no", "n", "false", "f", "0"], 0
@@ -37,7 +36,7 @@ def learn_categories(distinct: Sequence[Value]) -> Reading:
     return {"codes": codes, "categories": labels, "loose": _loose_spellings(labels)}
 
 
-def read_categories(distinct: Sequence[Value], column: Reading) -> NDArray[np.float64]:
+def read_categories(distinct: Sequence[Value], column: Reading) -> Floats:
     """Return each value's position among the categories; NaN for one that matches none."""
     codes, loose = column["codes"], column["loose"]
 

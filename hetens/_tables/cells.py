@@ -1,7 +1,7 @@
 """Take a column apart into its distinct, tidied values."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from numbers import Integral, Real
@@ -25,6 +25,7 @@ BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"]
 
 Floats: TypeAlias = NDArray[np.float64]
 Cells: TypeAlias = Any  # one column, as a NumPy array or one of pandas's extension arrays
+Spell: TypeAlias = Callable[[object], str]
 Value: TypeAlias = str | float | pd.Timestamp
 Reading: TypeAlias = dict[str, Any]  # how to read a column; plain, so that pickles outlive the code
 
@@ -46,31 +47,12 @@ def native_values(column: Cells) -> NDArray[np.float64] | None:
     return column / np.timedelta64(1, "D") if column.dtype.kind == "m" else None
 
 
-def distinct_values(column: Cells) -> tuple[NDArray[np.intp], list[Value]]:
-    """Return each row's position among the tidied distinct values (-1 if blank), and those."""
-    codes, cells = _factorise(column)
-    positions: dict[Value, int] = {}
-    merged = [
-        -1 if value is None else positions.setdefault(value, len(positions))
-        for value in map(_tidy, cells)
-    ]
-    return np.array([*merged, -1])[codes], list(positions)
-
-
-def _factorise(column: Cells) -> tuple[NDArray[np.intp], Iterable[Any]]:
-    if len(column) == 1 and isinstance(cell := column[0], str):  # a tenth of the time of pandas
-        return np.zeros(1, dtype=np.intp), [cell]
-    try:
-        codes, raw = pd.factorize(column)
-    except TypeError:  # cells that hold lists or dicts
-        codes, raw = pd.factorize(
-            pd.Series(column).map(lambda c: str(_plain(c)), na_action="ignore")
-        )
-    return codes, pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
+def spell(cell: object) -> str:
+    """Spell bytes as their text, and a collection as a list or dict, whichever library made it."""
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(_plain(cell))
 
 
 def _plain(cell: object) -> object:
-    """Spell a collection as a list or dict of Python's own values, whichever library made it."""
     if isinstance(cell, np.ndarray | np.generic):
         cell = cell.tolist()
     if isinstance(cell, dict):
@@ -80,7 +62,26 @@ def _plain(cell: object) -> object:
     return [*map(_plain, cell)] if isinstance(cell, list | tuple) else cell
 
 
-def _tidy(cell: Any) -> Value | None:
+def distinct_values(column: Cells, spell: Spell = spell) -> tuple[NDArray[np.intp], list[Value]]:
+    """Return each row's position among the tidied distinct values (-1 if blank), and those."""
+    codes, cells = _factorise(column, spell)
+    positions: dict[Value, int] = {}
+    tidied = (_tidy(cell, spell) for cell in cells)
+    merged = [-1 if v is None else positions.setdefault(v, len(positions)) for v in tidied]
+    return np.array([*merged, -1])[codes], list(positions)
+
+
+def _factorise(column: Cells, spell: Spell) -> tuple[NDArray[np.intp], Iterable[Any]]:
+    if len(column) == 1 and isinstance(cell := column[0], str):  # a tenth of the time of pandas
+        return np.zeros(1, dtype=np.intp), [cell]
+    try:
+        codes, raw = pd.factorize(column)
+    except TypeError:  # cells that hold lists or dicts
+        codes, raw = pd.factorize(pd.Series(column).map(spell, na_action="ignore"))
+    return codes, pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
+
+
+def _tidy(cell: Any, spell: Spell) -> Value | None:
     if not isinstance(cell, str):
         if isinstance(cell, bool | np.bool_):
             return "true" if cell else "false"
@@ -93,8 +94,7 @@ def _tidy(cell: Any) -> Value | None:
             return pd.Timestamp(cell)
         if isinstance(cell, pd.Period):
             return cell.start_time
-        is_bytes = isinstance(cell, bytes)
-        cell = cell.decode(errors="backslashreplace") if is_bytes else str(_plain(cell))
+        cell = spell(cell)
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u200b", "").replace("\ufeff", "")
     text = " ".join(cell.casefold().replace("\0", "").split())

@@ -215,14 +215,14 @@ class TableCleaner(TransformerMixin, Estimator):
     def _read(self, X: Any, notes: list[str], unreadable: list[Key] | None = None) -> CleanTable:
         """Read a later table. Given the list ``unreadable``, name bad columns there, not raise."""
         raw = RawTable(X)
-        positions = self._locate(raw.names, raw.n_columns)
+        positions, given = self._locate(raw.names, raw.n_columns), list(raw.keys)
         columns = {}
         for key, reading in zip(self.kinds_, self._columns, strict=True):
             if key not in positions:
                 continue
             reading = reading | {"kind": "date"} if reading["kind"] == "as_of" else reading
             try:
-                columns[key] = read_column(key, raw.column(positions[key]), reading, notes)
+                columns[key] = read_column(key, raw.cells(given[positions[key]]), reading, notes)
             except (ValueError, TypeError):
                 if unreadable is None:
                     raise
@@ -299,9 +299,8 @@ class TableCleaner(TransformerMixin, Estimator):
 
     def __getstate__(self) -> dict[str, Any]:
         # skops cannot store a dict whose keys are tuples, as the names of two levels are.
-        return {
-            k: v for k, v in super().__getstate__().items() if k not in ("kinds_", "categories_")
-        }
+        state = super().__getstate__()
+        return {name: state[name] for name in state if name not in ("kinds_", "categories_")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

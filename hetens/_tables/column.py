@@ -9,11 +9,13 @@ from hetens._tables.categories import TRUTH, label, read_categories
 from hetens._tables.cells import (
     PLACEHOLDERS,
     Cells,
+    Floats,
     Reading,
     Value,
     distinct_values,
     native_values,
     quote,
+    spell,
 )
 from hetens._tables.date_order import find_order
 from hetens._tables.dates import counted_days, read_dates
@@ -25,7 +27,7 @@ from hetens._tables.raw import Key
 class Column(NamedTuple):
     """A column's values, and each row's category where fit never saw it, else None."""
 
-    values: NDArray[np.float64]
+    values: Floats
     unseen: NDArray[np.object_] | None = None
 
 
@@ -36,7 +38,7 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
     if values is not None and not reading.get("unit"):
         return Column(bound_infinities(values, reading))
 
-    codes, distinct = distinct_values(cells)
+    codes, distinct = distinct_values(cells, reading.get("spell", spell))
     if respell := reading.get("respell"):
         distinct = [cell if cell in PLACEHOLDERS else respell(cell, reading) for cell in distinct]
     if kind == "category":
@@ -56,7 +58,7 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
     return Column(bound_infinities(spread(values, codes), reading))
 
 
-def read_typed(cells: Cells, kind: str) -> NDArray[np.float64] | None:
+def read_typed(cells: Cells, kind: str) -> Floats | None:
     """Return a column whose type leaves nothing to parse as that kind; else None."""
     values, is_dated = native_values(cells), cells.dtype.kind == "M"
     if values is None or kind != "date" or is_dated:
@@ -74,15 +76,13 @@ def _read_categories(codes: NDArray[np.intp], distinct: list[Value], reading: Re
     return Column(spread(values, codes), np.array([*labels, None], dtype=object)[codes])
 
 
-def _read_numbers(name: Key, distinct: list[Value], reading: Reading) -> NDArray[np.float64]:
+def _read_numbers(name: Key, distinct: list[Value], reading: Reading) -> Floats:
     flags = TRUTH if reading["range"] == [0, 1] else {}
     numbers = [parse_number(float(flags[value]) if value in flags else value) for value in distinct]
     return add_durations(read_numbers(name, numbers, reading), distinct, reading)
 
 
-def add_durations(
-    values: NDArray[np.float64], distinct: list[Value], reading: Reading
-) -> NDArray[np.float64]:
+def add_durations(values: Floats, distinct: list[Value], reading: Reading) -> Floats:
     """In a column of durations, fill in the cells that are not plain numbers."""
     if "minutes_first" in reading:
         unread = np.flatnonzero(np.isnan(values))
@@ -90,12 +90,12 @@ def add_durations(
     return values
 
 
-def spread(values: NDArray[np.float64], codes: NDArray[np.intp]) -> NDArray[np.float64]:
+def spread(values: Floats, codes: NDArray[np.intp]) -> Floats:
     """Return each row's value from those of the distinct cells; NaN for the code -1."""
     return np.concatenate([values, [np.nan]])[codes]
 
 
-def find_strays(distinct: list[Value], values: NDArray[np.float64], reading: Reading) -> list[int]:
+def find_strays(distinct: list[Value], values: Floats, reading: Reading) -> list[int]:
     """Return the positions of the unreadable values that the user has not yet been told of."""
     known = reading.get("strays", ())
     return [
@@ -119,7 +119,7 @@ def describe(reading: Reading) -> str:
     return "durations" if "minutes_first" in reading else f"{reading['kind']}s"
 
 
-def bound_infinities(values: NDArray[np.float64], reading: Reading) -> NDArray[np.float64]:
+def bound_infinities(values: Floats, reading: Reading) -> Floats:
     if not np.isinf(values).any():
         return values
     low, high = reading["range"]

@@ -29,6 +29,8 @@ def check_table(X: Any, n_rows: int | None = None) -> Any:
 
 def as_table(X: Any) -> Any:
     """Return records as a DataFrame, Arrow's batches as its table, and all else as it is."""
+    if isinstance(X, np.ndarray) and X.dtype.names:
+        return pd.DataFrame(X)
     return pd.DataFrame(list(X)) if is_records(X) else _join_batches(X)
 
 

@@ -44,10 +44,14 @@ def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any
     needs_groups = groups is None and not isinstance(cv, str)
     if needs_groups and table is not None:
         _refuse_made_up(table.values, rows.codes)
-    copies = find_copies(_columns(X, table), rows.codes)
+    # Rows of different customers are no copies, however alike.
+    columns = _columns(X, table)
+    copies = find_copies(
+        [*columns, groups] if columns and groups is not None else columns, rows.codes
+    )
     if copies is not None:
         # Natural repeats count in every class alike, so that they cancel in the classes' ratio.
-        real = _number_rows([part for part in (copies.repeats, times, groups) if part is not None])
+        real = copies.repeats if times is None else _number_rows([copies.repeats, times])
         n_real = np.bincount(rows.codes[np.unique(real, return_index=True)[1]])
         rows = replace(rows, copies=np.bincount(rows.codes) / n_real)
     if table is not None and customers is not None and groups is customers:
@@ -88,7 +92,8 @@ def find_copies(columns: Sequence[NDArray[Any]], codes: Numbers) -> Copies | Non
     by_labels = n_disagreeing / (_DISAGREEING * impurity) * n_rare / len(first)
     # Nor does any class repeat far more than the largest by nature.
     largest = sizes.argmax()
-    by_class = _LEAST_OF_A_CLASS * (found[largest] + 1) * n_rare / n_rare[largest]
+    odds = _LEAST_OF_A_CLASS * (found[largest] + 1) / (n_rare[largest] - found[largest] + 1)
+    by_class = n_rare * odds / (1 + odds)
     natural = np.minimum(np.maximum(by_chance, by_labels), by_class)
     is_copied = (found > natural + 3 * np.sqrt(natural)) & (sizes >= _LEAST_OF_A_CLASS)
     if not is_copied.any():
@@ -126,7 +131,7 @@ def _expect_twins(columns: Sequence[NDArray[Any]]) -> Floats:
     return twins
 
 
-def _refuse_made_up(values: NDArray[np.float64], codes: NDArray[np.intp]) -> None:
+def _refuse_made_up(values: Floats, codes: NDArray[np.intp]) -> None:
     """Know the work of SMOTE and its kin: last come rows of one class that hug earlier ones."""
     start = int(np.flatnonzero(codes != codes[-1]).max(initial=-1)) + 1
     n_last = len(codes) - start

@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from hetens._tables.cells import Reading, Value, in_days
+from hetens._tables.cells import Floats, Reading, Value, in_days
 
 _TIME = r"(?P<time>(?:t|,? )\d\d?:\d\d.*)?"
 _YEAR, _ANY_YEAR = r"(?P<year>(?:19|20)\d\d)", r"(?P<year>\d{4}|\d\d)"
@@ -63,14 +62,14 @@ def looks_like_date(cell: Value) -> bool:
     return bool(_match(cell)) if isinstance(cell, str) else isinstance(cell, pd.Timestamp)
 
 
-def are_packed_dates(numbers: NDArray[np.float64]) -> bool:
+def are_packed_dates(numbers: Floats) -> bool:
     """Tell whether all these numbers spell dates, as 20240131 does, or months, as 202401 does."""
     if not 190_001 <= numbers.min() <= numbers.max() <= 20_991_231:
         return False
     return not any(np.isnan(_days(number, {})) for number in pd.unique(numbers).tolist())
 
 
-def counted_days(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+def counted_days(numbers: Floats) -> Floats:
     """Return the dates that spreadsheets and Unix mean by these numbers; NaN where none is."""
     days = np.full(len(numbers), np.nan)
     for least, most, per_day, origin in _COUNTS:
@@ -85,7 +84,7 @@ def full_year(digits: str) -> int:
     return _FIRST_SHORT_YEAR + (int(digits) - _FIRST_SHORT_YEAR) % 100
 
 
-def read_dates(cells: Sequence[Value], order: Reading) -> NDArray[np.float64]:
+def read_dates(cells: Sequence[Value], order: Reading) -> Floats:
     """Return days since 1970, in UTC where a cell has a time zone; NaN where there is no date."""
     days = np.full(len(cells), np.nan)
     if len(cells) >= _LEAST_IN_BULK:
@@ -98,7 +97,7 @@ def read_dates(cells: Sequence[Value], order: Reading) -> NDArray[np.float64]:
     return days
 
 
-def _read_in_bulk(cells: Sequence[Value], order: Reading, days: NDArray[np.float64]) -> None:
+def _read_in_bulk(cells: Sequence[Value], order: Reading, days: Floats) -> None:
     """Fill in ``days`` with one call of pandas for each of the column's formats, mostly one."""
     # Whatever the format, pandas takes the words "now" and "today" for dates.
     texts = np.array(

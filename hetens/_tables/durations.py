@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hetens._tables.cells import Value
+from hetens._tables.cells import Floats, Value
 
 _AMOUNT = r"(\d+(?:\.\d+)?)"
 _CLOCK = re.compile(
@@ -43,7 +42,7 @@ def starts_with_minutes(cells: Sequence[Value]) -> bool:
     return bool(short and long) and (max(short) >= 24 or max(long) < 12)
 
 
-def read_durations(cells: Sequence[Value], minutes_first: bool) -> NDArray[np.float64]:
+def read_durations(cells: Sequence[Value], minutes_first: bool) -> Floats:
     """Return days, which a number is taken to be already; NaN where there is no duration."""
     days = [
         cell if isinstance(cell, float) else _seconds(str(cell), minutes_first) / 86_400

@@ -10,7 +10,8 @@ from scipy.special import chdtr
 
 from hetens._tables.cells import FEW, Floats, Value, sample_rows
 
-NEARLY_ALL = 0.9
+NEARLY_ALL, _ALL_BUT_STRAYS = 0.9, 0.98
+LEAST_TRAITS = 3
 
 # A code with a digit in it, a hash, a telephone number or an e-mail address.
 _CODE = re.compile(
@@ -67,22 +68,32 @@ class Candidate:
         hardly_repeats = not self.repeats or n_rows - n_levels <= min(FEW, n_levels)
         if n_levels <= FEW:
             return hardly_repeats
-        evenness = self._evenness()
-        if evenness < _CHANCE or self.count_fixed(traits) >= 2:
+        evenness, are_many = self._evenness(), n_levels > _MANY
+        least_fixed = 2 if says_id or are_many else max(LEAST_TRAITS, len(traits) / 2)
+        if evenness < _CHANCE or self.count_fixed(traits) >= least_fixed:
             return True
         if self.labels is not None:
-            is_plain = says_id or self.has_few_rows_each or look_like_codes(self.labels, _LONG_CODE)
-            return hardly_repeats or (is_plain and look_like_codes(self.labels))
-        if not self._is_flat():
-            return (says_id and n_levels == n_rows) or self.levels[0] > 1e6 * self._step
-        is_labelled = says_id or evenness > 1 - _CHANCE or self.levels[0] > 1e4 * self._step
-        return hardly_repeats or (is_labelled and n_levels > _MANY)
+            is_plain = says_id or (are_many and look_like_codes(self.labels, _LONG_CODE))
+            return (
+                hardly_repeats
+                or self.has_few_rows_each
+                or (is_plain and look_like_codes(self.labels))
+            )
+        if self._is_flat():
+            is_labelled = says_id or evenness > 1 - _CHANCE or self.levels[0] > 1e4 * self._step
+            return hardly_repeats or (is_labelled and are_many)
+        # IDs that come in blocks skip no number, although many of them occur only once.
+        if self._is_gapless and np.mean(self.counts == 1) > _RARELY:
+            return True
+        return self.levels[0] > 1e6 * self._step or (
+            hardly_repeats and not self._collide_by_chance()
+        )
 
     def were_handed_out(self) -> bool:
         """Tell whether the values repeat far less than chance would have it."""
         n = len(self.rows)
         if self.repeats or self.labels is not None:
-            return n >= _ENOUGH and len(self.levels) > 0.98 * n
+            return n >= _ENOUGH and len(self.levels) > _ALL_BUT_STRAYS * n
         # Measured amounts collide as birthdays do. Numbers that were handed out never do.
         span = 2 * np.subtract(*np.percentile(self.levels[self.codes], [75, 25])) + 1
         expected = n + span * np.expm1(-n / span)
@@ -107,8 +118,13 @@ class Candidate:
         first, same, other = (self.rows[order[at]] for at in (pairs, pairs + 1, beyond))
 
         def is_fixed(values: Floats) -> bool:
-            within, between = (np.abs(values[first] - values[to]) for to in (same, other))
-            varies = np.count_nonzero(between > 0) > FEW
+            within, between, at_large = (
+                np.abs(values[first] - values[to]) for to in (same, other, same[::-1])
+            )
+            # What merely grows with the value, as a fee does with the seats, is no trait.
+            varies = np.count_nonzero(between > 0) > FEW and 2 * np.nansum(between) > np.nansum(
+                at_large
+            )
             return bool(varies and np.nansum(within) < _RARELY * np.nansum(between))
 
         return sum(map(is_fixed, traits))
@@ -117,11 +133,26 @@ class Candidate:
     def _step(self) -> float:
         return float(np.gcd.reduce(np.diff(self.levels).astype(np.int64)))
 
+    @property
+    def _is_gapless(self) -> bool:
+        return bool(self.labels or np.mean(np.diff(self.levels) == self._step) > _ALL_BUT_STRAYS)
+
     def _evenness(self) -> float:
         """Return how often rows that fall at random on the possible values would be more even."""
-        n_cells = len(self.levels) if self.labels else np.ptp(self.levels) / self._step + 1
+        n_cells = len(self.levels) if self._is_gapless else np.ptp(self.levels) / self._step + 1
         n = len(self.rows)
         return float(chdtr(n_cells - 1, n_cells * (_pairs(self.counts) + n) / n - n))
+
+    def _collide_by_chance(self) -> bool:
+        """Tell whether the few repeats are about those that the numbers' density would give."""
+        expected = np.sum(self._step * FEW / (self.levels[FEW:] - self.levels[:-FEW])) / 2
+        n_repeats = len(self.rows) - len(self.levels)
+        return bool(
+            expected / 2 - np.sqrt(2 * expected)
+            < n_repeats
+            < 2 * (expected + np.sqrt(2 * expected))
+            and n_repeats
+        )
 
     def _is_flat(self) -> bool:
         """Tell whether the numbers spread over their range as a counter's do."""

@@ -9,17 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens._tables.categories import (
-    is_flag,
-    label,
-    learn_categories,
-    read_categories,
-)
+from hetens._tables.categories import is_flag, label, learn_categories, read_categories
 from hetens._tables.cells import (
     FEW,
     LARGEST_EXACT,
     PLACEHOLDERS,
     Cells,
+    Floats,
     Reading,
     Value,
     distinct_values,
@@ -38,12 +34,7 @@ from hetens._tables.dates import are_packed_dates, counted_days, looks_like_date
 from hetens._tables.durations import are_durations, starts_with_minutes
 from hetens._tables.identifiers import NEARLY_ALL, look_like_codes
 from hetens._tables.names import hints_at_time, names_a_date
-from hetens._tables.numbers import (
-    common_unit,
-    learn_notation,
-    parse_number,
-    read_numbers,
-)
+from hetens._tables.numbers import common_unit, learn_notation, parse_number, read_numbers
 from hetens._tables.raw import Key
 
 READ_KINDS = ("number", "date", "category")
@@ -53,6 +44,7 @@ _NEARLY_READABLE = re.compile(r"\D*\d[\d.,]*[.,]\d+\D*|\d\d?\W+[^\W\d]\D+(?:19|2
 _BAND = re.compile(r"\D{0,3}\d[\d.,]*\w? ?(?:-|\u2013|/|to) ?\D{0,3}\d[\d.,]*\D*")
 _LONG_CODE = re.compile(r"\d{16,}")
 _N_SAMPLED = 2000
+_RECENT_YEARS, _MOST_YEARS = (1990, 2040), 20  # for numbers whose name only hints at dates
 
 
 class Learnt(NamedTuple):
@@ -63,7 +55,7 @@ class Learnt(NamedTuple):
     """
 
     reading: Reading
-    values: NDArray[np.float64] | None = None
+    values: Floats | None = None
     notes: Sequence[str] = ()
     labels: Sequence[Value] | None = None
     may_be_id: bool = False
@@ -112,15 +104,19 @@ def learn_column(name: Key, cells: Cells, kind: str | None, settings: Settings) 
     return learnt._replace(values=bound_infinities(values, reading))
 
 
-def holds_dates(name: Key, numbers: NDArray[np.float64]) -> bool:
+def holds_dates(name: Key, numbers: Floats) -> bool:
     """Tell numbers such as 20240131, or under a date's name 45292 and 1704067200."""
-    if names_a_date(name):
-        is_date = np.isfinite(counted_days(numbers[numbers != 0]))  # 0 stands for "never"
-        if is_date.sum() > NEARLY_ALL * len(is_date):
-            return True
-    if not are_packed_dates(numbers):
+    if are_packed_dates(numbers):
+        return hints_at_time(name) or bool(len(pd.unique(numbers)) >= 30 and np.ptp(numbers) > 1000)
+    if not hints_at_time(name):
         return False
-    return hints_at_time(name) or bool(len(pd.unique(numbers)) >= 30 and np.ptp(numbers) > 1000)
+    days = counted_days(numbers[numbers != 0])  # 0 stands for "never"
+    if np.isfinite(days).sum() <= NEARLY_ALL * len(days):
+        return False
+    first, last = np.nanquantile(1970 + days / 365.25, [0.01, 0.99])
+    return names_a_date(name) or bool(
+        max(_RECENT_YEARS[0], last - _MOST_YEARS) < first <= last < _RECENT_YEARS[1]
+    )
 
 
 def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -> Learnt:
@@ -168,7 +164,7 @@ def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -
 
 def _learn_numbers(
     name: Key, distinct: list[Value], is_duration: bool, decimal: str | None
-) -> tuple[Reading, NDArray[np.float64]]:
+) -> tuple[Reading, Floats]:
     numbers = [None if is_duration else parse_number(value) for value in distinct]
     reading = {"kind": "number", **learn_notation(name, numbers, decimal)}
     # "3 days" is also how pandas writes a duration, and "3 days 04:00:00" may follow.
@@ -177,14 +173,11 @@ def _learn_numbers(
     return reading, add_durations(read_numbers(name, numbers, reading), distinct, reading)
 
 
-def _thin(items: list) -> list:
-    return items[:: len(items) // _N_SAMPLED + 1]
-
-
 def _infer_kind(
     name: Key, distinct: list[Value], counts: NDArray[np.intp], is_typed: bool, notes: list[str]
 ) -> str:
-    filled = _thin([i for i, value in enumerate(distinct) if value not in PLACEHOLDERS])
+    filled = [i for i, value in enumerate(distinct) if value not in PLACEHOLDERS]
+    filled = filled[:: len(filled) // _N_SAMPLED + 1]
     sample, counts = [distinct[i] for i in filled], counts[filled]
     labels = [label(value) for value in sample]
     if is_flag(set(labels)) and any(text.isalpha() for text in labels):

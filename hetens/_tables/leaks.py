@@ -14,6 +14,7 @@ from scipy.stats import hypergeom
 
 from hetens._tables.cells import PLACEHOLDERS, Floats, sample_rows
 from hetens._tables.customers import number_customers
+from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.table import CleanTable
 from hetens._utils.labelled_rows import LabelledRows
@@ -46,6 +47,9 @@ class _Marks(NamedTuple):
 def find_leaks(X: Any, table: CleanTable, rows: LabelledRows) -> dict[Key, Leak]:
     """Return the columns that give the class of many rows away, each with how it does."""
     sample = sample_rows(len(table), _N_TESTED)
+    if rows.copies is not None and "groups" in rows.metadata:  # a copy is no further evidence
+        units = pd.DataFrame({"group": rows.metadata["groups"], "class": rows.codes}).iloc[sample]
+        sample = sample[~units.duplicated()]
     codes, sizes = rows.codes[sample], np.bincount(rows.codes[sample], minlength=len(rows.classes))
     is_churn = sizes < sizes.max() if rows.pos_label is None else np.arange(2) == rows.positive
     # An entry that only churners have is suspect however few of them have it.
@@ -90,7 +94,7 @@ def _columns(
             empty = [i for i, label in enumerate(labels) if label in PLACEHOLDERS]
             values = np.where(np.isin(values, empty), np.nan, values)
         snapshots = table.snapshots if kind == "date" else None
-        yield name, values, _marks(values, labels, snapshots, sizes, of_entries)
+        yield name, values, _marks(values, kind, labels, snapshots, sizes, of_entries)
     if left_out := [key for key, kind in table.cleaner.kinds_.items() if kind == "identifier"]:
         raw = RawTable(X)
         for name in left_out:
@@ -100,25 +104,28 @@ def _columns(
 
 def _marks(
     values: Floats,
+    kind: str,
     labels: list[str] | None,
     snapshots: Floats | None,
     sizes: NDArray[np.intp],
     of_entries: Floats,
 ) -> Iterator[_Marks]:
     # The usual value may stand for "nothing": 0, "active", or the date 9999-12-31.
-    codes = pd.factorize(values if snapshots is None else (snapshots - values).round(2))[0]
+    cells = values if snapshots is None else (snapshots - values).round(2)
+    codes = pd.factorize(cells.clip(max=PLAUSIBLE_DAYS[1]) if kind == "date" else cells)[0]
     is_usual = codes == np.bincount(codes + 1, minlength=2)[1:].argmax()
     signs = ["departs from its usual value", "has its usual value"]
     yield _Marks(np.where(codes < 0, -1, is_usual), signs, of_entries)
     if snapshots is not None:
-        signs = ["precedes the snapshot", "follows the snapshot"]
-        yield _Marks(np.where(codes < 0, -1, values <= -1), signs, 0)
-    shares = sizes / sizes.sum()
+        yield _Marks((values <= -1) - 1, ["follows the snapshot"], 0)
+    shares = (sizes / sizes.sum()) ** 1.5  # less of a rare class will do
     if labels is not None:
         yield _Marks(
             np.nan_to_num(values, nan=-1).astype(np.intp), [f"is {x!r}" for x in labels], shares
         )
         return
+    if kind == "number":
+        yield _Marks((values < 0) - 1, ["is negative"], np.ceil(of_entries))
     # A score that was made from the label puts a whole class at one end.
     ordered = np.sort(values[codes >= 0])
     for size in np.minimum(sizes, len(ordered))[sizes > 0] if len(ordered) else ():

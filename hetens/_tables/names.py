@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 _PERSON = (
     r"(?:customers?|cust|cliente?|kunden?|klant|subscriber|subs|member(?:ship)?|user|usuario"
-    r"|patient|player|donor|student|guest|shopper|buyer|borrower|policy ?holder|person|household)"
+    r"|patient|player|donor|student|guest|shopper|buyer|borrower|policy ?holder|person)"
 )
 _ACCOUNT = r"(?:account|acct|acc|subscription|contract|policy|card|sim|phone|mobile|telephone)"
 _ID, _NUMBER = r"(?:id|identifier|uuid|guid|key|hash)", r"(?:no|nr|num|number|nummer|code|ref)"
@@ -15,14 +15,15 @@ _THING = (
     r"|agent|rep|manager|mgr|team|dealer|partner|vendor|supplier|merchant|seller|segment|type)"
 )
 _THING_ID = re.compile(rf"(?:.* )?{_THING}(?: ?(?:{_ID}|{_NUMBER}|name))?|{_ID} {_THING}")
+_OWN = r"(?!owner|agent|manager|sales|parent|refer|\w+ by )(?:.* )?"  # nobody else's
 # By preference as the customer.
 _ID_NAMES = [
     rf"{_PERSON} ?{_ID}|{_ID} ?{_PERSON}",
     rf"{_PERSON} ?{_NUMBER}|cust(?:omer)?|client|subscriber|user|member",
     rf"(?:account|acct) ?{_ID}|msisdn|imsi|iccid",
     rf"{_ACCOUNT} ?(?:{_ID}|{_NUMBER})(?<!code)|{_ID} ?{_ACCOUNT}|id|[gu]uid|[cu]id",
-    rf"(?:.* )?{_PERSON} ?(?:unique )?{_ID}(?: hash(?:ed)?| masked| anon\w*)?",
-    rf"(?:.* )?(?:{_PERSON} ?{_NUMBER}|(?:account|acct) ?(?:{_ID}|{_NUMBER}))",
+    rf"{_OWN}{_PERSON} ?(?:unique )?{_ID}(?: hash(?:ed)?| masked| anon\w*)?",
+    rf"{_OWN}(?:{_PERSON} ?{_NUMBER}|(?:account|acct) ?(?:{_ID}|{_NUMBER}))",
     rf"(?:{_PERSON}|account)(?: ?name)?|(?:{_PERSON} )?(?:e ?mail(?: address)?|phone)|full ?name",
     r"(?:.* )?(?:row|record) ?(?:id|key|no|nr|num|number|code)|index|unnamed 0",
     r".* (?:id|uuid|guid)|id .*",
@@ -45,15 +46,13 @@ _START = re.compile(
     r"|onboard|first|birth|\bdob\b|born|install|inception|cohort|\bsubscri(?:bed?|ption date)"
     r"|\bhire|became|^(?:dt|date) (?:customer|member)$|^(?:customer|member(?:ship)?) (?:dt|date)$"
 )
-_LAST = re.compile(r"\b(?:last|latest|recent|prev)")
-# Not "spend_to_date" or "spend_last_month", which are amounts.
+_LAST = re.compile(r"\b(?:last|latest|recent|prev|letzt|derni|ultim|laatst)")
+# Not "spend_to_date", which is an amount.
 _DATE = re.compile(
-    r"(?:.* )?(?<!to )(?:\w*(?<!up)(?<!man)(?<!to)date|dt|datetime|timestamp|ts|at|on|since|dob"
-    r"|created|joined|updated|sign ?up|unix|epoch)(?: (?:utc|unix|epoch|serial|m?s))*"
-    r"|last (?:log ?in|seen|active|activity|visit|contact|order|purchase)(?: time)?"
-    r"|(?:date|dt) .*|(?:report(?:ing)? )?(?:month|period)"
+    r"(?:date|dt) .*|(?:.* )?(?<!to )(?:\w*(?<!up)(?<!man)(?<!to)date|dt|datetime|timestamp|ts|at"
+    r"|on|dob|unix|epoch)(?: (?:utc|serial|m?s))*"
 )
-_OF_TIME = re.compile(r"date|\b(?:day|month|period|yyyymm(?:dd)?)\b")
+_OF_TIME = re.compile(r"date|\b(?:day|month|period|time|seen|yyyymm(?:dd)?)\b")
 
 
 def _words(name: Hashable) -> str:
@@ -99,11 +98,12 @@ def marks_a_start(name: Hashable) -> bool:
 
 
 def names_a_date(name: Hashable) -> bool:
-    """Tell a name under which 45292 is a day, not an amount."""
-    return bool(_DATE.fullmatch(_words(name))) or snapshot_rank(name) == SURE_SNAPSHOT
+    """Tell a name that says "date" outright."""
+    return bool(_DATE.fullmatch(_words(name)))
 
 
 def hints_at_time(name: Hashable) -> bool:
-    """Tell a name under which 202401 is a month. That takes less, since few amounts spell one."""
-    is_dated = names_a_date(name) or snapshot_rank(name) is not None
-    return is_dated or bool(_OF_TIME.search(_words(name)))
+    """Tell a name that may be a date's, as "last_payment" may, or as well an amount's."""
+    is_timed = any(form.search(_words(name)) for form in (_OF_TIME, _LAST, _START))
+    is_timed = is_timed or names_a_date(name) or snapshot_rank(name) is not None
+    return is_timed and id_rank(name) >= ROW_NUMBER

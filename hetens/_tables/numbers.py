@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hetens._tables.cells import Reading, Value, quote
+from hetens._tables.cells import Floats, Reading, Value, quote
 
 _CURRENCY = (
     r"(?:us|[acr])?\$|[£¥€₹₩₽₺₪₦฿]|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|kr|zł"
@@ -171,9 +170,7 @@ def _ambiguity(name: Any, value: float, mark: str) -> ValueError:
     )
 
 
-def read_numbers(
-    name: Any, numbers: Sequence[Number | None], column: Reading
-) -> NDArray[np.float64]:
+def read_numbers(name: Any, numbers: Sequence[Number | None], column: Reading) -> Floats:
     """Return the values of parsed cells in a column's notation; NaN where there is none."""
     found = [number for number in numbers if number]
     currencies = sorted({column["currency"], *(number.currency for number in found)} - {""})

@@ -46,10 +46,14 @@ def learn_pairs(table: CleanTable) -> Floats:
 def fill_both_ways(table: CleanTable, pairs: Floats) -> Variants | None:
     """Return variants in which each open cell has either value, as often as training had it."""
     positions, (low, high, share, knows_blanks) = pairs[:, 0].astype(np.intp), pairs.T[1:]
-    if not (is_open := np.isnan(table.values[:, positions])).any():
+    cells = table.values[:, positions]
+    is_blank = np.isnan(cells)
+    # Beside codes such as 0 and 1, another number is a new code. Beside two prices, it is a price.
+    is_open = is_blank | ((high - low == 1) & (cells != low) & (cells != high))
+    if not is_open.any():
         return None
     for i in np.flatnonzero(knows_blanks):
-        is_open[:, i] &= pd.notna(table.unseen.get(positions[i]))
+        is_open[:, i] &= ~is_blank[:, i] | pd.notna(table.unseen.get(positions[i]))
     # Each open cell has its second value along an arc of one circle. The pieces between the arcs'
     # ends are the variants: two for each cell at most, where all combinations would be 2 ** k.
     starts = is_open * ((is_open.cumsum(axis=1) - 1) * GOLDEN % 1)

@@ -147,7 +147,7 @@ class TableProfile(Versioned):
             table = table[rows]
         if not (suspects := self._screen(table)):
             return X, []
-        found = find_shifts(table, self._summaries, suspects)
+        found = find_shifts(table, self._summaries, suspects, self.n_rows)
         return _take(X, rows, n_rows), [shift for shift in found if shift.name not in unreadable]
 
     def find_undated(self) -> dict[int, Key]:
@@ -185,9 +185,8 @@ class TableProfile(Versioned):
             unusual = (counted & ((values < low) | (values > high))).sum(axis=0)
             suspects = unusual > _UNUSUAL * counted.sum(axis=0)
             # Values of both signs stay within their range as they shrink.
-            suspects |= 4 * (counted & (2 * np.abs(values) >= size)).sum(axis=0) < counted.sum(
-                axis=0
-            )
+            large = (counted & (2 * np.abs(values) >= size)).sum(axis=0)
+            suspects |= 4 * large < counted.sum(axis=0)
             suspects |= np.isnan(values).mean(axis=0) >= np.minimum(blank + _UNUSUAL, 1)
         return sorted({*np.flatnonzero(suspects).tolist(), *table.unseen, *self._moving})
 

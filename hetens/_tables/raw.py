@@ -1,8 +1,6 @@
 """Take a table of any kind apart into columns."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from hetens._tables.cells import LARGEST_EXACT, Cells, quote
+from hetens._tables.cells import LARGEST_EXACT, Cells, Floats, quote
 from hetens._tables.containers import as_frame, as_table
 
 MAX_SPARSE_CELLS = 100_000_000
@@ -21,44 +19,39 @@ Key: TypeAlias = Any  # a column's name, which pandas lets be any hashable, or i
 
 
 class RawTable:
-    """A user's table, whose columns are converted only when they are asked for."""
+    """A user's table, whose columns are converted only when they are asked for.
+
+    ``keys`` gives each column's position by its name, or else by that position. ``levels`` are the
+    other names in a pandas index. It ``has_labels`` if it has none, yet is more than row numbers.
+    """
 
     def __init__(self, X: Any) -> None:
         X = as_table(X)
         frame = as_frame(X)
-        self.names: list[Key] | None = None
-        if frame is None:
-            frame = _as_array(X)
-        elif 0 in frame.shape:
-            raise ValueError(f"X has shape {frame.shape}. Give at least one row and one column.")
-        else:
-            self.names = list(frame.columns)
-            _refuse_repeats(self.names)
-        self._frame = frame
-        self.n_rows, self.n_columns = frame.shape
-
-    @cached_property
-    def keys(self) -> dict[Key, int]:
-        """Each column's position, by its name or else by that position."""
-        return {key: j for j, key in enumerate(self.names or range(self.n_columns))}
-
-    @cached_property
-    def levels(self) -> list[Key]:
-        """The names in a pandas index that no column has."""
-        names = self._frame.index.names if isinstance(self._frame, pd.DataFrame) else []
-        return [n for n in names if n is not None and n not in self.keys and names.count(n) == 1]
-
-    @property
-    def has_labels(self) -> bool:
-        """Whether a pandas index without a name does more than number the rows."""
-        is_pandas = isinstance(self._frame, pd.DataFrame)
-        return is_pandas and not self.levels and self._frame.index.dtype.kind not in "iu"
+        self.names: list[Key] | None = None if frame is None else list(frame.columns)
+        self._frame: Any = _as_array(X) if frame is None else frame
+        self.n_rows, self.n_columns = shape = self._frame.shape
+        if 0 in shape:
+            raise ValueError(f"X has shape {shape}. Give at least one row and one column.")
+        self.keys = {key: j for j, key in enumerate(self.names or range(self.n_columns))}
+        if len(self.keys) < self.n_columns:
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise ValueError(f"X has several columns named {quote(repeated)}. Rename or drop them.")
+        index = frame.index if isinstance(frame, pd.DataFrame) else pd.RangeIndex(0)
+        names = list(index.names)
+        self.levels = [n for n in names if n not in (None, *self.keys) and names.count(n) == 1]
+        self.has_labels = not self.levels and index.dtype.kind not in "iu"
 
     def cells(self, key: Key) -> Cells:
         """Return a column, or a level of the index."""
-        if key in self.keys:
-            return self.column(self.keys[key])
-        return _from_pandas(self.labels(key).to_series())
+        if key not in self.keys:
+            return _from_pandas(self.labels(key).to_series())
+        if self.names is None:
+            return self._frame[:, key]
+        if isinstance(self._frame, nw.DataFrame):
+            return _from_narwhals(self._frame.get_column(key))
+        is_plain = isinstance(key, str) and self._frame.columns.nlevels == 1
+        return _from_pandas(self._frame[key] if is_plain else self._frame.iloc[:, self.keys[key]])
 
     def labels(self, key: Key) -> pd.Index:
         """Return a column, or a level of the index, in the type that the user gave it."""
@@ -69,15 +62,6 @@ class RawTable:
         else:
             values = self._frame[key].to_list() if self.names else self._frame[:, key].tolist()
         return pd.Index(values, name=key, tupleize_cols=False)
-
-    def column(self, position: int) -> Cells:
-        if self.names is None:
-            return self._frame[:, position]
-        if isinstance(self._frame, nw.DataFrame):
-            return _from_narwhals(self._frame.get_column(self.names[position]))
-        name = self.names[position]
-        is_plain = isinstance(name, str) and self._frame.columns.nlevels == 1
-        return _from_pandas(self._frame[name] if is_plain else self._frame.iloc[:, position])
 
 
 def with_column(X: Any, key: Key, cells: pd.Series) -> Any:
@@ -95,12 +79,6 @@ def with_column(X: Any, key: Key, cells: pd.Series) -> Any:
     array = array.astype(float if {array.dtype.kind, cells.dtype.kind} <= set("biuf") else object)
     array[:, key] = cells.to_numpy(dtype=array.dtype)
     return array
-
-
-def _refuse_repeats(names: Sequence[Key]) -> None:
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"X has several columns named {quote(repeated)}. Rename or drop them.")
 
 
 def _as_array(X: Any) -> NDArray[Any]:
@@ -135,9 +113,7 @@ def _from_narwhals(column: Any) -> Cells:
         return pd.Categorical(column.cast(nw.String).to_numpy())
     if dtype == nw.Datetime and dtype.time_zone:
         return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
-    if dtype in (nw.String, nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
-        return column.to_numpy()
-    if dtype.is_float():
+    if dtype in (nw.String, nw.Boolean, nw.Date, nw.Datetime, nw.Duration) or dtype.is_float():
         return column.to_numpy()
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
         values = column.to_numpy().astype(np.float64)
@@ -146,6 +122,6 @@ def _from_narwhals(column: Any) -> Cells:
     return np.fromiter(column.to_list(), dtype=object, count=len(column))
 
 
-def _rounds(integers: NDArray[np.float64]) -> bool:
+def _rounds(integers: Floats) -> bool:
     """Tell whether floats merge some of these integers, as they do the numbers of SIM cards."""
     return bool((np.abs(integers) >= LARGEST_EXACT).any())

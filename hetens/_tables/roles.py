@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from hetens._tables import names
 from hetens._tables.cells import Floats, Reading, distinct_values, quote
 from hetens._tables.dates import PLAUSIBLE_DAYS, looks_like_date
-from hetens._tables.identifiers import NEARLY_ALL, Candidate, look_like_codes
+from hetens._tables.identifiers import LEAST_TRAITS, NEARLY_ALL, Candidate, look_like_codes
 from hetens._tables.kinds import READ_KINDS, Learnt, Settings, holds_dates, learn_column
 from hetens._tables.raw import Key, RawTable
 
 _MOST_PERIODS, _LEAST_PER_PERIOD = 120, 10
-_LEAST_CODES, _LEAST_TRAITS = 50, 3
-_RECENT_DAYS = 366
+_LEAST_CODES = 50
+_NEAR_DAYS, _NEAREST = 180, 0.02
 
 
 @dataclass
@@ -156,11 +156,13 @@ def _are_snapshots(layout: Layout, key: Key, dates: list[Key]) -> bool:
         known = ~np.isnan(days - then) & (then < PLAUSIBLE_DAYS[1])
         if known.sum() < 2:
             continue
-        newest, oldest = np.quantile((days - then)[known], [1 - NEARLY_ALL, NEARLY_ALL])
-        if oldest <= -1 and _lies_in_the_past(other):
+        # A month may be dated on its first day, and hold the events that follow within it.
+        ages = (days - then)[known]
+        share_before = np.mean(ages > -max(np.diff(periods).min(initial=np.inf), 1))
+        if share_before < 1 - NEARLY_ALL and _lies_in_the_past(other):
             return False
-        moves_along = (days - then)[known].var() < then[known].var()
-        leads_up.append(moves_along or -1 < newest < _RECENT_DAYS)
+        keeps_pace = share_before > NEARLY_ALL or ages.var() < then[known].var()
+        leads_up.append(keeps_pace and np.quantile(np.abs(ages), _NEAREST) < _NEAR_DAYS)
     return any(leads_up)
 
 
@@ -192,8 +194,9 @@ def _find_customer(layout: Layout, kinds: dict[Key, str], has_labels: bool) -> N
         # An ID without a name gives way to the labels that the user has put on the rows.
         is_weak = rank == names.NAMELESS and not candidate.repeats
         if rank != names.ROW_NUMBER and not (is_weak and (has_labels or learnt[key].is_prose)):
-            # Where "customer_id" never repeats, a "referrer_customer_id" that does is no group.
-            preferences[key] = rank >= 0, rank > names.PERSON, not candidate.repeats, rank
+            # A panel has an "id" for each row. But that an "employer_id" repeats makes it nobody.
+            recurs = candidate.repeats and (rank != names.ANY_ID or layout.snapshot is not None)
+            preferences[key] = rank >= 0, rank > names.PERSON, not recurs, rank
     layout.customer = min(preferences, key=preferences.__getitem__, default=None)
     for key in ids.keys() & layout.columns.keys():
         if key == layout.customer or not learnt[key].is_typed:
@@ -224,4 +227,4 @@ def _is_id(layout: Layout, key: Key, candidate: Candidate, features: list[Key]) 
     if len(labels) < _LEAST_CODES or names.names_a_thing(key) or not look_like_codes(labels):
         return False
     numbers = [traits[other] for other in layout.of_kind("number") if other != key]
-    return candidate.count_fixed(numbers) >= max(_LEAST_TRAITS, len(numbers) / 2)
+    return candidate.count_fixed(numbers) >= max(LEAST_TRAITS, len(numbers) / 2)

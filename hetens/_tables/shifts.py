@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hetens._tables.cells import FEW, Floats, quote
+from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.names import marks_a_start, marks_the_last
 from hetens._tables.raw import Key
 from hetens._tables.summary import Summary, show, state_shares, tolerated
@@ -27,6 +28,7 @@ SNAPSHOT_ADVICE = (
 
 _COMMON = 0.05  # a share of the rows; all but that is nearly all of them
 _PLAINLY = 0.2  # a change in the share of the rows
+_ACTIVE_DAYS = 180  # customers sign up over years, and are last seen within months
 _ABOUT = 0.1  # of a category's share
 _BEYOND_CHANCE = 3  # standard errors
 
@@ -44,13 +46,15 @@ class Shift(NamedTuple):
     advice: str = ""
 
 
-def find_shifts(table: CleanTable, summaries: list[Summary], suspects: list[int]) -> list[Shift]:
+def find_shifts(
+    table: CleanTable, summaries: list[Summary], suspects: list[int], n_trained: int
+) -> list[Shift]:
     """Return the worst shift of each suspect column that has one."""
     names, found = table.names, []
     columns = {j: _Column(j, names[j], table, summaries[j]) for j in suspects}
     if len(table) < LEAST_ROWS:
         return [shift for c in columns.values() if (shift := c.moved_on() or c.oddity())]
-    rescalings = {j: find_rescaling(c.values, c.summary) for j, c in columns.items()}
+    rescalings = {j: find_rescaling(c.values, c.summary, n_trained) for j, c in columns.items()}
 
     def is_segment(own: int) -> bool:
         # Among the business customers, say, other columns differ from training too.
@@ -71,9 +75,8 @@ def is_last_activity(name: Key, summary: Summary) -> bool:
     if summary["unit"] not in ("date", "age") or marks_a_start(name):
         return False
     (low, high), median = summary["usual"], summary["median"]
-    return marks_the_last(name) or (
-        summary["unit"] == "date" and median - low > 2 * (high - median)
-    )
+    is_crowded = 2 * (high - median) < min(median - low, _ACTIVE_DAYS)
+    return marks_the_last(name) or (summary["unit"] == "date" and is_crowded)
 
 
 class _Column:
@@ -144,8 +147,9 @@ class _Column:
             advice = f"Check that {self.cleaner.as_of_!r} holds the day of this table's snapshot."
         else:
             # Training's own day is about as far beyond its usual dates as the last few spread.
-            last = self.summary["usual"][1]
-            rows = self.values > 2 * last - self.summary["typical"][-2] + 1
+            days = np.append(self.summary["typical"][:-1], self.summary["usual"][1])
+            before, last = np.append([0, 0], days[days < PLAUSIBLE_DAYS[1]])[-2:]
+            rows = (self.values > 2 * last - before + 1) & (self.values < PLAUSIBLE_DAYS[1])
             change = f"its dates have moved on, past {show(last, 'date')}"
             advice = SNAPSHOT_ADVICE
         is_broken = rows.sum() > _COMMON * np.count_nonzero(~self.is_blank)

@@ -39,38 +39,31 @@ def summarise_numbers(values: Floats, sample: Floats) -> Summary:
         "levels": levels,
         "typical": typical_values(present),
     }
-    return summary | {"shares": state_shares(sample, summary), "blank": _blank_share(values)}
+    return summary | {
+        "shares": state_shares(sample, summary),
+        "blank": float(np.isnan(values).mean()),
+    }
 
 
 def summarise_categories(values: Floats, n_categories: int, groups: NDArray[Any] | None) -> Summary:
     """Sum up a column of positions among categories."""
     summary: Summary = {"n_categories": n_categories}
-    summary |= {"shares": state_shares(values, summary), "blank": _blank_share(values)}
-    codes = states(values, summary)
+    summary |= {"shares": state_shares(values, summary), "blank": float(np.isnan(values).mean())}
     if groups is not None:  # a customer's street is no commoner for twelve snapshots of them
-        codes = codes[~pd.DataFrame({"code": codes, "group": groups}).duplicated().to_numpy()]
-    counts = np.bincount(codes, minlength=n_categories + 1)[:-1]
+        values = values[~pd.DataFrame({"code": values, "group": groups}).duplicated().to_numpy()]
+    counts = np.bincount(values[~np.isnan(values)].astype(np.intp))
     # As many new rows will have an unseen category as had a rare one, at most (Good 1953).
-    return summary | {"novelty": float(counts[counts <= RARE].sum() / len(codes))}
-
-
-def count_states(summary: Summary) -> int:
-    return (
-        summary["n_categories"] + 1 if "levels" not in summary else 2 * len(summary["levels"]) + 2
-    )
-
-
-def states(values: Floats, summary: Summary) -> NDArray[np.intp]:
-    """Return each value's category, or its place on or between the levels. Blanks come last."""
-    found = values
-    if "levels" in summary:
-        levels = summary["levels"]
-        found = levels.searchsorted(values, "left") + levels.searchsorted(values, "right")
-    return np.where(np.isnan(values), count_states(summary) - 1, found).astype(np.intp)
+    return summary | {"novelty": float(counts[counts <= RARE].sum() / len(values))}
 
 
 def state_shares(values: Floats, summary: Summary) -> Floats:
-    return np.bincount(states(values, summary), minlength=count_states(summary)) / len(values)
+    """Return the share of each category, or of each place on or between levels, and of blanks."""
+    states, n_states = values, summary.get("n_categories")
+    if n_states is None:
+        levels, n_states = summary["levels"], 2 * len(summary["levels"]) + 1
+        states = levels.searchsorted(values, "left") + levels.searchsorted(values, "right")
+    numbers = np.where(np.isnan(values), n_states, states).astype(np.intp)
+    return np.bincount(numbers, minlength=n_states + 1) / len(values)
 
 
 def distance(values: Floats, summary: Summary) -> float:
@@ -130,7 +123,3 @@ def show(value: float, unit: str) -> str:
 
 def _quantiles(ordered: Floats, levels: Floats) -> Floats:
     return ordered[(levels * len(ordered)).astype(np.intp)]
-
-
-def _blank_share(values: Floats) -> float:
-    return float(np.isnan(values).mean())

@@ -12,6 +12,7 @@ _ALIKE = 1.5  # the ratio within which two quantiles are the same
 _WIDE = 10  # the ratio of two values that have another number of digits
 _FINEST_STEP = 1e-4
 _LEAST_ROWS = 100
+_LARGEST_BASE = 30
 _FAR = 20  # times the end of the training range
 
 
@@ -27,7 +28,7 @@ class Rescaling(NamedTuple):
     is_sure: bool
 
 
-def find_rescaling(values: Floats, summary: Summary) -> Rescaling | None:
+def find_rescaling(values: Floats, summary: Summary, n_trained: int) -> Rescaling | None:
     """Return how a column of numbers has been scaled as a whole, if it has."""
     present = np.sort(values[~np.isnan(values)])
     if summary["unit"] not in ("number", "duration") or np.count_nonzero(present) < FEW:
@@ -53,7 +54,9 @@ def find_rescaling(values: Floats, summary: Summary) -> Rescaling | None:
     first, third = np.quantile(sizes, [0.25, 0.75])
     thins_out = _ALIKE * (first - sizes[0]) > third - first > 0
     is_sure = gap > np.log(_FAR) or _is_regrained(present, np.r_[then, summary["levels"]], factor)
-    is_no_tail = is_sure or (len(ratios) > 2 and (thins_out or gap > np.log(2)))
+    # So many rows at one end of the range would take a far larger base than that of training.
+    are_too_many = gap < 0 and len(values) * _times(factor) > _LARGEST_BASE * n_trained
+    is_no_tail = is_sure or (len(ratios) > 2 and (thins_out or are_too_many or gap > np.log(2)))
     return Rescaling(factor, bool(is_no_tail), bool(is_sure))
 
 
@@ -64,7 +67,8 @@ def _is_regrained(now: Floats, then: Floats, factor: float) -> bool:
     largest = sizes[sizes >= _WIDE * sizes[0]][-FEW:]
     if len(largest) < FEW or _step(largest) != _step(sizes) or len(now) < _LEAST_ROWS:
         return False
-    return bool(_times(_step(sizes) / _step(then) / factor) < _ALIKE)
+    is_split = factor < 1 and _step(sizes) * _FINEST_STEP < 1 <= _step(then) * _FINEST_STEP
+    return bool(is_split or _times(_step(sizes) / _step(then) / factor) < _ALIKE)
 
 
 def _times(ratio: float | Floats) -> Floats:

@@ -19,7 +19,7 @@ class LiteralTableEstimator(Estimator):
     def _read(self, X: Any, *, reset: bool) -> pd.DataFrame:
         """Check ``X``; return it under ``_column_names()``, with its index, and dates in days."""
         raw = RawTable(X)
-        columns = [raw.column(j) for j in range(raw.n_columns)]
+        columns = [raw.cells(key) for key in raw.keys]
         columns = [native_values(c) if c.dtype.kind in "mM" else c for c in columns]
         index = X.index if isinstance(X, pd.DataFrame) else None
         table = pd.DataFrame(dict(enumerate(columns)), index=index)

@@ -72,7 +72,9 @@ def test_a_cleaner_of_the_first_release_keeps_its_reading_until_it_is_fitted_aga
     "cells",
     [
         [b"tv", "caf\u00e9".encode()],
-        [("tv",), ("tv", "net")],
+        [("tv",), ()],
+        [b"3.0", b"N/A"],
+        [{"tv"}, set()],
         [np.array(["tv", "home net"], dtype=object), np.array(["tv"], dtype=object)],
         [np.array([1, 20]), np.array([1.0, 2.5])],
     ],
@@ -82,3 +84,21 @@ def test_categories_that_were_spelt_as_python_prints_them_are_still_known(cells)
     cleaner = TableCleaner(kinds={"x": "category"}).fit(printed)
     old = load(TableCleaner, unversioned(cleaner, "id_column_"))
     assert_array_equal(old.transform(pd.DataFrame({"x": cells * 3})), cleaner.transform(printed))
+
+
+@pytest.mark.parametrize(
+    ("cells", "stray", "later"),
+    [
+        (["10", "20", "30", "over 40"], "rs 30", "Rs 31"),
+        (["2024-01-05", "2024-02-01", "20240301"], "45300", 45301),
+    ],
+)
+def test_cells_that_were_unreadable_stay_blank(cells, stray, later):
+    cleaner = TableCleaner().fit([[cell] for cell in cells])
+    state = unversioned(cleaner, "id_column_")
+    state["_columns"][0]["strays"] = {stray}
+    old, rows = load(TableCleaner, state), [[cell] for cell in (*cells, stray, later)]
+    with pytest.warns(DataWarning, match="^[^,]*, but also '[^']*1[^']*'. Those"):
+        assert_array_equal(
+            old.transform(rows)[:, 0], [*cleaner.transform(rows)[:-2, 0], np.nan, np.nan]
+        )

@@ -90,7 +90,16 @@ def test_the_copies_of_each_class_are_counted(code):
     expected = np.where(np.arange(2) == code, 3, 1).tolist()
     assert structure(X, y).copies.tolist() == expected
     assert structure(X.assign(customer_id=source), y).copies.tolist() == expected
-    assert structure(X, y, groups=np.arange(len(y))).copies.tolist() == [1, 1]
+    assert structure(X, y, groups=np.arange(len(y))).copies is None
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_copies_in_a_coarse_table(has_ids):
+    X, y = customers(3000, levels=8)
+    source = np.r_[np.arange(3000), np.repeat(np.flatnonzero(y), 3)]
+    X = pd.DataFrame(X).assign(customer_id=np.arange(3000) if has_ids else None).iloc[source]
+    copies = structure(X, y[source]).copies
+    assert copies[1] / copies[0] == pytest.approx(4, rel=0 if has_ids else 0.2)
 
 
 def test_iranians_duplicates_are_natural(load_set):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from hetens._tables.copies import with_structure
 from hetens._tables.leaks import find_leaks
 from hetens._tables.survey import survey_table
 from hetens._utils.labelled_rows import LabelledRows
@@ -32,12 +33,16 @@ def table(cells):
 LEAKS = {
     "far-off date": np.where(LEFT, dates(DAYS), "9999-12-31"),
     "early date": np.where(LEFT & (SOME < 0.5), dates(-DAYS), "1900-01-01"),
+    "two stand-ins": np.where(
+        LEFT & (SOME < 0.7), dates(-DAYS), np.where(DAYS < 45, "9999-12-31", "2099-12-31")
+    ),
+    "debt": np.where(LEFT & (SOME < 0.3), -1, 1) * DAYS / 3,
     "refund": np.where(LEFT & (SOME < 0.1), DAYS / 3, 0),
     "stand-in amount": np.where(LEFT & (SOME < 0.7), DAYS, -1),
     "flag": LEFT & (SOME < 0.1),
     "stayers' orders": dates(np.where(~LEFT & (SOME < 0.2), DAYS, -DAYS)),
     "churners' calls": dates(np.where(LEFT & (SOME < 0.2), DAYS, -DAYS)),
-    "status": np.where(LEFT & (SOME < 0.4), "closed", np.where(DAYS < 30, "new", "active")),
+    "status": np.where(LEFT & (SOME < 0.15), "closed", np.where(DAYS < 30, "new", "active")),
     "score": SOME + LEFT,
     "score as text": [f"${value:.2f}" for value in 9 * (SOME + LEFT)],
     "stayers' amount": np.where(~LEFT & (SOME < 0.6), DAYS, np.nan),
@@ -72,6 +77,13 @@ def test_noise_is_no_leak(n_rows):
     X = rng.poisson(rng.exponential(0.3, 200), (n_rows, 200)).astype(float)
     X[rng.random(X.shape) < 0.02] = np.nan
     assert leaks(X, np.arange(n_rows) % 5 // 4) == {}
+
+
+def test_the_most_copied_row_is_no_leak():
+    rows = np.r_[np.arange(N), np.flatnonzero(LEFT).repeat(rng.integers(0, 16, LEFT.sum()))]
+    X, y = table(SOME).iloc[rows], LEFT[rows] * 1
+    found = with_structure(LabelledRows(np.arange(2), y, 1), X, survey_table(X), 5)
+    assert find_leaks(X, survey_table(X), found) == {}
 
 
 @pytest.mark.parametrize("name", ["telco", "mlc", "bank", "iranian", "creditcard"])

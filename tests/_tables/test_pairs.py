@@ -32,7 +32,13 @@ def fit(X, members=None):
 
 @pytest.mark.parametrize(
     ("values", "cell"),
-    [(["card", "cash"], None), (["card", "cash"], "coins"), ([False, True], None), ([2, 7], None)],
+    [
+        (["card", "cash"], None),
+        (["card", "cash"], "coins"),
+        ([False, True], None),
+        ([2, 7], None),
+        ([0, 1], -1),
+    ],
 )
 def test_the_risk_is_that_of_both_values_by_their_shares(values, cell):
     X = table(values)

@@ -55,6 +55,7 @@ def flagged(X, profile=PROFILE):
         *[(name, lambda c: 100 * c) for name in ("price", "fee", "spend", "balance", "active")],
         *[(name, lambda c: c / 100) for name in ("price", "fee", "balance", "tenure")],
         ("tenure", lambda c: 30 * c),
+        ("tenure", lambda c: c / 12),
         ("fee", lambda c: (c / 12).round(2)),
         ("fee", lambda c: 7.45 * c),
     ],
@@ -71,6 +72,27 @@ def test_dates_of_last_activity_that_have_moved_on_are_broken_in_any_number(name
     train, later = (X.rename(columns={"last_login": name}) for X in (TRAIN, LATER[:n_rows]))
     later[name] += pd.Timedelta(days=150)
     assert flagged(later, TableProfile(train)) == {name: "broken"}
+
+
+def test_stand_ins_neither_hide_moved_dates_nor_pass_for_them():
+    def export(X, days):
+        dates = (X.last_login + pd.Timedelta(days=days)).dt.strftime("%Y-%m-%d")
+        return X.assign(last_login=dates.where(X.index % 10 > 0, "9999-12-31"))
+
+    profile = TableProfile(export(TRAIN, 0))
+    assert flagged(export(LATER, 90), profile) == {"last_login": "broken"}
+    assert flagged(export(LATER, 0), profile) == flagged(export(LATER, 0)[:1], profile) == {}
+
+
+def test_the_new_contracts_of_a_growing_business_are_not_broken():
+    ages = np.sort(np.random.default_rng(0).exponential(300, 3000).round())
+    X = pd.DataFrame({"contract_date": pd.Timestamp("2024") - pd.to_timedelta(ages, "D")})
+    assert flagged(X[:1000], TableProfile(X[1000:])) == {"contract_date": "suspect"}
+
+
+def test_a_whole_table_of_fractions_is_no_tail_of_percentages():
+    X = pd.DataFrame({"share": np.random.default_rng(0).uniform(0, 100, 2000)})
+    assert flagged(X[1000:] / 100, TableProfile(X[:1000])) == {"share": "broken"}
 
 
 def test_columns_that_break_together_do_not_vouch_for_each_other():

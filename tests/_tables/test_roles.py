@@ -29,6 +29,7 @@ FEATURES = {
     "flag": lambda rng, n: rng.choice(["yes", "no"], n),
     "plan": lambda rng, n: rng.choice(["p1", "p2", "p3", "p4"], n),
     "handset": lambda rng, n: [f"galaxy s{min(i, 60)}" for i in rng.zipf(1.3, n)],
+    "device": lambda rng, n: [f"A{2100 + 7 * i}" for i in rng.integers(12, size=n)],
     "town": lambda rng, n: rng.choice([f"{a}{b}ton" for a in "bdhlms" for b in "aeiou"], n),
     "first month": lambda rng, n: rng.choice(pd.date_range("2020", periods=48, freq="MS"), n),
     "first day": lambda rng, n: DAY - pd.to_timedelta(rng.integers(200, 1500, n), "D"),
@@ -58,6 +59,7 @@ WRITERS = {
     "counter": lambda i: i,
     "long": lambda i: 7_000_000 + 37 * i + i % 5,
     "code": lambda i: f"A-{i:05}",
+    "blocks": lambda i: 1000 + i + 50_000 * (i > 300),
     "address": lambda i: f"someone{i}@example.org",
 }
 REPEATS = {
@@ -87,6 +89,31 @@ def test_numbers_that_repeat_by_chance_are_customers_if_their_rows_agree():
     who = rng.integers(80, size=1500)
     assert find_customers(others(rng, 1500).assign(user_num=who)) is None
     assert find_customers(others(rng, 80).iloc[who].assign(user_num=who)).name == "user_num"
+
+
+def test_what_follows_from_a_feature_does_not_make_it_a_customer():
+    rng = np.random.default_rng(0)
+    seats, model = FEATURES["seats"](rng, 1500), rng.integers(30, size=1500)
+    X = others(rng, 1500).assign(user_num=seats, fee=12 * seats, storage=5 * seats)
+    X = X.assign(phone=[f"A{2100 + i}" for i in model], price=rng.random(30)[model], size=model % 7)
+    assert {*TableCleaner().fit(X).kinds_.values()} == {"number", "category"}
+
+
+@pytest.mark.parametrize("n_again", [0, 30])
+def test_thinly_and_unevenly_spread_ids(n_again):
+    rng = np.random.default_rng(0)
+    ids = np.unique(rng.lognormal(12, 1.5, 1000).astype(int))
+    ids = np.r_[ids, ids[:n_again]]
+    assert find_customers(others(rng, len(ids)).assign(account_no=ids)).name == "account_no"
+
+
+@pytest.mark.parametrize(
+    ("own", "shared"),
+    [("customer_id", "household_id"), ("account_id", "owner_user_id"), ("id", "employer_id")],
+)
+def test_what_customers_share_does_not_beat_their_own_id(own, shared):
+    X = others(np.random.default_rng(0), 600)
+    assert find_customers(X.assign(**{shared: X.index // 2, own: X.index + 100})).name == own
 
 
 def test_bestsellers_tell_a_product_from_a_customer():
@@ -134,7 +161,10 @@ def test_months_are_snapshots_if_customers_recur_or_events_lead_up_to_them(name)
     past = months - pd.to_timedelta(rng.integers(0, 900, 600), "D")
     assert TableCleaner().fit(X.assign(customer_id=np.arange(600) % 100)).as_of_ == name
     assert TableCleaner().fit(X.assign(signup=past)).as_of_ == name
+    within = months + pd.to_timedelta(rng.integers(0, 28, 600), "D")
+    assert TableCleaner().fit(X.assign(last_login=within)).as_of_ == name
     assert TableCleaner().fit(X).as_of_ is None
+    assert TableCleaner().fit(X.assign(contract_end=months + pd.Timedelta(days=365))).as_of_ is None
 
 
 COUNTS = {
@@ -151,17 +181,17 @@ def test_numbers_under_a_dates_name_are_dates(write):
     idle = np.random.default_rng(0).integers(0, 90, 200)
 
     def export(day):
-        return pd.DataFrame({"snapshot": write(0 * idle + day), "last_login": write(day - idle)})
+        return pd.DataFrame({"snapshot": write(0 * idle + day), "last_payment": write(day - idle)})
 
     cleaner = TableCleaner().fit(export(19_800))
     assert_allclose(cleaner.transform(export(19_900)).ravel(), idle)
-    typed = pd.DataFrame({"snapshot": [DAY], "last_login": [DAY - pd.Timedelta(days=3)]})
+    typed = pd.DataFrame({"snapshot": [DAY], "last_payment": [DAY - pd.Timedelta(days=3)]})
     assert cleaner.transform(typed).item() == 3
 
 
 @pytest.mark.parametrize(
-    "name", ["salary", "spend_to_date", "spend_last_month", "score", "mandate"]
+    "name", ["salary", "spend_to_date", "last_payment", "income_at_signup", "snapshot_balance"]
 )
-def test_the_same_numbers_under_other_names_are_amounts(name):
-    X = pd.DataFrame({name: np.random.default_rng(0).integers(44_000, 44_090, 200)})
+def test_amounts_of_the_same_size_are_no_dates(name):
+    X = pd.DataFrame({name: np.random.default_rng(0).normal(42_000, 5000, 200).round()})
     assert TableCleaner().fit(X).kinds_[name] == "number"

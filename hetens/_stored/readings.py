@@ -1,4 +1,4 @@
-"""Respell cells for a model that 0.1.0 stored, so that they are read as they were in its fit.
+"""Respell cells for a stored model, so that they are read as they were in its fit.
 
 Its members have learnt that reading, faults and all, so a better one would change their answers.
 The forms here are frozen, and do not follow today's.
@@ -22,25 +22,42 @@ _OPEN_END = re.compile(
     r"(?:[<>\u2264\u2265]|(?:over|above|under|below|at least|up to|\w+ than) ).+"
     r"|.*[\d%km] ?\+(?: ?[^\W\d_]+)?|.+ (?:or|and) \w+(?: \w+)?"
 )
-_UNREAD = "{} (which hetens 0.1.0 could not read)"
+_COUNTED_DATE = re.compile(r"(?!(?:19|20)\d\d[01]\d(?:[0-3]\d)?(?:\.0)?$)\d+(?:\.\d+)?")
+_LATER_CURRENCY = re.compile(
+    r"\W*(?!(?:us|[acr])\$|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|brl|sek|nok|dkk|pln|kr|zł)"
+    r"(?:[^\W\d]{2,4}[.$]?|s\$|[₫₱₴₸]) ?[-+(]?[\d.,' ]+\)?"
+)
 
 
-def respell(cell: Any, reading: dict[str, Any]) -> Any:
+def as_in_0_1(cell: Any, reading: dict[str, Any]) -> Any:
     """Return what stands, in today's reader, for a tidied cell as 0.1.0 read it."""
     if isinstance(cell, pd.Timestamp):
         return cell
     if reading["kind"] == "date":
-        return _as_date(str(cell), reading["dayfirst"])
+        return _as_date(str(cell), reading)
     if not isinstance(cell, str):
         return cell
     if reading["kind"] == "number":
-        return _UNREAD.format(cell) if _OPEN_END.fullmatch(cell) else cell
+        return _unread(cell, reading) if _OPEN_END.fullmatch(cell) else cell
     is_rounded = cell.isdecimal() and float(cell) >= 2**53 and cell not in reading["codes"]
     return float(cell) if is_rounded else cell
 
 
-def _as_date(cell: str, dayfirst: bool | None) -> pd.Timestamp | str:
-    text = cell
+def as_in_0_3(cell: Any, reading: dict[str, Any]) -> Any:
+    """Keep unreadable what was so up to 0.3.0: a spreadsheet's days, and currencies in letters."""
+    form = _COUNTED_DATE if reading["kind"] == "date" else _LATER_CURRENCY
+    is_new = form.fullmatch(str(cell)) and not _OPEN_END.fullmatch(str(cell))
+    return _unread(str(cell), reading) if is_new else cell
+
+
+def _unread(cell: str, reading: dict[str, Any]) -> str:
+    """Return what is read as blank: with a warning, unless fit has given one."""
+    is_known = cell in reading.get("strays", ())
+    return "unknown" if is_known else f"{cell} (unreadable when this model was fitted)"
+
+
+def _as_date(cell: str, reading: dict[str, Any]) -> pd.Timestamp | str:
+    text, dayfirst = cell, reading["dayfirst"]
     if match := _YEAR_LAST.fullmatch(cell):
         if dayfirst is None:
             return cell  # the column's other cells must show the order
@@ -49,11 +66,11 @@ def _as_date(cell: str, dayfirst: bool | None) -> pd.Timestamp | str:
     elif match := _NAME_YEAR.fullmatch(cell):
         text = f"1 {match[1]} {_full_year(match[2])}"
     elif not _OTHER_DATE.fullmatch(cell):
-        return _UNREAD.format(cell)
+        return _unread(cell, reading)
     try:
         return pd.Timestamp(text.upper())
     except (ValueError, OverflowError):
-        return _UNREAD.format(cell)
+        return _unread(cell, reading)
 
 
 def _full_year(digits: str) -> int:
