@@ -161,8 +161,11 @@ def _are_snapshots(layout: Layout, key: Key, dates: list[Key]) -> bool:
         share_before = np.mean(ages > -max(np.diff(periods).min(initial=np.inf), 1))
         if share_before < 1 - NEARLY_ALL and _lies_in_the_past(other):
             return False
-        keeps_pace = share_before > NEARLY_ALL or ages.var() < then[known].var()
-        leads_up.append(keeps_pace and np.quantile(np.abs(ages), _NEAREST) < _NEAR_DAYS)
+        is_near = np.quantile(np.abs(ages), _NEAREST) < _NEAR_DAYS
+        if share_before > NEARLY_ALL:
+            leads_up.append(is_near or (are_few and rank == names.SURE_SNAPSHOT))
+        else:
+            leads_up.append(is_near and ages.var() < then[known].var())
     return any(leads_up)
 
 

@@ -14,7 +14,6 @@ from hetens._members.parts import is_frozen, is_prefit, keeps_a_fit
 from hetens._tables.containers import as_table, column_names, is_records, select_columns
 from hetens._tables.leaks import find_leaks
 from hetens._tables.notes import warn_of
-from hetens._tables.pairs import fill_both_ways, learn_pairs
 from hetens._tables.survey import survey_table
 from hetens._tables.verdict import check_on_shift, check_shifts, warn_of_undated
 from hetens._utils.alignment import check_same_order
@@ -23,6 +22,7 @@ from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._blend import as_probabilities
 from hetens.ensemble._inputs import check_columns, check_finite, check_rows
 from hetens.ensemble._leaks import warn_of_id_as_feature, warn_of_leaks
+from hetens.ensemble._pairs import fill_both_ways, learn_pairs
 from hetens.pool import Members
 from hetens.preprocessing import CleanTable, TableProfile
 
