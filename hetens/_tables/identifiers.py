@@ -73,21 +73,18 @@ class Candidate:
         if evenness < _CHANCE or self.count_fixed(traits) >= least_fixed:
             return True
         if self.labels is not None:
-            is_plain = says_id or (are_many and look_like_codes(self.labels, _LONG_CODE))
-            return (
-                hardly_repeats
-                or self.has_few_rows_each
-                or (is_plain and look_like_codes(self.labels))
-            )
+            if hardly_repeats or self.has_few_rows_each:
+                return True
+            is_long = are_many and look_like_codes(self.labels, _LONG_CODE)
+            return (says_id or is_long) and look_like_codes(self.labels)
         if self._is_flat():
             is_labelled = says_id or evenness > 1 - _CHANCE or self.levels[0] > 1e4 * self._step
             return hardly_repeats or (is_labelled and are_many)
         # IDs that come in blocks skip no number, although many of them occur only once.
         if self._is_gapless and np.mean(self.counts == 1) > _RARELY:
             return True
-        return self.levels[0] > 1e6 * self._step or (
-            hardly_repeats and not self._collide_by_chance()
-        )
+        is_long = self.levels[0] > 1e6 * self._step
+        return is_long or (hardly_repeats and not self._collide_by_chance())
 
     def were_handed_out(self) -> bool:
         """Tell whether the values repeat far less than chance would have it."""
@@ -116,16 +113,14 @@ class Candidate:
         pairs = pairs[sample_rows(len(pairs), _ENOUGH**2)]
         beyond = (pairs + self.counts[self.codes[order[pairs]]]) % len(order)
         first, same, other = (self.rows[order[at]] for at in (pairs, pairs + 1, beyond))
+        partners = np.array([same, other, same[::-1]])
 
         def is_fixed(values: Floats) -> bool:
-            within, between, at_large = (
-                np.abs(values[first] - values[to]) for to in (same, other, same[::-1])
-            )
+            gaps = np.abs(values[first] - values[partners])
+            within, between, at_large = np.nansum(gaps, axis=1)
             # What merely grows with the value, as a fee does with the seats, is no trait.
-            varies = np.count_nonzero(between > 0) > FEW and 2 * np.nansum(between) > np.nansum(
-                at_large
-            )
-            return bool(varies and np.nansum(within) < _RARELY * np.nansum(between))
+            varies = np.count_nonzero(gaps[1] > 0) > FEW and 2 * between > at_large
+            return bool(varies and within < _RARELY * between)
 
         return sum(map(is_fixed, traits))
 
@@ -146,13 +141,8 @@ class Candidate:
     def _collide_by_chance(self) -> bool:
         """Tell whether the few repeats are about those that the numbers' density would give."""
         expected = np.sum(self._step * FEW / (self.levels[FEW:] - self.levels[:-FEW])) / 2
-        n_repeats = len(self.rows) - len(self.levels)
-        return bool(
-            expected / 2 - np.sqrt(2 * expected)
-            < n_repeats
-            < 2 * (expected + np.sqrt(2 * expected))
-            and n_repeats
-        )
+        n_repeats, noise = len(self.rows) - len(self.levels), np.sqrt(2 * expected)
+        return bool(max(expected / 2 - noise, 0) < n_repeats < 2 * (expected + noise))
 
     def _is_flat(self) -> bool:
         """Tell whether the numbers spread over their range as a counter's do."""

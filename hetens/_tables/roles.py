@@ -1,7 +1,7 @@
 """Learn a whole table: each column's kind, the date of its snapshots, and who its customers are."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ class Layout:
     """What :func:`learn_layout` found. The ``customer`` may be one of the index's ``levels``."""
 
     columns: dict[Key, Learnt]
-    levels: dict[Key, Learnt] = field(default_factory=dict)
+    levels: dict[Key, Learnt]
     snapshot: Key | None = None
     customer: Key | None = None
 
@@ -54,9 +54,8 @@ def learn_layout(
     columns = {key: learn(key, kinds.get(key)) for key in raw.keys if key not in later}
     hinted = replace(settings, hint=_common_order([c.reading for c in columns.values()]))
     columns |= {key: learn(key, None if as_of is None else "date", hinted) for key in later}
-    layout = Layout(
-        {key: columns[key] for key in raw.keys}, {k: learn(k, None) for k in raw.levels}
-    )
+    levels = {key: learn(key, None) for key in raw.levels}
+    layout = Layout({key: columns[key] for key in raw.keys}, levels)
 
     if as_of is None:
         constants = [key for key in layout.of_kind("constant") if _is_a_date(raw, key)]
@@ -194,9 +193,10 @@ def _find_customer(layout: Layout, kinds: dict[Key, str], has_labels: bool) -> N
     preferences = {}
     for key, candidate in ids.items():
         rank = -1 if key in kinds else names.id_rank(key)
-        # An ID without a name gives way to the labels that the user has put on the rows.
-        is_weak = rank == names.NAMELESS and not candidate.repeats
-        if rank != names.ROW_NUMBER and not (is_weak and (has_labels or learnt[key].is_prose)):
+        # What has no name, and merely differs from row to row, may be a note or a postcode.
+        is_doubtful = has_labels or learnt[key].is_prose or candidate.counts.max() > 1
+        is_nobody = rank == names.NAMELESS and is_doubtful and not candidate.repeats
+        if rank != names.ROW_NUMBER and not is_nobody:
             # A panel has an "id" for each row. But that an "employer_id" repeats makes it nobody.
             recurs = candidate.repeats and (rank != names.ANY_ID or layout.snapshot is not None)
             preferences[key] = rank >= 0, rank > names.PERSON, not recurs, rank
@@ -212,7 +212,6 @@ def _is_id(layout: Layout, key: Key, candidate: Candidate, features: list[Key]) 
     learnt, rank = layout.columns.get(key) or layout.levels[key], names.id_rank(key)
     if learnt.reading["kind"] == "identifier" or candidate.were_handed_out():
         return True
-    traits = {other: layout.values(other) for other in features if other != key}
     if layout.snapshot is not None:
         periods = _number_periods(layout.values(layout.snapshot))
         if rank < names.NAMELESS and candidate.recurs_across(periods):
@@ -221,13 +220,12 @@ def _is_id(layout: Layout, key: Key, candidate: Candidate, features: list[Key]) 
         if periods.any() and Candidate(in_one, learnt.labels).were_handed_out():
             return True
     # Many rows that share some "..._id" may as well share a county or a job.
-    is_nominated = rank < names.ROW_NUMBER or (
-        rank < names.NAMELESS and candidate.has_few_rows_each
-    )
-    if is_nominated and candidate.fits_the_name(names.says_id(key), [*traits.values()]):
-        return True
+    if rank < names.ROW_NUMBER or (rank < names.NAMELESS and candidate.has_few_rows_each):
+        traits = [layout.values(other) for other in features if other != key]
+        if candidate.fits_the_name(names.says_id(key), traits):
+            return True
     labels = learnt.labels or ()
     if len(labels) < _LEAST_CODES or names.names_a_thing(key) or not look_like_codes(labels):
         return False
-    numbers = [traits[other] for other in layout.of_kind("number") if other != key]
+    numbers = [layout.values(other) for other in layout.of_kind("number")]
     return candidate.count_fixed(numbers) >= max(LEAST_TRAITS, len(numbers) / 2)

@@ -58,10 +58,9 @@ def find_shifts(
 
     def is_segment(own: int) -> bool:
         # Among the business customers, say, other columns differ from training too.
-        others = (j for j in range(len(names)) if not ((r := rescalings.get(j)) and r.is_no_tail))
-        return any(
-            _Column(j, names[j], table, summaries[j]).has_moved() for j in others if j != own
-        )
+        skipped = {own} | {j for j, found in rescalings.items() if found and found.is_no_tail}
+        others = (j for j in range(len(names)) if j not in skipped)
+        return any(_Column(j, names[j], table, summaries[j]).has_moved() for j in others)
 
     for j, column in columns.items():
         shifts = [column.rescaled(rescalings[j], is_segment), column.renamed(is_segment)]
@@ -83,13 +82,8 @@ class _Column:
     """One column of a later table, beside its summary from training."""
 
     def __init__(self, position: int, name: Key, table: CleanTable, summary: Summary) -> None:
-        self.position, self.name, self.cleaner, self.summary = (
-            position,
-            name,
-            table.cleaner,
-            summary,
-        )
-        self.values = table.values[:, position]
+        self.position, self.name, self.summary = position, name, summary
+        self.values, self.cleaner = table.values[:, position], table.cleaner
         self.new = table.unseen.get(position, np.full(len(table), None))
         self.is_new = pd.notna(self.new)
         self.is_blank = np.isnan(self.values) & ~self.is_new
@@ -141,19 +135,19 @@ class _Column:
     def moved_on(self) -> Shift | None:
         if not is_last_activity(self.name, self.summary):
             return None
-        if self.summary["unit"] == "age":
+        n_dates = np.count_nonzero(~self.is_blank)
+        if self.summary["unit"] == "age":  # a few may follow a snapshot, but not most
             rows = self.values < min(self.summary["range"][0], 0) - 1
-            change = "its dates lie after their snapshot"
             advice = f"Check that {self.cleaner.as_of_!r} holds the day of this table's snapshot."
-        else:
-            # Training's own day is about as far beyond its usual dates as the last few spread.
-            days = np.append(self.summary["typical"][:-1], self.summary["usual"][1])
-            before, last = np.append([0, 0], days[days < PLAUSIBLE_DAYS[1]])[-2:]
-            rows = (self.values > 2 * last - before + 1) & (self.values < PLAUSIBLE_DAYS[1])
-            change = f"its dates have moved on, past {show(last, 'date')}"
-            advice = SNAPSHOT_ADVICE
-        is_broken = rows.sum() > _COMMON * np.count_nonzero(~self.is_blank)
-        return self._shift(True, change, rows, advice) if is_broken else None
+            shift = self._shift(True, "its dates lie after their snapshot", rows, advice)
+            return shift if 2 * rows.sum() > n_dates >= LEAST_ROWS else None
+        # Training's own day is about as far beyond its usual dates as the last few spread.
+        days = np.append(self.summary["typical"][:-1], self.summary["usual"][1])
+        before, last = np.append([0, 0], days[days < PLAUSIBLE_DAYS[1]])[-2:]
+        rows = (self.values > 2 * last - before + 1) & (self.values < PLAUSIBLE_DAYS[1])
+        change = f"its dates have moved on, past {show(last, 'date')}"
+        shift = self._shift(True, change, rows, SNAPSHOT_ADVICE)
+        return shift if rows.sum() > _COMMON * n_dates else None
 
     def unseen(self) -> Shift | None:
         share, expected = self.is_new.mean(), 2 * self.summary.get("novelty", 0)

@@ -127,6 +127,7 @@ def test_a_row_number_is_left_out_and_is_nobody():
     assert TableCleaner().fit(X).kinds_["index"] == "identifier"
     assert find_customers(X) is None
     assert find_customers(X.assign(ref=[f"K{i}" for i in X.index])).name == "ref"
+    assert find_customers(X.assign(postcode=[f"K{i % 195}" for i in X.index])) is None
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,7 @@ def test_later_dates_need_a_snapshot_unless_they_mark_a_start(model):
     dated.predict(later.assign(snapshot="2024-12-01", joined=LATER.joined))
     with pytest.raises(ShiftError, match="'last_login'"):
         dated.predict(later.assign(snapshot="2024-01-01"))
+    dated.predict(LATER[:1].assign(snapshot="2024-01-01", last_login="2024-01-04"))
 
 
 @pytest.mark.parametrize("members", ["fast", "own"])

@@ -55,7 +55,8 @@ class TableEncoder(TransformerMixin, Estimator):
         Whether "01/02/2024" is in February. None infers it, or raises.
     as_of : str or int, default=None
         The column that holds each row's snapshot date, from which other dates are measured. None
-        finds it where it is plain: one date throughout, or a few under a name that says so.
+        finds it where it is plain: one date throughout, or dates that behave as snapshots
+        under a name that says so.
 
     Attributes
     ----------
