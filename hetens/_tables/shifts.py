@@ -64,7 +64,7 @@ def find_shifts(
 
     for j, column in columns.items():
         shifts = [column.rescaled(rescalings[j], is_segment), column.renamed(is_segment)]
-        shifts += [column.moved_on(), column.emptied(), column.unseen(), column.outside()]
+        shifts += [column.moved_on(), column.emptied(is_segment), column.unseen(), column.outside()]
         found += sorted(filter(None, shifts), key=lambda shift: not shift.is_broken)[:1]
     return found
 
@@ -88,9 +88,11 @@ class _Column:
         self.is_new = pd.notna(self.new)
         self.is_blank = np.isnan(self.values) & ~self.is_new
 
-    def emptied(self) -> Shift | None:
+    def emptied(self, is_segment: _Test) -> Shift | None:
         now, then = self.is_blank.mean(), self.summary["blank"]
         is_broken = now >= 1 - _COMMON and (then < RARELY_BLANK or self.summary["is_telling"])
+        if is_broken and not self.summary["is_telling"] and (then > 0 or now < 1):
+            is_broken = not is_segment(self.position)  # today's new customers have no bill yet
         least = max(min(_COMMON + then, _PLAINLY, 1 - then), self._noise(then))
         if not is_broken and now - then < least:
             return None

@@ -106,6 +106,15 @@ def test_a_column_is_found_broken_within_a_segment_too():
     assert flagged(X.assign(tenure=30 * X.tenure)) == {"tenure": "broken"}
 
 
+def test_a_segment_may_be_made_of_the_few_rows_that_were_blank():
+    def export(X):
+        return X.assign(billed=X.billed.fillna(500).where((X.tenure > 0) | (X.plan != "Plus")))
+
+    profile, later = TableProfile(export(TRAIN)), export(customers(20_000, 2))
+    assert flagged(later[later.billed.isna()], profile) == {"billed": "suspect"}
+    assert flagged(later.assign(billed=None), profile) == {"billed": "broken"}
+
+
 def test_blanks_that_gave_the_label_away_must_not_take_over():
     profile = TableProfile(TRAIN, telling=["refund"])
     assert flagged(LATER.assign(refund=None), profile) == {"refund": "broken"}

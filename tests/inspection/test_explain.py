@@ -261,8 +261,8 @@ def test_a_row_of_other_types_is_explained_in_any_container(model, row):
     model.fit(table, y[:200] == "churn")
     typed = pd.DataFrame([row]).astype({"calls": float, "age": float})
     expected = explain(model, typed, background=table[:25], n_permutations=2).values
-    # An older ColumnTransformer cannot score Arrow's tables.
-    scored = CONTAINERS if isinstance(model, Ensemble) else [pd.DataFrame, pl.DataFrame, list]
+    # An older ColumnTransformer scores neither Arrow's tables nor today's Polars.
+    scored = CONTAINERS if isinstance(model, Ensemble) else [pd.DataFrame, list]
     for container, other in product(scored, CONTAINERS):
         background = other(table[:25].to_dict("records"))
         found = explain(model, container([row]), background=background, n_permutations=2)
