@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.datasets import make_churn
-from hetens.exceptions import ShiftWarning
+from hetens.exceptions import DataWarning, ShiftWarning
 from hetens.preprocessing import TableCleaner, TableEncoder
 
 ARENA = DATA.parent / "arena"
@@ -194,6 +194,7 @@ def _timed(name: str, spent: list[float]):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", DataWarning)
     parts = {part.__name__: part for part in (refusals, alarms, catches, checks, reading)}
     for name in sys.argv[1:] or parts:
         parts[name]()

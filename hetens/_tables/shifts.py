@@ -29,6 +29,7 @@ SNAPSHOT_ADVICE = (
 _COMMON = 0.05  # a share of the rows; all but that is nearly all of them
 _PLAINLY = 0.2  # a change in the share of the rows
 _ACTIVE_DAYS = 180  # customers sign up over years, and are last seen within months
+_USUAL_TIMES = 10  # by which one segment's amounts may differ from another's
 _ABOUT = 0.1  # of a category's share
 _BEYOND_CHANCE = 3  # standard errors
 
@@ -104,9 +105,15 @@ class _Column:
     def rescaled(self, found: Rescaling | None, is_segment: _Test) -> Shift | None:
         if found is None:
             return None
-        size = f"{found.factor:.3g} times" if found.factor > 1 else f"1/{1 / found.factor:.3g} of"
-        is_broken = found.is_sure or (found.is_no_tail and not is_segment(self.position))
-        change = f"its values are about {size} those of training, as in another unit"
+        times = max(found.factor, 1 / found.factor)
+        is_explained = not found.is_sure and is_segment(self.position)
+        if is_explained and times < _USUAL_TIMES:
+            return None
+        is_broken = found.is_no_tail and not is_explained
+        size = f"{times:.3g} times" if found.factor > 1 else f"1/{times:.3g} of"
+        change = (
+            f"its values are about {size} those of training" + ", as in another unit" * is_broken
+        )
         return self._shift(is_broken, change, ~self.is_blank)
 
     def renamed(self, is_segment: _Test) -> Shift | None:

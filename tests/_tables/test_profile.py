@@ -126,6 +126,7 @@ def test_blanks_that_gave_the_label_away_must_not_take_over():
     [
         *[lambda X, n=n: X[:n] for n in (1, 30, 100, 6000)],
         lambda X: X[X.plan == "Pro"],
+        lambda X: X[X.plan == "Pro"].assign(spend=lambda X: X.spend / 4),
         lambda X: X.nlargest(300, "spend"),
         lambda X: X.nsmallest(600, "fee"),
         lambda X: X.assign(price=1.1 * X.price, fee=1.1 * X.fee, billed=1.1 * X.billed),
