@@ -11,8 +11,8 @@ _LEAST_FACTOR = 3
 _ALIKE = 1.5  # the ratio within which two quantiles are the same
 _WIDE = 10  # the ratio of two values that have another number of digits
 _FINEST_STEP = 1e-4
-_LEAST_ROWS = 100
-_LARGEST_BASE = 30
+_LEAST_ROWS = 100  # for their steps to tell
+_LARGEST_BASE = 30  # times the training rows
 _FAR = 20  # times the end of the training range
 
 
@@ -39,9 +39,8 @@ def find_rescaling(values: Floats, summary: Summary, n_trained: int) -> Rescalin
     ratios = now[both] / then[both]
     factor = float(np.median(ratios))
     n_alike = np.count_nonzero(_times(ratios / factor) < _ALIKE)
-    if _times(factor) < _LEAST_FACTOR or _ALIKE * n_alike < np.count_nonzero(
-        (now != 0) | (then != 0)
-    ):
+    n_compared = np.count_nonzero((now != 0) | (then != 0))
+    if _times(factor) < _LEAST_FACTOR or _ALIKE * n_alike < n_compared:
         return None
 
     # On a logarithmic scale that runs away from training, the first size is the nearest to it.

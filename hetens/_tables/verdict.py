@@ -80,7 +80,7 @@ def warn_of_undated(profile: TableProfile, X: Any, predict: Predict) -> None:
             f"The columns {undated} hold dates of last activity, and X has no snapshot to measure "
             f"them from, so a later table will be refused. {SNAPSHOT_ADVICE}",
             DataWarning,
-            stacklevel=5,
+            stacklevel=4,
         )
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hetens._tables.containers import as_table
 from hetens._tables.copies import with_structure
-from hetens._tables.verdict import check_on_shift
+from hetens._tables.verdict import check_on_shift, warn_of_undated
 from hetens._utils.alignment import check_same_order
 from hetens._utils.folds import lists_rows
 from hetens._utils.labelled_rows import LabelledRows
@@ -342,8 +342,10 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             table=read.table if read.is_shared else None,
             extras=extras,
         ).fit(members)
-        self._fit_blend(rows, blend, self.max_time and start + self.max_time)
         self._fit_profile(X, read, rows, members)
+        self._fit_blend(rows, blend, self.max_time and start + self.max_time)
+        if self.profile_ is not None:
+            warn_of_undated(self.profile_, X, lambda X: self._probe(X, self.blend_.selected))
 
     def _rows(self, classes: NDArray[Any], codes: NDArray[np.intp], metadata: Any) -> LabelledRows:
         churn = _settings.resolve_churn(classes, self.pos_label, self.selector, self.scoring)

@@ -20,9 +20,9 @@ class Variants(NamedTuple):
     weights: Floats
 
     def mean(self, outputs: Floats) -> Floats:
-        """Return one output for each of the original rows."""
+        """Return probabilities for each of the original rows."""
         starts = np.flatnonzero(np.diff(self.rows, prepend=-1))
-        return np.add.reduceat((outputs.T * self.weights).T, starts)
+        return np.add.reduceat((outputs.T * self.weights).T, starts).clip(max=1)
 
 
 def learn_pairs(table: CleanTable) -> Floats:

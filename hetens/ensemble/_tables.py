@@ -15,7 +15,7 @@ from hetens._tables.containers import as_table, column_names, is_records, select
 from hetens._tables.leaks import find_leaks
 from hetens._tables.notes import warn_of
 from hetens._tables.survey import survey_table
-from hetens._tables.verdict import check_on_shift, check_shifts, warn_of_undated
+from hetens._tables.verdict import check_on_shift, check_shifts
 from hetens._utils.alignment import check_same_order
 from hetens._utils.labelled_rows import LabelledRows
 from hetens.ensemble._attributes import FittedAttributes
@@ -104,7 +104,6 @@ class TableChecks(FittedAttributes):
             groups = rows.metadata.get("groups")
             self.profile_ = TableProfile(X, table=table, groups=groups, telling=telling)
             warn_of_id_as_feature(self.pool_, X, table, self._raw_readers())
-            warn_of_undated(self.profile_, X, lambda X: self._probe(X, self.blend_.selected))
 
     def _checked_scores(self, X: Any, names: list[str]) -> Scored:
         """Return the named members' raw scores, unless the table is broken."""
@@ -123,11 +122,8 @@ class TableChecks(FittedAttributes):
         pairs = self._pairs
         if table is None or pairs is None or (variants := fill_both_ways(table, pairs)) is None:
             return Scored(self.pool_.scores(X, names, table), np.asarray)
-        X = (
-            _safe_indexing(X, variants.rows)
-            if {*names} & {*self._raw_readers()}
-            else variants.table
-        )
+        if {*names} & {*self._raw_readers()}:
+            X = _safe_indexing(X, variants.rows)
         return Scored(self.pool_.scores(X, names, variants.table), variants.mean)
 
     def _probe(self, X: Any, names: list[str]) -> NDArray[np.float64]:
