@@ -101,6 +101,12 @@ def _tidy(cell: Any, spell: Spell) -> Value | None:
     return None if text in BLANKS else text
 
 
+def has_two_values(values: Floats) -> bool:
+    """Tell a column of exactly two values, blanks aside."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return bool(low < high and not ((low < values) & (values < high)).any())
+
+
 def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
     """Return at most ``size`` positions, always the same, that owe nothing to the rows' order."""
     if n_rows <= size:

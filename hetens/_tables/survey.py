@@ -28,7 +28,7 @@ def survey_table(X: Any, models: Iterable[object] = ()) -> CleanTable | None:
     for cleaner in (find_cleaner(models), TableCleaner()):
         # Settings may be for a table that earlier steps make, and a model may take ragged rows.
         with suppress(ValueError, TypeError):
-            return clone(cleaner).set_output(transform="default").survey(X)
+            return cleaner.make_cleaner().survey(X)
     return None
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -45,15 +46,21 @@ def check_shifts(
     if on_shift == "ignore" or not IS_CHECKED.get():
         return
     sample, shifts = profile.find_shifts(X, table)
+    if not shifts:
+        return
+    marked = {shift.position: shift.rows for shift in shifts}
+
+    @cache
+    def effect(*columns: int) -> float:
+        rows = np.flatnonzero(np.logical_or.reduce([marked[j] for j in columns]))
+        return _effect(profile, sample, rows, [*columns], predict)
 
     def those_that_matter(shifts: list[Shift], least: float) -> list[Shift]:
-        def matter(*shifts: Shift) -> bool:
-            rows = np.flatnonzero(np.logical_or.reduce([shift.rows for shift in shifts]))
-            return _effect(profile, sample, rows, [s.position for s in shifts], predict) >= least
-
+        alone = [shift for shift in shifts[:FEW] if effect(shift.position) >= least]
+        if alone or len(shifts) < 2:
+            return alone
         # Several columns can each hide the others' effect, or matter only together.
-        alone = [shift for shift in shifts[:FEW] if matter(shift)]
-        return shifts if not alone and len(shifts) > 1 and matter(*shifts) else alone
+        return shifts if effect(*(shift.position for shift in shifts)) >= least else []
 
     broken = [shift for shift in shifts if shift.is_broken]
     if on_shift == "raise" and (refused := those_that_matter(broken, 1)):

@@ -164,10 +164,7 @@ class CampaignPlan:
             By ``budget``: ``n_contacts``, ``expected_spend`` and ``expected_profit``; and the
             profit's ``low`` and ``high`` ends, if the model has a held-out record.
         """
-        settings = self.settings or {
-            "limits": Limits(np.inf, np.inf, True)._asdict(),
-            "draw": {},
-        }
+        settings = self.settings or {"limits": Limits(np.inf, np.inf, True)._asdict(), "draw": {}}
         limits, (proba, terms) = Limits(**settings["limits"]), self._customers()
         key = settings.get("id")
         labels = draw_labels(

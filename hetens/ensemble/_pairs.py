@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens._tables.cells import GOLDEN, Floats
+from hetens._tables.cells import GOLDEN, Floats, has_two_values
 from hetens._tables.shifts import LEAST_ROWS, RARELY_BLANK
 from hetens._tables.table import CleanTable
 
@@ -33,13 +33,11 @@ def learn_pairs(table: CleanTable) -> Floats:
     """
     pairs = []
     for j, (kind, column) in enumerate(zip(table.kinds, table.values.T, strict=True)):
-        low, high = np.fmin.reduce(column), np.fmax.reduce(column)
-        if kind != "date" and low < high and not ((low < column) & (column < high)).any():
-            n_blank = np.isnan(column).sum()
+        if kind != "date" and has_two_values(column):
+            filled = column[~np.isnan(column)]
+            low, high, n_blank = filled.min(), filled.max(), len(column) - len(filled)
             knows_blanks = n_blank >= min(LEAST_ROWS, RARELY_BLANK * len(column))
-            pairs.append(
-                [j, low, high, (column == high).sum() / (len(column) - n_blank), knows_blanks]
-            )
+            pairs.append([j, low, high, np.mean(filled == high), knows_blanks])
     return np.array(pairs, dtype=np.float64).reshape(-1, 5)
 
 

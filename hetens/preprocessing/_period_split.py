@@ -129,10 +129,11 @@ class PeriodSplit(Versioned, BaseCrossValidator):
         return horizon
 
     def _read_dates(self, X: Any, cells: Cells) -> NDArray[np.float64] | None:
-        codes, distinct = distinct_values(cells)
-        local = np.array([*map(on_the_wall_clock, distinct), None], dtype=object)[codes]
+        if cells.dtype == object:  # no other type holds a time zone here
+            codes, distinct = distinct_values(cells)
+            cells = np.array([*map(on_the_wall_clock, distinct), None], dtype=object)[codes]
         try:
-            return learn_column(self.period, local, "date", Settings(None, None)).values
+            return learn_column(self.period, cells, "date", Settings(None, None)).values
         except ValueError as error:
             # A few periods seldom show the order of day and month, but the other dates may.
             table = survey_table(X, [TableCleaner(as_of=self.period)])

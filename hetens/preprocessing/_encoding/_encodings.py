@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hetens._tables.cells import has_two_values
 from hetens.preprocessing._encoding._target import category_effects, category_rows
 
 _LINEAR_RANGE = 3.0  # in spreads from the median; the scale turns logarithmic beyond it
@@ -60,7 +61,7 @@ def _fill_pairs(
 ) -> dict[str, Any]:
     """Put a blank between a column's only two values: their median is just the commoner one."""
     counted = values if weights is None else values[weights > 0]
-    if scale["flag_blanks"] or ((counted.min() < counted) & (counted < counted.max())).any():
+    if scale["flag_blanks"] or not has_two_values(counted):
         return scale
     return scale | {"fill": float(np.average(encode(values, scale)[0], weights=weights))}
 
