@@ -8,7 +8,7 @@ Each is imported on first use.
 import importlib
 import typing
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "HeterogeneousEnsembleClassifier",

@@ -8,7 +8,7 @@ Examples
 ...     warnings.simplefilter("error", LeakageWarning)
 """
 
-from hetens._utils.public import publish
+from hetens._utils.public import publish as _publish
 
 __all__ = [
     "DataWarning",
@@ -54,4 +54,4 @@ class UnreliableResultWarning(HetensWarning):
     """A result was computed, but may not mean what it usually does."""
 
 
-publish(__name__)
+_publish(__name__)

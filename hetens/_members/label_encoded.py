@@ -4,13 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.labels import encode_labels
 from hetens._stored.state import Estimator
-from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.labels import encode_labels
+from hetens._utils.types import Floats
 
 
 class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
@@ -64,17 +65,17 @@ class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
             return getattr(self.estimator_, name)
         raise AttributeError(f"'LabelEncodedClassifier' object has no attribute {name!r}")
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> np.ndarray:
         """Return the predicted labels."""
         return self.classes_[np.asarray(self.estimator_.predict(X), dtype=int).ravel()]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return probabilities, with columns in the order of ``classes_``."""
         return self.estimator_.predict_proba(X)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any) -> Floats:
         """Return margins; of two classes, that of ``classes_[1]``."""
         return self.estimator_.decision_function(X)
 

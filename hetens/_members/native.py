@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 
 from hetens._members.libraries import is_native, library_of
 from hetens._members.stand_in import is_numbered
-from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.labels import resolve_pos_label
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.labels import resolve_pos_label
+from hetens._utils.types import Floats
 
 
 class NativeBooster:
@@ -37,7 +37,7 @@ class NativeBooster:
     def __repr__(self) -> str:
         return f"NativeBooster({library_of(self.booster).name}, {self.classes_.tolist()})"
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return probabilities, with columns in the order of ``classes_``."""
         output = library_of(self.booster).native_probabilities(self.booster, X)
         output = np.asarray(output, dtype=np.float64)

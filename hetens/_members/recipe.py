@@ -30,8 +30,8 @@ from hetens._members.stand_in import (
     release,
     with_stand_ins,
 )
-from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
-from hetens._utils.rows import count_scale
+from hetens._rows.labelled import ROW_ORDER, LabelledRows
+from hetens._rows.metadata import count_scale
 from hetens._utils.seeds import seed_for, shuffles_unseeded
 
 # These hand the models in them the classes' numbers in sorted order.

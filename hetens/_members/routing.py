@@ -27,9 +27,9 @@ from hetens._members.parts import (
     takes_keywords,
 )
 from hetens._members.stand_in import StandIn, behind, supports_routing, with_stand_ins
-from hetens._utils.folds import splits_by_group
-from hetens._utils.labelled_rows import ROW_ORDER
-from hetens._utils.rows import OWN_METADATA
+from hetens._rows.folds import splits_by_group
+from hetens._rows.labelled import ROW_ORDER
+from hetens._rows.metadata import OWN_METADATA
 
 _OURS = (*OWN_METADATA, ROW_ORDER)
 _COMMITTEES = (VotingClassifier, StackingClassifier)  # which take weights among further keywords

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hetens._members.categories import check_categories
 from hetens._members.libraries import library_of
+from hetens._members.misreading import check_categories
 from hetens._members.parts import gives_probabilities
 from hetens._tables.containers import count_rows
-from hetens._utils.labels import model_attribute
+from hetens._utils.types import Floats
+from hetens._utils.wrappers import model_attribute
 
 
-def raw_scores(member: Any, X: Any, classes: NDArray[Any], positive: int) -> NDArray[np.float64]:
+def raw_scores(member: Any, X: Any, classes: np.ndarray, positive: int) -> Floats:
     """Return probabilities, else margins: of ``classes[positive]`` for two classes, else of all."""
     check_categories(member, X)
     method = "predict_proba" if gives_probabilities(member) else "decision_function"

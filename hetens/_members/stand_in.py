@@ -17,12 +17,12 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-from hetens._members.deadline import DEADLINE, check_deadline
 from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import library_of
 from hetens._members.parts import fit_takes, fitted_parts, is_frozen, own_params, parts
-from hetens._members.validation import VALIDATION_ROWS, split_for_stopping
-from hetens._utils.rows import OWN_METADATA
+from hetens._rows.metadata import OWN_METADATA
+from hetens._rows.stopping import VALIDATION_ROWS, split_for_stopping
+from hetens._utils.deadline import DEADLINE, check_deadline
 
 _RELEASING = -1  # a key of deepcopy's memo that is the id of no object
 
@@ -122,7 +122,7 @@ class StandIn:
             if library.validation_warning:
                 warnings.filterwarnings("ignore", library.validation_warning)
             model.fit(X, y, **params)
-        check_deadline(deadline)  # which may have cut the fit short
+        check_deadline()  # which may have cut the fit short
         self.fitted = model
         return self
 

@@ -6,12 +6,9 @@ whether they apply.
 """
 
 from collections.abc import Callable
-from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-import numpy as np
-from sklearn.model_selection import TimeSeriesSplit
-
+from hetens._stored import ensembles
 from hetens._stored.readings import as_in_0_1, as_in_0_3
 
 _ENSEMBLE = "HeterogeneousEnsembleClassifier"
@@ -51,28 +48,6 @@ def _add_fit_status(svc: Any) -> None:
         vars(svc).setdefault("fit_status_", int(not svc.converged_))
 
 
-def _unpack_the_report(pool: Any) -> None:
-    if not isinstance(pool.report, dict):
-        vars(pool)["report"] = pool.report.to_dict("index")
-
-
-def _join_the_blend(ensemble: Any) -> None:
-    state = vars(ensemble)
-    if "selector_" in state:
-        parts = [state.pop(name) for name in ("calibrators_", "selector_", "blend_calibrator_")]
-        # By its public path, as a pickle finds it.
-        state["blend_"] = resolve_name("hetens.ensemble:FittedBlend")(
-            *parts, state["pool_"].positive
-        )
-        del state["weights_"], state["support_"]
-
-
-def _add_the_order(ensemble: Any) -> None:
-    is_timed = "_codes" in vars(ensemble) and isinstance(ensemble.cv, TimeSeriesSplit)
-    if is_timed and ensemble.pool_.order is None:
-        vars(ensemble.pool_)["order"] = np.arange(len(ensemble._codes))
-
-
 def _name_the_id(cleaner: Any) -> None:
     if "_columns" in vars(cleaner):
         vars(cleaner).setdefault("id_column_", cleaner.customer_id_)
@@ -101,19 +76,6 @@ def _mark_telling_blanks(profile: Any) -> None:
         summary.setdefault("is_telling", is_telling)
 
 
-def _add_the_reverse_ratio(blend: Any) -> None:
-    vars(blend).setdefault("reverse_ratio", blend.balancing_ratio)
-
-
-def _add_the_record(ensemble: Any) -> None:
-    """Measure the blend on its held-out rows. This runs today's code, so it stays the last row."""
-    has_rows = "_codes" in vars(ensemble) and len(ensemble.classes_) == 2
-    if has_rows and ensemble.blend_.reliability is None:
-        measured = ensemble.with_selector(ensemble.selector).blend_
-        for name in ("reliability", "balancing_ratio", "reverse_ratio"):
-            vars(ensemble.blend_)[name] = getattr(measured, name)
-
-
 MIGRATIONS = [
     # 0.2.0
     Migration(2, "TableCleaner", _add(as_of=None)),
@@ -123,11 +85,11 @@ MIGRATIONS = [
     Migration(2, "TunedClassifier", _add(beside="best_estimator_", _renames=True)),
     Migration(2, "FittedPool", _add(skipped=[], preset=[], columns={}, order=None)),
     Migration(2, "FittedPool", _add(with_views=[], views_read_table=False)),
-    Migration(2, "FittedPool", _unpack_the_report),
+    Migration(2, "FittedPool", ensembles.unpack_the_report),
     Migration(2, _ENSEMBLE, _add(max_time=None, on_shift="raise")),
     Migration(2, _ENSEMBLE, _add(beside="pool_", profile_=None, _reads_once=False, _index=None)),
-    Migration(2, _ENSEMBLE, _join_the_blend),
-    Migration(2, _ENSEMBLE, _add_the_order),
+    Migration(2, _ENSEMBLE, ensembles.join_the_blend),
+    Migration(2, _ENSEMBLE, ensembles.add_the_order),
     # 0.3.0
     Migration(3, "ArithmeticEncoder", _add(nested=False)),
     Migration(3, "CrossEncoder", _add(max_extended=0)),
@@ -138,7 +100,10 @@ MIGRATIONS = [
     Migration(4, "TableEncoder", _add_fills),
     Migration(4, "ArithmeticEncoder", _add_fills),
     Migration(4, "TableProfile", _mark_telling_blanks),
-    Migration(4, "FittedBlend", _add_the_reverse_ratio),
+    Migration(4, "FittedBlend", ensembles.add_the_reverse_ratio),
     Migration(4, _ENSEMBLE, _add(beside="pool_", _pairs=None, _copies=None)),
-    Migration(4, _ENSEMBLE, _add_the_record),
+    # 0.5.0
+    Migration(5, _ENSEMBLE, ensembles.hand_the_rows_to_the_pool),
+    # This one runs today's code, so it stays the last.
+    Migration(4, _ENSEMBLE, ensembles.add_the_record),
 ]

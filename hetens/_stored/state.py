@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 
 from hetens._stored.migrations import MIGRATIONS
 
-STATE_VERSION = MIGRATIONS[-1].version
+STATE_VERSION = max(migration.version for migration in MIGRATIONS)
 _KEY = "_state_version"
 
 

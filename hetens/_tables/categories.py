@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from hetens._tables.cells import Floats, Reading, Value
+from hetens._tables.cells import Reading, Value
+from hetens._utils.types import Floats
 
 TRUTH = dict.fromkeys(["yes", "y", "true", "t", "1"], 1) | dict.fromkeys(
     ["no", "n", "false", "f", "0"], 0

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hetens._utils.types import Floats, Indices
+
 LARGEST_EXACT = 2**53  # beyond it, floats skip whole numbers
 FEW = 12  # so few distinct values are kinds of something
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread more evenly than any other number's
@@ -23,18 +25,17 @@ PLACEHOLDERS = frozenset(
 )
 BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"])
 
-Floats: TypeAlias = NDArray[np.float64]
 Cells: TypeAlias = Any  # one column, as a NumPy array or one of pandas's extension arrays
 Spell: TypeAlias = Callable[[object], str]
 Value: TypeAlias = str | float | pd.Timestamp
 Reading: TypeAlias = dict[str, Any]  # how to read a column; plain, so that pickles outlive the code
 
 
-def in_days(stamps: NDArray[np.datetime64] | np.datetime64) -> NDArray[np.float64]:
+def in_days(stamps: NDArray[np.datetime64] | np.datetime64) -> Floats:
     return (stamps.astype("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
-def native_values(column: Cells) -> NDArray[np.float64] | None:
+def native_values(column: Cells) -> Floats | None:
     """Return a column of numbers, or of dates or durations in days; None for any other type."""
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         column = column.tz_convert(None).to_numpy()
@@ -62,7 +63,7 @@ def _plain(cell: object) -> object:
     return [*map(_plain, cell)] if isinstance(cell, list | tuple) else cell
 
 
-def distinct_values(column: Cells, spell: Spell = spell) -> tuple[NDArray[np.intp], list[Value]]:
+def distinct_values(column: Cells, spell: Spell = spell) -> tuple[Indices, list[Value]]:
     """Return each row's position among the tidied distinct values (-1 if blank), and those."""
     codes, cells = _factorise(column, spell)
     positions: dict[Value, int] = {}
@@ -71,7 +72,7 @@ def distinct_values(column: Cells, spell: Spell = spell) -> tuple[NDArray[np.int
     return np.array([*merged, -1])[codes], list(positions)
 
 
-def _factorise(column: Cells, spell: Spell) -> tuple[NDArray[np.intp], Iterable[Any]]:
+def _factorise(column: Cells, spell: Spell) -> tuple[Indices, Iterable[Any]]:
     if len(column) == 1 and isinstance(cell := column[0], str):  # a tenth of the time of pandas
         return np.zeros(1, dtype=np.intp), [cell]
     try:
@@ -107,7 +108,7 @@ def has_two_values(values: Floats) -> bool:
     return bool(low < high and not ((low < values) & (values < high)).any())
 
 
-def sample_rows(n_rows: int, size: int) -> NDArray[np.intp]:
+def sample_rows(n_rows: int, size: int) -> Indices:
     """Return at most ``size`` positions, always the same, that owe nothing to the rows' order."""
     if n_rows <= size:
         return np.arange(n_rows)

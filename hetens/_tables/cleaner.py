@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -19,6 +19,7 @@ from hetens._tables.notes import warn_of
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.roles import learn_layout
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Floats, Indices
 
 _GIVEN_KINDS = (*READ_KINDS, "identifier", "drop")
 _LEAST_TO_NOTE = 20
@@ -109,11 +110,11 @@ class TableCleaner(TransformerMixin, Estimator):
         self.fit_read(X)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> NDArray[np.float64]:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
         """Learn how to read ``X``, and return it with shape (n_samples, n_kept)."""
         return self.fit_read(X).values
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Floats:
         """Return ``X``, with the columns that ``fit`` kept, as shape (n_samples, n_kept)."""
         return self.read(X).values
 
@@ -170,7 +171,7 @@ class TableCleaner(TransformerMixin, Estimator):
         warn_of(notes)
         return table
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the columns kept, of shape (n_kept,)."""
         check_is_fitted(self)
         names = self._names or [f"x{i}" for i in range(self.n_features_in_)]
@@ -235,7 +236,7 @@ class TableCleaner(TransformerMixin, Estimator):
         columns: dict[Key, Column],
         n_rows: int,
         notes: list[str],
-        customers: NDArray[np.intp] | None = None,
+        customers: Indices | None = None,
     ) -> CleanTable:
         is_dated = self.as_of_ is not None and self.as_of_ in columns
         snapshots = columns.pop(self.as_of_).values if is_dated else None

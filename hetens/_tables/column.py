@@ -9,7 +9,6 @@ from hetens._tables.categories import TRUTH, label, read_categories
 from hetens._tables.cells import (
     PLACEHOLDERS,
     Cells,
-    Floats,
     Reading,
     Value,
     distinct_values,
@@ -22,6 +21,7 @@ from hetens._tables.dates import counted_days, read_dates
 from hetens._tables.durations import read_durations
 from hetens._tables.numbers import parse_number, read_numbers
 from hetens._tables.raw import Key
+from hetens._utils.types import Floats, Indices
 
 
 class Column(NamedTuple):
@@ -67,7 +67,7 @@ def read_typed(cells: Cells, kind: str) -> Floats | None:
     return days if (np.isnan(days) == np.isnan(values)).all() else None
 
 
-def _read_categories(codes: NDArray[np.intp], distinct: list[Value], reading: Reading) -> Column:
+def _read_categories(codes: Indices, distinct: list[Value], reading: Reading) -> Column:
     values = read_categories(distinct, reading)
     is_new = np.isnan(values)
     if not is_new.any():
@@ -90,7 +90,7 @@ def add_durations(values: Floats, distinct: list[Value], reading: Reading) -> Fl
     return values
 
 
-def spread(values: Floats, codes: NDArray[np.intp]) -> Floats:
+def spread(values: Floats, codes: Indices) -> Floats:
     """Return each row's value from those of the distinct cells; NaN for the code -1."""
     return np.concatenate([values, [np.nan]])[codes]
 

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from hetens._tables.cells import Floats
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.table import CleanTable
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.types import Floats, Indices
 
 _LEAST_DISTINCT, _LEAST_OF_A_CLASS = 50, 5
 # Of natural repeats, at least this share of as many disagree on the label as of random pairs.
@@ -22,7 +21,7 @@ _CROWD = 10  # times the usual number of a row's repeats
 _N_TRIED, _LEAST_TRIED, _LEAST_MADE_UP = 300, 40, 0.05
 _HUGGING, _HUGGING_IF_BALANCED, _SAME = 0.65, 0.88, 1e-5
 
-Numbers = NDArray[np.intp]
+Numbers = Indices
 
 
 class Copies(NamedTuple):
@@ -63,7 +62,7 @@ def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any
     return replace(rows, metadata=rows.metadata | {"groups": groups}, grouped_by=cause)
 
 
-def find_copies(columns: Sequence[NDArray[Any]], codes: Numbers) -> Copies | None:
+def find_copies(columns: Sequence[np.ndarray], codes: Numbers) -> Copies | None:
     """Find the classes whose rows repeat more than chance explains; None if there is none.
 
     Natural repeats are no copies. New rows will repeat them too, so a model is right to remember
@@ -105,7 +104,7 @@ def find_copies(columns: Sequence[NDArray[Any]], codes: Numbers) -> Copies | Non
     return Copies(np.where(is_copy[rows], repeated, alone), repeated)
 
 
-def _columns(X: Any, table: CleanTable | None) -> Sequence[NDArray[Any]]:
+def _columns(X: Any, table: CleanTable | None) -> Sequence[np.ndarray]:
     if table is not None:
         return [*table.values.T]
     if sparse.issparse(X):
@@ -114,7 +113,7 @@ def _columns(X: Any, table: CleanTable | None) -> Sequence[NDArray[Any]]:
     return [np.asarray(X, dtype=object)] if is_text else []
 
 
-def _number_rows(columns: Sequence[NDArray[Any]]) -> Numbers:
+def _number_rows(columns: Sequence[np.ndarray]) -> Numbers:
     """Return the same number for rows whose cells are the same."""
     hashes = np.zeros(len(columns[0]), dtype=np.uint64)
     for column in columns:
@@ -122,7 +121,7 @@ def _number_rows(columns: Sequence[NDArray[Any]]) -> Numbers:
     return pd.factorize(hashes)[0]
 
 
-def _expect_twins(columns: Sequence[NDArray[Any]]) -> Floats:
+def _expect_twins(columns: Sequence[np.ndarray]) -> Floats:
     """Return how many others would equal each distinct row, were the columns unrelated."""
     twins = np.full(len(columns[0]), float(len(columns[0])))
     for column in columns:
@@ -131,7 +130,7 @@ def _expect_twins(columns: Sequence[NDArray[Any]]) -> Floats:
     return twins
 
 
-def _refuse_made_up(values: Floats, codes: NDArray[np.intp]) -> None:
+def _refuse_made_up(values: Floats, codes: Indices) -> None:
     """Know the work of SMOTE and its kin: last come rows of one class that hug earlier ones."""
     start = int(np.flatnonzero(codes != codes[-1]).max(initial=-1)) + 1
     n_last = len(codes) - start

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from hetens._tables.cells import BLANKS, FEW, PLACEHOLDERS, sample_rows
 from hetens._tables.identifiers import is_stand_in
 from hetens._tables.raw import Key
+from hetens._utils.types import Indices, Mask
 
 
 class Customers(NamedTuple):
@@ -19,8 +19,8 @@ class Customers(NamedTuple):
     """
 
     ids: pd.Index
-    numbers: NDArray[np.intp]
-    is_anonymous: NDArray[np.bool_]
+    numbers: Indices
+    is_anonymous: Mask
 
     @property
     def name(self) -> Key:
@@ -28,7 +28,7 @@ class Customers(NamedTuple):
         return self.ids.name
 
     @property
-    def groups(self) -> NDArray[np.intp] | None:
+    def groups(self) -> Indices | None:
         """The ``numbers``, if some customer has several rows."""
         return self.numbers if np.bincount(self.numbers).max() > 1 else None
 

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from hetens._tables.cells import Floats, Reading, Value, in_days
+from hetens._tables.cells import Reading, Value, in_days
+from hetens._utils.types import Floats
 
 _TIME = r"(?P<time>(?:t|,? )\d\d?:\d\d.*)?"
 _YEAR, _ANY_YEAR = r"(?P<year>(?:19|20)\d\d)", r"(?P<year>\d{4}|\d\d)"

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hetens._tables.cells import Floats, Value
+from hetens._tables.cells import Value
+from hetens._utils.types import Floats
 
 _AMOUNT = r"(\d+(?:\.\d+)?)"
 _CLOCK = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import chdtr
 
-from hetens._tables.cells import FEW, Floats, Value, sample_rows
+from hetens._tables.cells import FEW, Value, sample_rows
+from hetens._utils.types import Floats, Indices, Mask
 
 NEARLY_ALL, _ALL_BUT_STRAYS = 0.9, 0.98
 LEAST_TRAITS = 3
@@ -32,7 +32,7 @@ def look_like_codes(labels: Sequence[Value], form: re.Pattern[str] = _CODE) -> b
     return bool(np.mean([bool(form.fullmatch(text)) for text in sample]) >= NEARLY_ALL**2)
 
 
-def is_stand_in(counts: NDArray[np.intp]) -> NDArray[np.bool_]:
+def is_stand_in(counts: Indices) -> Mask:
     """Mark the values that stand out by far, such as 0 for every guest. They name nobody."""
     return (counts > _RARELY * counts.sum()) & (counts > 20 * np.median(counts))
 
@@ -96,7 +96,7 @@ class Candidate:
         expected = n + span * np.expm1(-n / span)
         return bool(expected >= 1 / _RARELY and n - len(self.levels) <= _RARELY * expected)
 
-    def recurs_across(self, periods: NDArray[np.intp]) -> bool:
+    def recurs_across(self, periods: Indices) -> bool:
         """Tell whether the values recur, but hardly ever within one period."""
         periods = periods[self.rows]
         within = np.bincount(pd.factorize(periods * len(self.levels) + self.codes)[0])
@@ -151,5 +151,5 @@ class Candidate:
         return bool(gaps.max() < _RARELY + 1 / np.sqrt(len(self.levels)))
 
 
-def _pairs(counts: NDArray[np.intp]) -> float:
+def _pairs(counts: Indices) -> float:
     return float(counts @ (counts - 1.0))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from hetens._tables.categories import is_flag, label, learn_categories, read_categories
 from hetens._tables.cells import (
@@ -15,7 +14,6 @@ from hetens._tables.cells import (
     LARGEST_EXACT,
     PLACEHOLDERS,
     Cells,
-    Floats,
     Reading,
     Value,
     distinct_values,
@@ -36,6 +34,7 @@ from hetens._tables.identifiers import NEARLY_ALL, look_like_codes
 from hetens._tables.names import hints_at_time, names_a_date
 from hetens._tables.numbers import common_unit, learn_notation, parse_number, read_numbers
 from hetens._tables.raw import Key
+from hetens._utils.types import Floats, Indices
 
 READ_KINDS = ("number", "date", "category")
 
@@ -174,7 +173,7 @@ def _learn_numbers(
 
 
 def _infer_kind(
-    name: Key, distinct: list[Value], counts: NDArray[np.intp], is_typed: bool, notes: list[str]
+    name: Key, distinct: list[Value], counts: Indices, is_typed: bool, notes: list[str]
 ) -> str:
     filled = [i for i, value in enumerate(distinct) if value not in PLACEHOLDERS]
     filled = filled[:: len(filled) // _N_SAMPLED + 1]

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.stats import hypergeom
 
-from hetens._tables.cells import PLACEHOLDERS, Floats, sample_rows
+from hetens._rows.labelled import LabelledRows
+from hetens._tables.cells import PLACEHOLDERS, sample_rows
 from hetens._tables.customers import number_customers
 from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.table import CleanTable
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.types import Floats, Indices
 
 _N_TESTED = 100_000
 _ODDS = 50  # for the class, among the rows that are set apart, and against those of the others
@@ -39,7 +39,7 @@ class _Marks(NamedTuple):
     class in order to give it away.
     """
 
-    sets: NDArray[np.intp]
+    sets: Indices
     signs: list[str]
     least: Floats | float
 
@@ -67,7 +67,7 @@ def find_leaks(X: Any, table: CleanTable, rows: LabelledRows) -> dict[Key, Leak]
 
 
 def _find_telling(
-    marks: _Marks, codes: NDArray[np.intp], sizes: NDArray[np.intp], chance: float
+    marks: _Marks, codes: Indices, sizes: Indices, chance: float
 ) -> tuple[int, int] | None:
     """Return a set and a class, if the set is all but all of that class, and not by chance."""
     shape = len(marks.signs) + 1, len(sizes)
@@ -85,7 +85,7 @@ def _find_telling(
 
 
 def _columns(
-    X: Any, table: CleanTable, sample: NDArray[np.intp], sizes: NDArray[np.intp], of_entries: Floats
+    X: Any, table: CleanTable, sample: Indices, sizes: Indices, of_entries: Floats
 ) -> Iterator[tuple[Key, Floats, Iterator[_Marks]]]:
     """Yield each column's name, its values, and the other ways in which it sets rows apart."""
     columns = table.names, table.kinds, table.categories, table.values.T
@@ -107,7 +107,7 @@ def _marks(
     kind: str,
     labels: list[str] | None,
     snapshots: Floats | None,
-    sizes: NDArray[np.intp],
+    sizes: Indices,
     of_entries: Floats,
 ) -> Iterator[_Marks]:
     # The usual value may stand for "nothing": 0, "active", or the date 9999-12-31.

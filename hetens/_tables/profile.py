@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
 from hetens._stored.state import Versioned
 from hetens._tables.categories import RARE
-from hetens._tables.cells import Cells, Floats, sample_rows
+from hetens._tables.cells import Cells, sample_rows
 from hetens._tables.containers import as_table, count_rows
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import Key, RawTable, with_column
@@ -27,6 +27,7 @@ from hetens._tables.summary import (
 )
 from hetens._tables.survey import MAX_SURVEYED_COLUMNS, survey_table
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Floats, Indices
 
 _N_SUMMARISED, _N_CHECKED = 50_000, 2000
 _N_SPELT = 50
@@ -198,7 +199,7 @@ class TableProfile(Versioned):
         return f"<TableProfile of {len(self._summaries)} columns and {self.n_rows} rows>"
 
 
-def _take(X: Any, rows: NDArray[np.intp], n_rows: int) -> Any:
+def _take(X: Any, rows: Indices, n_rows: int) -> Any:
     return X if len(rows) == n_rows else _safe_indexing(X, rows)
 
 

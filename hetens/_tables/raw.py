@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from hetens._tables.cells import LARGEST_EXACT, Cells, Floats, quote
+from hetens._tables.cells import LARGEST_EXACT, Cells, quote
 from hetens._tables.containers import as_frame, as_table
+from hetens._utils.types import Floats
 
 MAX_SPARSE_CELLS = 100_000_000
 
@@ -81,7 +81,7 @@ def with_column(X: Any, key: Key, cells: pd.Series) -> Any:
     return array
 
 
-def _as_array(X: Any) -> NDArray[Any]:
+def _as_array(X: Any) -> np.ndarray:
     if sparse.issparse(X):
         if np.prod(X.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(

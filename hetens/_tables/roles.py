@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from hetens._tables import names
-from hetens._tables.cells import Floats, Reading, distinct_values, quote
+from hetens._tables.cells import Reading, distinct_values, quote
 from hetens._tables.dates import PLAUSIBLE_DAYS, looks_like_date
 from hetens._tables.identifiers import LEAST_TRAITS, NEARLY_ALL, Candidate, look_like_codes
 from hetens._tables.kinds import READ_KINDS, Learnt, Settings, holds_dates, learn_column
 from hetens._tables.raw import Key, RawTable
+from hetens._utils.types import Floats, Indices
 
 _MOST_PERIODS, _LEAST_PER_PERIOD = 120, 10
 _LEAST_CODES = 50
@@ -168,7 +168,7 @@ def _are_snapshots(layout: Layout, key: Key, dates: list[Key]) -> bool:
     return any(leads_up)
 
 
-def _number_periods(days: Floats) -> NDArray[np.intp]:
+def _number_periods(days: Floats) -> Indices:
     return pd.factorize(np.floor(days), use_na_sentinel=False)[0]
 
 

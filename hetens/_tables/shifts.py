@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hetens._tables.cells import FEW, Floats, quote
+from hetens._tables.cells import FEW, quote
 from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.names import marks_a_start, marks_the_last
 from hetens._tables.raw import Key
 from hetens._tables.summary import Summary, show, state_shares, tolerated
 from hetens._tables.table import CleanTable
 from hetens._tables.units import Rescaling, find_rescaling
+from hetens._utils.types import Floats, Mask
 
 LEAST_ROWS = 30  # in a smaller table, any shift may be chance
 RARELY_BLANK = 0.01
@@ -43,7 +44,7 @@ class Shift(NamedTuple):
     name: Key
     is_broken: bool
     change: str
-    rows: NDArray[np.bool_]
+    rows: Mask
     advice: str = ""
 
 

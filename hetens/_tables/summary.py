@@ -4,10 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from hetens._tables.categories import RARE
-from hetens._tables.cells import Floats
+from hetens._utils.types import Floats
 
 Summary: TypeAlias = dict[str, Any]
 
@@ -45,7 +44,7 @@ def summarise_numbers(values: Floats, sample: Floats) -> Summary:
     }
 
 
-def summarise_categories(values: Floats, n_categories: int, groups: NDArray[Any] | None) -> Summary:
+def summarise_categories(values: Floats, n_categories: int, groups: np.ndarray | None) -> Summary:
     """Sum up a column of positions among categories."""
     summary: Summary = {"n_categories": n_categories}
     summary |= {"shares": state_shares(values, summary), "blank": float(np.isnan(values).mean())}

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import Key
+from hetens._utils.types import Floats, Indices
 
 if TYPE_CHECKING:
     from hetens._tables.cleaner import TableCleaner
@@ -44,11 +45,11 @@ class CleanTable:
     [[30.0, 1.0], [45.0, 0.0]]
     """
 
-    values: NDArray[np.float64]
+    values: Floats
     cleaner: "TableCleaner"
     unseen: dict[int, NDArray[np.object_]] = field(default_factory=dict)
-    snapshots: NDArray[np.float64] | None = None
-    customers: NDArray[np.intp] | None = None
+    snapshots: Floats | None = None
+    customers: Indices | None = None
 
     @property
     def names(self) -> list[Key]:

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetens._tables.cells import FEW, LARGEST_EXACT, Floats
+from hetens._tables.cells import FEW, LARGEST_EXACT
 from hetens._tables.summary import Summary, typical_values
+from hetens._utils.types import Floats
 
 _LEAST_FACTOR = 3
 _ALIKE = 1.5  # the ratio within which two quantiles are the same

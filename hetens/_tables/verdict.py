@@ -6,16 +6,16 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
-from hetens._tables.cells import FEW, Floats, sample_rows
+from hetens._tables.cells import FEW, sample_rows
 from hetens._tables.containers import count_rows
 from hetens._tables.notes import IS_CHECKED
 from hetens._tables.profile import TableProfile
 from hetens._tables.shifts import SNAPSHOT_ADVICE, Shift
 from hetens._tables.summary import N_TYPICAL
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Floats, Indices
 from hetens.exceptions import DataWarning, ShiftError, ShiftWarning
 
 Predict = Callable[[Any], Floats]
@@ -92,7 +92,7 @@ def warn_of_undated(profile: TableProfile, X: Any, predict: Predict) -> None:
 
 
 def _effect(
-    profile: TableProfile, X: Any, rows: NDArray[np.intp], columns: list[int], predict: Predict
+    profile: TableProfile, X: Any, rows: Indices, columns: list[int], predict: Predict
 ) -> float:
     """Return how far the rows' predictions move with other values in these columns; 1 matters."""
     rows = rows[sample_rows(len(rows), _N_PROBED)]

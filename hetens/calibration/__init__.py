@@ -1,7 +1,6 @@
 """Turn a classifier's scores into probabilities."""
 
-from hetens._utils.public import publish
-from hetens.calibration._base import BaseCalibrator as BaseCalibrator
+from hetens._utils.public import publish as _publish
 from hetens.calibration._binned_forest import BinnedForestCalibrator
 from hetens.calibration._isotonic import IsotonicCalibrator
 from hetens.calibration._one_vs_rest import OneVsRestCalibrator
@@ -17,4 +16,4 @@ __all__ = [
     "get_calibrator",
 ]
 
-publish(__name__)
+_publish(__name__)

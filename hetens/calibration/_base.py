@@ -4,14 +4,13 @@ from abc import ABC, abstractmethod
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._rows.metadata import as_counts, check_sample_weight
 from hetens._stored.state import Estimator
-from hetens._utils.rows import as_counts, check_sample_weight
-
-Vector = NDArray[np.float64]
+from hetens._utils.types import Floats
 
 
 class BaseCalibrator(Estimator, ABC):
@@ -51,7 +50,7 @@ class BaseCalibrator(Estimator, ABC):
         self._fit(distinct, rates, counts)
         return self
 
-    def predict(self, scores: ArrayLike) -> Vector:
+    def predict(self, scores: ArrayLike) -> Floats:
         """Map scores to probabilities.
 
         Parameters
@@ -66,11 +65,11 @@ class BaseCalibrator(Estimator, ABC):
         return self._predict(_check_scores(scores))
 
     @abstractmethod
-    def _fit(self, scores: Vector, rates: Vector, counts: Vector) -> None:
+    def _fit(self, scores: Floats, rates: Floats, counts: Floats) -> None:
         """Fit on the distinct scores, rising, with the event rate and the weight of each."""
 
     @abstractmethod
-    def _predict(self, scores: Vector) -> Vector:
+    def _predict(self, scores: Floats) -> Floats:
         """Map checked scores."""
 
     def __sklearn_tags__(self) -> Tags:
@@ -81,7 +80,7 @@ class BaseCalibrator(Estimator, ABC):
         return tags
 
 
-def _check_scores(scores: ArrayLike) -> Vector:
+def _check_scores(scores: ArrayLike) -> Floats:
     values = check_array(scores, ensure_2d=False, dtype=np.float64, input_name="scores")
     if values.ndim == 2 and values.shape[1] != 1:
         raise ValueError(

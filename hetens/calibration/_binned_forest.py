@@ -6,7 +6,8 @@ from scipy.special import logit
 from sklearn.ensemble import RandomForestRegressor
 
 from hetens._utils.parameters import check_count
-from hetens.calibration._base import BaseCalibrator, Vector
+from hetens._utils.types import Floats, Seed
+from hetens.calibration._base import BaseCalibrator
 from hetens.calibration._sigmoid import SigmoidCalibrator, to_probability
 
 _MIN_BINS, _MAX_BINS = 4, 100
@@ -63,14 +64,14 @@ class BinnedForestCalibrator(BaseCalibrator):
         *,
         n_estimators: int = 30,
         monotone: bool = True,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.n_bins = n_bins
         self.n_estimators = n_estimators
         self.monotone = monotone
         self.random_state = random_state
 
-    def _fit(self, scores: Vector, rates: Vector, counts: Vector) -> None:
+    def _fit(self, scores: Floats, rates: Floats, counts: Floats) -> None:
         self.sigmoid_ = SigmoidCalibrator()
         self.sigmoid_._fit(scores, rates, counts)
         self.n_bins_, self.forest_ = 0, None
@@ -100,13 +101,13 @@ class BinnedForestCalibrator(BaseCalibrator):
         self.knots_, first = np.unique(logit(places), return_index=True)
         self.shifts_ = np.sort(logit(mixed[first])) - self.knots_
 
-    def _predict(self, scores: Vector) -> Vector:
+    def _predict(self, scores: Floats) -> Floats:
         if self.forest_ is not None:
             return self.forest_.predict(scores[:, None])
         log_odds = self.sigmoid_._log_odds(scores)
         return to_probability(log_odds + np.interp(log_odds, self.knots_, self.shifts_))
 
-    def _bin_starts(self, counts: Vector) -> np.ndarray:
+    def _bin_starts(self, counts: Floats) -> np.ndarray:
         """Return the position, among the distinct scores, at which each bin starts."""
         total = counts.sum()
         if self.n_bins == "auto":
@@ -117,7 +118,7 @@ class BinnedForestCalibrator(BaseCalibrator):
         return np.unique((middles * n_bins / total).astype(int), return_index=True)[1]
 
 
-def _trust_in_bins(observed: Vector, expected: Vector, sizes: Vector) -> float:
+def _trust_in_bins(observed: Floats, expected: Floats, sizes: Floats) -> float:
     """Return the forest's weight: the share of the sigmoid's chi-square that exceeds noise."""
     chi_square = np.sum(sizes * (observed - expected) ** 2 / (expected * (1 - expected)))
     by_chance = len(sizes) - 2

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from hetens.calibration._base import BaseCalibrator, Vector
+from hetens._utils.types import Floats
+from hetens.calibration._base import BaseCalibrator
 
 
 class IsotonicCalibrator(BaseCalibrator):
@@ -23,12 +24,12 @@ class IsotonicCalibrator(BaseCalibrator):
     array([0.5, 0.5])
     """
 
-    def _fit(self, scores: Vector, rates: Vector, counts: Vector) -> None:
+    def _fit(self, scores: Floats, rates: Floats, counts: Floats) -> None:
         fit = isotonic_regression(rates, weights=counts)
         ends = np.union1d(fit.blocks[:-1], fit.blocks[1:] - 1)
         margin = 0.5 / counts.sum()
         self.knots_ = scores[ends]
         self.probabilities_ = np.clip(fit.x[ends], margin, 1 - margin)
 
-    def _predict(self, scores: Vector) -> Vector:
+    def _predict(self, scores: Floats) -> Floats:
         return np.interp(scores, self.knots_, self.probabilities_)

@@ -3,11 +3,12 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._stored.state import Estimator
+from hetens._utils.types import Floats
 
 
 class OneVsRestCalibrator(Estimator):
@@ -45,7 +46,7 @@ class OneVsRestCalibrator(Estimator):
             self.calibrators_.append(calibrator)
         return self
 
-    def predict(self, scores: ArrayLike) -> NDArray[np.float64]:
+    def predict(self, scores: ArrayLike) -> Floats:
         """Map scores of shape (n_samples, n_classes) to probabilities of the same shape."""
         check_is_fitted(self)
         pairs = zip(self.calibrators_, np.asarray(scores).T, strict=True)

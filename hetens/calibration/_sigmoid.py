@@ -4,7 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from hetens.calibration._base import BaseCalibrator, Vector
+from hetens._utils.types import Floats
+from hetens.calibration._base import BaseCalibrator
 
 _FLAT_SLOPE = 1e-6
 _MAX_INPUT_LOG_ODDS = 12.0
@@ -33,7 +34,7 @@ class SigmoidCalibrator(BaseCalibrator):
     array([0.34, 0.5 , 0.66])
     """
 
-    def _fit(self, scores: Vector, rates: Vector, counts: Vector) -> None:
+    def _fit(self, scores: Floats, rates: Floats, counts: Floats) -> None:
         self.limit_ = None
         if scores[0] >= 0 and scores[-1] <= 1:
             inner = np.abs(logit(scores[(scores > 0) & (scores < 1)]))
@@ -47,7 +48,7 @@ class SigmoidCalibrator(BaseCalibrator):
         scale = np.sqrt(shares @ (margins - centre) ** 2) if len(scores) > 1 else 1.0
         standard = (margins - centre) / (scale or 1.0)
 
-        def loss(params: Vector) -> tuple[float, Vector]:
+        def loss(params: Floats) -> tuple[float, Floats]:
             log_odds = params[0] * standard + params[1]
             errors = shares * (expit(log_odds) - targets)
             value = shares @ (np.logaddexp(0, log_odds) - targets * log_odds)
@@ -69,25 +70,25 @@ class SigmoidCalibrator(BaseCalibrator):
         self.slope_ = _FLAT_SLOPE if is_constant else float(slope / (scale or 1.0))
         self.intercept_ = float(intercept - self.slope_ * centre)
 
-    def _predict(self, scores: Vector) -> Vector:
+    def _predict(self, scores: Floats) -> Floats:
         return to_probability(self._log_odds(scores))
 
-    def _log_odds(self, scores: Vector) -> Vector:
+    def _log_odds(self, scores: Floats) -> Floats:
         return self.slope_ * self._margins(scores) + self.intercept_
 
-    def _margins(self, scores: Vector) -> Vector:
+    def _margins(self, scores: Floats) -> Floats:
         if self.limit_ is None:
             return scores
         inside = np.clip(scores, 0, 1)
         return _draw_in(logit(inside), self.limit_) + (scores - inside)
 
 
-def to_probability(log_odds: Vector) -> Vector:
+def to_probability(log_odds: Floats) -> Floats:
     """Invert the logit without reaching 0 or 1, and without the ties that clipping would make."""
     return expit(_draw_in(log_odds, _MAX_OUTPUT_LOG_ODDS))
 
 
-def _draw_in(values: Vector, limit: float) -> Vector:
+def _draw_in(values: Floats, limit: float) -> Floats:
     """Keep values within ``limit`` of zero, and fit the rest, in order, into one more unit."""
     if np.abs(values).max() <= limit:
         return values

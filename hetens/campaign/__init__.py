@@ -1,15 +1,11 @@
 """Plan a retention campaign, measure what it achieved, and plan the next one better."""
 
-from hetens._utils.public import publish
-from hetens.campaign._customers import offer_for as offer_for
+from hetens._utils.public import publish as _publish
 from hetens.campaign._evaluate import evaluate_campaign
 from hetens.campaign._next import next_accept_rates
-from hetens.campaign._offer import ECONOMICS as ECONOMICS
 from hetens.campaign._offer import Offer
-from hetens.campaign._offer import check_offer as check_offer
 from hetens.campaign._plan import plan_campaign
 from hetens.campaign._result import CampaignPlan
-from hetens.campaign._risk import true_risk as true_risk
 from hetens.campaign._scorer import CampaignScorer, campaign_profit
 
 __all__ = [
@@ -22,4 +18,4 @@ __all__ = [
     "plan_campaign",
 ]
 
-publish(__name__)
+_publish(__name__)

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hetens._rows.alignment import check_same_order
 from hetens._tables.categories import label
 from hetens._tables.customers import Customers, number_customers
 from hetens._tables.survey import find_customers
-from hetens._utils.alignment import check_same_order
+from hetens._utils.types import Indices, Mask
 from hetens.campaign._offer import Offer, by_customer
 
-Positions = NDArray[np.intp]
-Rows = NDArray[np.bool_] | slice
+Rows = Mask | slice
 
 OWN_COLUMNS = re.compile(
     r"probability|clv|expected_(?:gain|spend)|rank|max_spend|contact|control|reason_\d+(?:_effect)?"
@@ -61,7 +61,7 @@ class Roster:
             values if isinstance(values, pd.Categorical) else np.asarray(values), index
         )
 
-    def locate(self, values: pd.Series, name: str, needed: Rows) -> tuple[Positions, pd.Index]:
+    def locate(self, values: pd.Series, name: str, needed: Rows) -> tuple[Indices, pd.Index]:
         """Return each row's position in ``values``, and the labels by which it was found."""
         given, index = values.index, self.table.index
         if given.names in (index.names, [None]) and _are_equal(given, index):
@@ -86,7 +86,7 @@ class Roster:
             return pd.Index(self.table[key].array, name=key, tupleize_cols=False)
         return self.table.index.get_level_values(key)
 
-    def describe(self, flags: NDArray[np.bool_]) -> str:
+    def describe(self, flags: Mask) -> str:
         """Name the first of these rows, for a message."""
         who = self.labels(self.ids[0]) if self.ids else self.table.index
         found = first(who, flags)
@@ -107,7 +107,7 @@ class Roster:
             return ids
         return ids if ids and given.get_level_values(ids[0]).is_unique else list(given.names)
 
-    def _best_fit(self, values: pd.Series, name: str, needed: Rows) -> tuple[Positions, pd.Index]:
+    def _best_fit(self, values: pd.Series, name: str, needed: Rows) -> tuple[Indices, pd.Index]:
         given, index = values.index, self.table.index
         ways = [index, *(self.labels(key) for key in self.ids if index.names != [key])]
         found = [_find(given, own) for own in ways]
@@ -207,11 +207,11 @@ def customers_in(table: pd.DataFrame, key: Hashable) -> Customers:
     return number_customers(Roster(table).labels(key))
 
 
-def take(values: pd.Series, rows: Positions) -> pd.Series:
+def take(values: pd.Series, rows: Indices) -> pd.Series:
     return values.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
 
-def first(labels: pd.Index, flags: NDArray[np.bool_]) -> object:
+def first(labels: pd.Index, flags: Mask) -> object:
     return labels[flags][:1].tolist()[0]
 
 
@@ -229,7 +229,7 @@ def _are_equal(one: pd.Index, other: pd.Index) -> bool:
     return one.astype(object).equals(other.astype(object))  # or nullable and plain types differ
 
 
-def _find(given: pd.Index, wanted: pd.Index) -> Positions:
+def _find(given: pd.Index, wanted: pd.Index) -> Indices:
     """Return the position of each wanted label among those given, however it is typed."""
     if _are_equal(given, wanted):
         return np.arange(len(wanted))
@@ -246,7 +246,7 @@ def _find(given: pd.Index, wanted: pd.Index) -> Positions:
     return np.where(wanted.to_flat_index().isna(), _ABSENT, rows)
 
 
-def _look_up(given: pd.Index, wanted: pd.Index) -> Positions:
+def _look_up(given: pd.Index, wanted: pd.Index) -> Indices:
     is_first = ~given.duplicated()
     places = np.where(given.duplicated(keep=False), _SEVERAL, np.arange(len(given)))[is_first]
     return np.append(places, _ABSENT)[given[is_first].get_indexer(wanted)]

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
-from hetens._utils.labels import encode_labels, require_pos_label
+from hetens._rows.labels import encode_labels, require_pos_label
+from hetens._utils.types import Floats, Mask
 from hetens.campaign._customers import (
     OWN_COLUMNS,
     Roster,
@@ -28,7 +28,6 @@ from hetens.campaign._offer import Offer, Terms, check_offer, terms_of
 from hetens.campaign._proportions import Estimate, difference, proportion, ratio
 from hetens.campaign._result import CampaignPlan
 from hetens.exceptions import DataWarning
-from hetens.metrics import Floats
 
 _BY_CHANCE = 1e-5
 # What read_csv and reset_index call an index that had no name.
@@ -233,9 +232,7 @@ def _read_flags(table: pd.DataFrame, name: str) -> Any:
     return table[name].to_numpy(dtype=bool)
 
 
-def _read_outcomes(
-    churned: Any, roster: Roster, chosen: NDArray[np.bool_], pos_label: Any
-) -> Floats:
+def _read_outcomes(churned: Any, roster: Roster, chosen: Mask, pos_label: Any) -> Floats:
     if isinstance(churned, pd.Series):
         churned = _match_outcomes(churned, roster, chosen)
     else:
@@ -254,7 +251,7 @@ def _read_outcomes(
     return (classes == require_pos_label(classes, pos_label, "evaluate_campaign"))[codes] * 1.0
 
 
-def _match_outcomes(churned: pd.Series, roster: Roster, chosen: NDArray[np.bool_]) -> pd.Series:
+def _match_outcomes(churned: pd.Series, roster: Roster, chosen: Mask) -> pd.Series:
     rows, own = roster.locate(churned, "churned", chosen)
     if (is_shared := pd.Index(rows[chosen]).duplicated() & (rows[chosen] >= 0)).any():
         raise ValueError(
@@ -275,7 +272,7 @@ def _match_outcomes(churned: pd.Series, roster: Roster, chosen: NDArray[np.bool_
     return take(churned, rows)
 
 
-def _read_segments(by: Any, roster: Roster, chosen: NDArray[np.bool_]) -> dict[Any, Any]:
+def _read_segments(by: Any, roster: Roster, chosen: Mask) -> dict[Any, Any]:
     segments = roster.match(by, "by", chosen)
     if (missing := segments.isna().to_numpy() & chosen).any():
         raise ValueError(

@@ -1,13 +1,12 @@
 """How far a campaign's profit may be from its forecast, and how small an effect it can show."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from hetens._blending.record import Reliability
 from hetens._utils.parameters import check_number
-from hetens._utils.reliability import Reliability
+from hetens._utils.types import Floats, Mask
 from hetens.campaign._offer import Terms
-from hetens.metrics import Floats
 
 # A model that learnt each band's churn rate, and no more, would err only by band. One that learnt
 # about the chosen customers from their like alone would err most. Real models lie in between.
@@ -20,7 +19,7 @@ def z_value(level: float) -> float:
 
 def profit_interval(
     proba: Floats,
-    contact: NDArray[np.bool_],
+    contact: Mask,
     terms: Terms,
     rate_sd: float,
     record: Reliability,

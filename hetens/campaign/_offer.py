@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import check_same_order
+from hetens._rows.alignment import check_same_order
+from hetens._rows.metadata import check_clv, check_per_row
+from hetens._scoring.gain import gain_at_any_rate
+from hetens._scoring.inputs import check_probabilities, check_scores
 from hetens._utils.parameters import check_number
-from hetens._utils.rows import check_clv, check_per_row
-from hetens.metrics import Floats, check_probabilities, check_scores, gain_at_any_rate
+from hetens._utils.types import Floats
 
 # The least and the most that each part of the economics can be.
 ECONOMICS = {

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
 from hetens._tables.containers import as_table, check_table, is_records
 from hetens._tables.notes import unchecked
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
+from hetens._utils.types import Mask, Seed
 from hetens.campaign._customers import OWN_COLUMNS, in_order, line_up, match_offer
 from hetens.campaign._draw import check_each_once, draw_labels
 from hetens.campaign._offer import Offer, check_offer, terms_of
@@ -19,7 +20,9 @@ from hetens.campaign._policy import Limits, decide
 from hetens.campaign._result import CampaignPlan
 from hetens.campaign._risk import is_model, read_risk
 from hetens.exceptions import SettingWarning
-from hetens.inspection import LEAST_BACKGROUND, explain, show_value
+from hetens.inspection import explain
+from hetens.inspection._explain import LEAST_BACKGROUND
+from hetens.inspection._explanation import show_value
 
 # Naming the strongest few columns takes fewer than measuring each one's effect.
 _PERMUTATIONS = 32
@@ -37,7 +40,7 @@ def plan_campaign(
     control_fraction: float = 0.0,
     reasons: int = 0,
     pos_label: Any = None,
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: Seed = 0,
 ) -> CampaignPlan:
     """Decide whom to contact, by expected gain. No labels are needed.
 
@@ -147,9 +150,7 @@ def plan_campaign(
     return CampaignPlan(pd.DataFrame(columns, index=index), offer, record, settings)
 
 
-def _reasons(
-    model: Any, X: Any, contact: NDArray[np.bool_], k: int, pos_label: Any
-) -> dict[str, NDArray[Any]]:
+def _reasons(model: Any, X: Any, contact: Mask, k: int, pos_label: Any) -> dict[str, np.ndarray]:
     """Return columns that say what raises each contact's risk, against the whole base."""
     texts, effects = (
         np.full((k, len(contact)), "", dtype=object),

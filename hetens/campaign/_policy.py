@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from hetens._utils.parameters import check_number
+from hetens._utils.types import Floats, Indices, Mask
 from hetens.campaign._draw import lots
 from hetens.campaign._offer import Offer, check_offer
-from hetens.metrics import Floats
 
 _BASES = ("worst_case", "expected")
 # How far a ranking divides gain by cost: 0 suits a limit on contacts, and 1 a limit on money.
@@ -39,7 +39,7 @@ class Limits(NamedTuple):
 class Choice(NamedTuple):
     """Customers of equal gain and cost form a group, of which ``taken`` are contacted."""
 
-    group: NDArray[np.intp]
+    group: Indices
     size: Floats
     taken: Floats
 
@@ -47,7 +47,7 @@ class Choice(NamedTuple):
         """Return each row's chance of a contact, if ties are broken at random."""
         return (self.taken / np.where(self.size > 0, self.size, 1))[self.group]
 
-    def first_rows(self, priority: NDArray[Any] | None = None) -> NDArray[np.bool_]:
+    def first_rows(self, priority: np.ndarray | None = None) -> Mask:
         """Return who is contacted, if ties go to the lower ``priority`` or the earlier row."""
         order = np.lexsort([self.group] if priority is None else [priority, self.group])
         starts = np.cumsum(self.size) - self.size
@@ -62,7 +62,7 @@ def decide(
     labels: pd.Index,
     control_fraction: float = 0,
     seed: int = 0,
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+) -> tuple[Mask, Mask]:
     """Return who is contacted, and who is chosen but held out."""
     choice, control = choose(proba, clv, offer, limits), np.zeros(len(proba), dtype=bool)
     if control_fraction:
@@ -103,7 +103,7 @@ def choose(
     return Choice(group, size, max(plans, key=lambda taken: taken @ gain))
 
 
-def _fill(queue: NDArray[np.intp], size: Floats, cost: Floats, limits: Limits) -> Floats:
+def _fill(queue: Indices, size: Floats, cost: Floats, limits: Limits) -> Floats:
     """Go down the queue of groups, passing over whoever no longer fits."""
     taken = np.zeros(len(size))
     money, contacts = limits.budget, limits.contacts

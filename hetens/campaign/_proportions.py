@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hetens.metrics import Floats
+from hetens._utils.types import Floats
 
 
 class Estimate(NamedTuple):

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import check_same_order
-from hetens._utils.reliability import Reliability
+from hetens._blending.record import Reliability
+from hetens._rows.alignment import check_same_order
+from hetens._scoring.inputs import ScoredRows, check_probabilities, check_scores
 from hetens._utils.text import write_csv
+from hetens._utils.types import Floats
 from hetens.campaign._customers import customers_in
 from hetens.campaign._draw import draw_labels
 from hetens.campaign._forecast import profit_interval, smallest_effect
 from hetens.campaign._offer import Offer, Terms, terms_of
 from hetens.campaign._policy import Limits, decide
-from hetens.metrics import Floats, ScoredRows, check_probabilities, check_scores
 
 _LEAST_LABELLED = 20
 

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hetens._utils.churn_column import churn_column, churn_label
-from hetens._utils.reliability import Reliability
+from hetens._blending.record import Reliability
+from hetens._rows.churn_column import churn_column, churn_label
+from hetens._scoring.inputs import check_probabilities, check_scores
+from hetens._utils.types import Floats
 from hetens._utils.wrappers import unwrap
 from hetens.campaign._propensity import refuse_class_weights, refuse_propensity
 from hetens.ensemble import FittedBlend, HeterogeneousEnsembleClassifier
 from hetens.exceptions import UnreliableResultWarning
-from hetens.metrics import Floats, check_probabilities, check_scores
 
 
 def is_model(model: Any) -> bool:

@@ -5,16 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import check_same_order, in_same_order
-from hetens._utils.churn_column import churn_column, churn_label
-from hetens._utils.labels import positive_index
+from hetens._rows.alignment import check_same_order, in_same_order
+from hetens._rows.churn_column import churn_column, churn_label
+from hetens._rows.labels import positive_index
+from hetens._rows.metadata import as_counts, check_sample_weight
+from hetens._scoring.any_scorer import Blend
+from hetens._scoring.inputs import check_scores
+from hetens._scoring.max_profit import read_ranking
 from hetens._utils.parameters import check_number
-from hetens._utils.rows import as_counts, check_sample_weight
 from hetens.campaign._offer import Offer, by_customer, check_offer
 from hetens.campaign._policy import Limits, choose
 from hetens.campaign._propensity import refuse_propensity
 from hetens.campaign._risk import true_risk
-from hetens.metrics import Blend, Scorer, check_scores, read_ranking
+from hetens.metrics import Scorer
 
 
 @in_same_order

@@ -1,21 +1,15 @@
 """Base classifiers that scikit-learn lacks."""
 
-from hetens._utils.public import publish
+from hetens._utils.public import publish as _publish
 from hetens.classifiers._alternating_tree import AlternatingDecisionTreeClassifier
 from hetens.classifiers._balanced_forest import ImprovedBalancedForestClassifier
-from hetens.classifiers._base import Floats as Floats
-from hetens.classifiers._base import TableClassifier as TableClassifier
-from hetens.classifiers._base import TrainingRows as TrainingRows
 from hetens.classifiers._bayesian_network._classifier import BayesianNetworkClassifier
 from hetens.classifiers._csboost import CSBoostClassifier
 from hetens.classifiers._logit_leaf import LogitLeafClassifier
 from hetens.classifiers._model_tree import LogisticModelTreeClassifier
 from hetens.classifiers._rotation_forest import RotationForestClassifier
 from hetens.classifiers._rule_ensemble import RuleEnsembleClassifier
-from hetens.classifiers._staged.base import StagedClassifier as StagedClassifier
-from hetens.classifiers._staged.base import best_stage as best_stage
 from hetens.classifiers._staged.boosting import SymmetricBoostingClassifier
-from hetens.classifiers._staged.boosting import scaled_rate as scaled_rate
 from hetens.classifiers._staged.kernel import LearnedKernelClassifier
 from hetens.classifiers._staged.network import GatedNetworkClassifier
 from hetens.classifiers._uniform_subsampled import UniformSubsampledClassifier
@@ -35,4 +29,4 @@ __all__ = [
     "UniformSubsampledClassifier",
 ]
 
-publish(__name__)
+_publish(__name__)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hetens._learners.base import TrainingRows, to_probabilities
 from hetens._utils.parameters import check_count
-from hetens.classifiers._base import Floats, TrainingRows, to_probabilities
+from hetens._utils.types import Floats, Indices, Mask
 from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
 
 
@@ -134,7 +135,7 @@ class AlternatingDecisionTreeClassifier(ReadableClassifier):
 class _SplitSearch:
     """Finds the node and the split that minimise Freund and Mason's Z, from histograms."""
 
-    def __init__(self, codes: NDArray[np.int32], y: NDArray[np.intp]) -> None:
+    def __init__(self, codes: NDArray[np.int32], y: Indices) -> None:
         n_columns, n_bins = codes.shape[1], int(codes.max()) + 1
         self.shape = (2, n_columns, n_bins)
         self.cells = (y[:, None] * n_columns + np.arange(n_columns)) * n_bins + codes
@@ -142,14 +143,14 @@ class _SplitSearch:
         self.columns, self.codes = np.nonzero(np.arange(n_bins) < codes.max(axis=0)[:, None])
         self.splits = self.columns * n_bins + self.codes
 
-    def best(self, masks: list[NDArray[np.bool_]], weight: Floats) -> tuple[int, int, int]:
+    def best(self, masks: list[Mask], weight: Floats) -> tuple[int, int, int]:
         """Return the best node, column and last code on the left."""
         gains = np.array([self._gains(self._histogram(mask, weight)) for mask in masks])
         # Among splits that differ only by rounding, the earliest node and column win.
         node, split = np.argwhere(gains >= gains.max() - 1e-10 * weight.sum())[0]
         return int(node), int(self.columns[split]), int(self.codes[split])
 
-    def _histogram(self, mask: NDArray[np.bool_], weight: Floats) -> Floats:
+    def _histogram(self, mask: Mask, weight: Floats) -> Floats:
         members = np.flatnonzero(mask)
         cells = self.cells.take(members, axis=0).ravel()
         weights = np.repeat(weight[members], self.shape[1])

@@ -5,10 +5,11 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
+from hetens._learners.base import BinaryClassifier, TrainingRows
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import BinaryClassifier, Floats, TrainingRows
-from hetens.classifiers._sampling import Seed, bootstrap
+from hetens._utils.types import Floats, Seed
+from hetens.classifiers._sampling import bootstrap
 
 
 class ImprovedBalancedForestClassifier(BinaryClassifier):

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from hetens.classifiers._base import Floats, LogOddsClassifier, TrainingRows
+from hetens._learners.base import LogOddsClassifier, TrainingRows
+from hetens._utils.types import Floats, Mask
 
 # A column's position, "<=" or ">", and a threshold in the column's own units.
 Condition = tuple[int, str, float]
@@ -64,7 +64,7 @@ def branches(tree: Any) -> list[tuple[int, int, int]]:
     return [(node, left, right) for node, (left, right) in enumerate(children) if left >= 0]
 
 
-def covers(rule: Rule, X: Floats) -> NDArray[np.bool_]:
+def covers(rule: Rule, X: Floats) -> Mask:
     """Return which rows meet all of a rule's conditions."""
     mask = np.ones(len(X), dtype=bool)
     for column, side, threshold in rule:

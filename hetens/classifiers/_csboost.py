@@ -10,13 +10,13 @@ from scipy.special import log_expit
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_consistent_length
 
-from hetens._utils.alignment import check_same_order
-from hetens._utils.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
+from hetens._learners.base import LogOddsClassifier
+from hetens._rows.alignment import check_same_order
+from hetens._rows.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
+from hetens._rows.metadata import check_clv, check_sample_weight
 from hetens._utils.parameters import check_count, check_number
-from hetens._utils.rows import check_clv, check_sample_weight
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, LogOddsClassifier
-from hetens.classifiers._sampling import Seed
+from hetens._utils.types import Floats, Indices, Seed
 from hetens.exceptions import SettingWarning
 from hetens.metrics import contact_gain, default_params, expected_cost_loss_churn
 
@@ -181,7 +181,7 @@ class CSBoostClassifier(LogOddsClassifier):
         return {name: value for name, value in pairs if value is not None}
 
     def _gains(
-        self, classes: NDArray[Any], codes: NDArray[np.intp], given: dict[str, Any]
+        self, classes: np.ndarray, codes: Indices, given: dict[str, Any]
     ) -> tuple[Any, Floats]:
         """Return the churn class, and what deciding for it gains in each row."""
         is_bare = len(classes) == 2 and not given and self.loss is None
@@ -200,7 +200,7 @@ class CSBoostClassifier(LogOddsClassifier):
         churn = codes == positive_index(classes, pos_label)
         return pos_label, contact_gain(churn, **defaults | given)
 
-    def _boost(self, X: NDArray[Any], gain: Floats, weight: Floats) -> list[DecisionTreeRegressor]:
+    def _boost(self, X: np.ndarray, gain: Floats, weight: Floats) -> list[DecisionTreeRegressor]:
         # At a propensity s, the cost -gain * s has the slope -gain * s * (1 - s) in the log-odds.
         # Its curvature changes sign, but never exceeds the size of that slope. A Newton step on
         # that bound is a regression on the gain's sign, weighted by the slope's size.

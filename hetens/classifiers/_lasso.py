@@ -4,12 +4,11 @@ scikit-learn's lasso solvers cannot resume (liblinear) or crawl on such collinea
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 from scipy.special import expit, logit
 
-from hetens.classifiers._base import Floats, Indices
+from hetens._utils.types import Floats, Indices, Mask
 from hetens.classifiers._linear import log_losses
 
 _MAX_STEPS = 100
@@ -22,9 +21,7 @@ class LogisticLasso:
     The terms are the rows of ``rules``, which stay one byte a cell, then those of ``linear``.
     """
 
-    def __init__(
-        self, rules: NDArray[np.bool_], linear: Floats, y: Indices, weight: Floats
-    ) -> None:
+    def __init__(self, rules: Mask, linear: Floats, y: Indices, weight: Floats) -> None:
         self.rules, self.linear, self.y = rules, linear, y
         self.share = weight / weight.sum()
         self.coef = np.zeros(len(rules) + len(linear))

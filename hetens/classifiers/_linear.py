@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
+from hetens._learners.base import TrainingRows
+from hetens._utils.types import Floats, Indices
 from hetens._utils.versions import logistic_penalty
-from hetens.classifiers._base import Floats, Indices, TrainingRows
 
 
 def standardize(X: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:

@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betaincinv, expit, logit
 
+from hetens._learners.base import TrainingRows
 from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_generator
-from hetens.classifiers._base import Floats, TrainingRows
+from hetens._utils.types import Floats, Mask, Seed
 from hetens.classifiers._conditions import branches, covers
 from hetens.classifiers._linear import log_losses, prior_log_odds, ridge_logit, standardize
-from hetens.classifiers._sampling import Seed
 from hetens.classifiers._segments import SegmentedClassifier, pruned_leaves
 
 
@@ -88,7 +87,7 @@ class LogitLeafClassifier(SegmentedClassifier):
         self._store(rows, segments, np.array(models))
 
 
-def _prune(tree: Any, confidence: float | None) -> NDArray[np.bool_]:
+def _prune(tree: Any, confidence: float | None) -> Mask:
     """Return the nodes that are leaves, or whose subtree promises no fewer errors than they do."""
     stop = tree.children_left < 0
     if confidence is None:

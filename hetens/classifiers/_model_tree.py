@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.utils import check_scalar
 
+from hetens._learners.base import TrainingRows
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator
-from hetens.classifiers._base import Floats, TrainingRows
+from hetens._utils.types import Floats, Mask, Seed
 from hetens.classifiers._conditions import Rule, branches, covers
 from hetens.classifiers._linear import log_losses, prior_log_odds, standardize
-from hetens.classifiers._sampling import Seed, folds
+from hetens.classifiers._sampling import folds
 from hetens.classifiers._segments import SegmentedClassifier, pruned_leaves
 
 # The prices of a leaf that cross-validation tries, in log-likelihood. Ties go to the first.
@@ -168,7 +168,7 @@ def _descend(
             waiting.append((left[node], node, members.take(goes_left)))
 
 
-def _prune(tree: Any, losses: Floats) -> NDArray[np.bool_]:
+def _prune(tree: Any, losses: Floats) -> Mask:
     """Return, for each node and each price of a leaf, whether it is cheapest to stop there."""
     cost = losses[:, None] + _LEAF_PRICES
     stop = np.ones(cost.shape, dtype=bool)
@@ -180,7 +180,7 @@ def _prune(tree: Any, losses: Floats) -> NDArray[np.bool_]:
 
 
 def _pruned_loss(
-    tree: Any, stop: NDArray[np.bool_], rules: list[Rule], models: Floats, rows: TrainingRows
+    tree: Any, stop: Mask, rules: list[Rule], models: Floats, rows: TrainingRows
 ) -> Floats:
     """Return the loss on ``rows`` of the tree pruned at each price."""
     loss = np.empty(stop.shape)

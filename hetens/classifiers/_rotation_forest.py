@@ -7,11 +7,12 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
+from hetens._learners.base import TableClassifier, TrainingRows
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, Indices, TableClassifier, TrainingRows
+from hetens._utils.types import Floats, Indices, Seed
 from hetens.classifiers._linear import standardize
-from hetens.classifiers._sampling import Seed, bootstrap
+from hetens.classifiers._sampling import bootstrap
 
 Rotation = list[tuple[Indices, Floats]]
 
@@ -51,7 +52,7 @@ class RotationForestClassifier(TableClassifier):
     classes_ : ndarray of shape (n_classes,)
         The labels.
     class_order_ : ndarray of shape (n_classes,)
-        Positions in ``classes_``, from the commonest class to the rarest.
+        Indices in ``classes_``, from the commonest class to the rarest.
 
     References
     ----------

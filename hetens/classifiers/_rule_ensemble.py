@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.ensemble import GradientBoostingClassifier
 
+from hetens._learners.base import TrainingRows
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, TrainingRows
+from hetens._utils.types import Floats, Seed
 from hetens.classifiers._conditions import Bins, ReadableClassifier, describe
 from hetens.classifiers._rule_terms import RuleTerms, sum_rules
-from hetens.classifiers._sampling import Seed, folds
+from hetens.classifiers._sampling import folds
 
 # The penalties tried, as shares of the least that keeps every term out.
 _PATH = 0.7 ** np.arange(24)

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hetens.classifiers._base import Floats, TrainingRows
+from hetens._learners.base import TrainingRows
+from hetens._utils.types import Floats, Mask
 from hetens.classifiers._conditions import Rule, covers
 from hetens.classifiers._lasso import LogisticLasso
 from hetens.classifiers._linear import log_losses, standardize
@@ -45,9 +45,7 @@ class RuleTerms:
         return log_losses(log_odds + sum_rules(self.rules, coef, rows.X), rows.y)
 
 
-def _distinct(
-    rules: list[Rule], rows: TrainingRows, max_overlap: float
-) -> tuple[list[Rule], NDArray[np.bool_]]:
+def _distinct(rules: list[Rule], rows: TrainingRows, max_overlap: float) -> tuple[list[Rule], Mask]:
     """Drop each rule that nearly repeats, or negates, a shorter or stronger one.
 
     Returns the rules that are left, and the rows that each covers.

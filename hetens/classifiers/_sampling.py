@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from hetens._learners.base import TrainingRows
 from hetens._utils.parameters import check_count
-from hetens.classifiers._base import Indices, TrainingRows
-
-Seed = int | np.random.RandomState | None
+from hetens._utils.types import Indices
 
 
 def bootstrap(rows: TrainingRows, among: Indices, size: int, rng: np.random.Generator) -> Indices:

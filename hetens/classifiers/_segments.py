@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
+from hetens._learners.base import TrainingRows
 from hetens._utils.seeds import next_seed
-from hetens.classifiers._base import Floats, Indices, TrainingRows
+from hetens._utils.types import Floats, Indices, Mask
 from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
 
 
@@ -63,7 +64,7 @@ class SegmentedClassifier(ReadableClassifier):
         return lines
 
 
-def pruned_leaves(tree: Any, stop: NDArray[np.bool_]) -> list[int]:
+def pruned_leaves(tree: Any, stop: Mask) -> list[int]:
     """Return, from left to right, the leaves of a ``tree_`` that is cut below each ``stop``."""
     leaves, waiting = [], [0]
     while waiting:

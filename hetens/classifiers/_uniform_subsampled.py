@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.svm import SVC
 
+from hetens._learners.base import LogOddsClassifier, TrainingRows
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens.classifiers._base import Floats, Indices, LogOddsClassifier, TrainingRows
+from hetens._utils.types import Floats, Indices, Seed
 from hetens.classifiers._linear import ridge_logit, standardize
-from hetens.classifiers._sampling import Seed, stratified_parts
+from hetens.classifiers._sampling import stratified_parts
 
 # Plenty for a sigmoid's two parameters; scoring every row would cost more than the fit.
 _SIGMOID_ROWS_PER_CLASS = 1000

@@ -1,6 +1,6 @@
 """Compare classifiers: nested cross-validation, and statistical tests on its scores."""
 
-from hetens._utils.public import publish
+from hetens._utils.public import publish as _publish
 from hetens.comparison._compare import compare
 from hetens.comparison._correlated import bayesian_correlated_t_test, correlated_t_test
 from hetens.comparison._friedman import (
@@ -12,13 +12,10 @@ from hetens.comparison._friedman import (
 )
 from hetens.comparison._multiple_tests import adjust_pvalues, rom_critical_values
 from hetens.comparison._ranks import average_ranks, metric_agreement, sector_agreement
-from hetens.comparison._ranks import rank as rank
 from hetens.comparison._report import ComparisonReport, make_report
 from hetens.comparison._result import ComparisonResult, load_results
 from hetens.comparison._rope import RopeResult
 from hetens.comparison._signed_rank import bayesian_signed_rank_test
-from hetens.comparison._tables import read_complete as read_complete
-from hetens.comparison._tables import read_groups as read_groups
 
 __all__ = [
     "ComparisonReport",
@@ -42,4 +39,4 @@ __all__ = [
     "sector_agreement",
 ]
 
-publish(__name__)
+_publish(__name__)

@@ -8,10 +8,11 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
-import numpy as np
-
+from hetens._scoring.any_scorer import own_pos_label
+from hetens._scoring.named import name_scorers
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_seed
+from hetens._utils.types import Seed
 from hetens._utils.workers import Workers, each_warning_once
 from hetens.comparison._datasets import read_dataset
 from hetens.comparison._jobs import run_job
@@ -21,7 +22,6 @@ from hetens.comparison._result import ComparisonResult, collect, find
 from hetens.comparison._scoring import PAPER_METRICS
 from hetens.comparison._store import Record, Store
 from hetens.exceptions import FitFailedWarning
-from hetens.metrics import name_scorers, own_pos_label
 
 _BLANK = dict.fromkeys(["score", "fit_time", "shared_fit_time", "error"])
 
@@ -34,7 +34,7 @@ def compare(
     cv: Any = 5,
     results_dir: str | PathLike[str] | None = None,
     n_jobs: int | None = None,
-    random_state: int | np.random.RandomState | None = None,
+    random_state: Seed = None,
     verbose: int = 0,
 ) -> ComparisonResult:
     """Score classifiers on the same folds of one or more data sets.

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from hetens._tables.containers import check_table
-from hetens._tables.copies import with_structure
-from hetens._tables.survey import survey_table
-from hetens._utils.alignment import check_same_order
-from hetens._utils.folds import Split, make_folds, splits_by_group, time_order
-from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.labels import encode_labels, resolve_pos_label
-from hetens._utils.rows import (
+from hetens._rows.alignment import check_same_order
+from hetens._rows.folds import make_folds, splits_by_group, time_order
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.labels import encode_labels, resolve_pos_label
+from hetens._rows.metadata import (
     OWN_METADATA,
     check_row_metadata,
 )
+from hetens._tables.containers import check_table
+from hetens._tables.copies import with_structure
+from hetens._tables.survey import survey_table
+from hetens._utils.types import Split
 
 _KEYS = ["X", "y", "pos_label", *OWN_METADATA]
 

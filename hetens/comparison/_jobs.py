@@ -10,9 +10,9 @@ from typing import Any
 from sklearn.utils import _safe_indexing
 
 from hetens._members.recipe import prepare
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.containers import copy_table
-from hetens._utils.folds import Split
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.types import Split
 from hetens.comparison._scoring import Metric, Remembered
 from hetens.comparison._sharing import complete, remembering
 

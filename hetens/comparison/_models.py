@@ -4,8 +4,8 @@ import warnings
 from typing import Any
 
 from hetens._members.parts import fitted_parts, is_fitted
+from hetens._scoring.any_scorer import own_pos_label
 from hetens.exceptions import LeakageWarning, SettingWarning
-from hetens.metrics import own_pos_label
 
 
 def check_model(name: str, model: Any) -> None:

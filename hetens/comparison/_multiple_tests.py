@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import comb
 
 from hetens._utils.parameters import check_number
+from hetens._utils.types import Floats
 
 # The terms of Rom's sum shrink like alpha**r / r!, so later ones are lost in rounding.
 _ROM_TERMS = 40
@@ -56,7 +57,7 @@ def adjust_pvalues(p: ArrayLike, method: str = "rom", *, alpha: float = 0.05) ->
     return pd.Series(adjusted, p.index, name=p.name) if isinstance(p, pd.Series) else adjusted
 
 
-def rom_critical_values(n_tests: int, alpha: float = 0.05) -> NDArray[np.float64]:
+def rom_critical_values(n_tests: int, alpha: float = 0.05) -> Floats:
     """Return the critical values of Rom (1990): for the largest p-value, the next, and so on.
 
     Parameters

@@ -9,16 +9,17 @@ from sklearn import get_config
 
 import hetens
 from hetens._members.libraries import SCIKIT_LEARN, library_of
+from hetens._members.listing import preset_of
 from hetens._members.parts import fitted_parts, parts
 from hetens._members.recipe import fill_in
+from hetens._rows.labelled import LabelledRows
 from hetens._utils.fingerprint import fingerprint
-from hetens._utils.labelled_rows import LabelledRows
 from hetens.comparison._datasets import Dataset
 from hetens.comparison._jobs import Job
 from hetens.comparison._scoring import bind_scorer
 from hetens.comparison._sharing import shared_part
 from hetens.comparison._store import Record
-from hetens.ensemble import HeterogeneousEnsembleClassifier, preset_of
+from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.pool import make_pool
 
 

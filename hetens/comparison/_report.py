@@ -12,6 +12,7 @@ from scipy import stats
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
 from hetens._utils.text import as_html, as_text
+from hetens._utils.types import Seed
 from hetens.comparison._correlated import bayesian_t_test, t_test, tested_fraction
 from hetens.comparison._friedman import against_control, friedman
 from hetens.comparison._latex import as_latex
@@ -159,7 +160,7 @@ def make_report(
     rope: float | Mapping[str, float] | None = None,
     lower_is_better: bool | Collection[str] = False,
     on_missing: str = "drop_models",
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: Seed = 0,
 ) -> ComparisonReport:
     """Rank the models under every metric, and test each against the best.
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from hetens._utils.parameters import check_number
+from hetens._utils.types import Floats
 from hetens.comparison._tables import Table
 
 _DEFAULT_ROPE = 0.01
@@ -47,7 +47,7 @@ class RopeResult:
     p_second_better: float
     rope: float
     rescaled: bool
-    samples: NDArray[np.float64] | None = field(default=None, repr=False)
+    samples: Floats | None = field(default=None, repr=False)
 
 
 def needs_own_rope(table: Table) -> bool:

@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.metaestimators import available_if
 
-from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.labels import model_attribute
-from hetens.metrics import Blend, Scorer, can_score, metric_of, own_pos_label, takes
+from hetens._rows.labelled import LabelledRows
+from hetens._scoring.any_scorer import Blend, can_score, metric_of, own_pos_label, takes
+from hetens._utils.wrappers import model_attribute
+from hetens.metrics import Scorer
 
 PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
 

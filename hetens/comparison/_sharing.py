@@ -5,8 +5,10 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from hetens._utils.labelled_rows import LabelledRows
-from hetens.ensemble import HeterogeneousEnsembleClassifier, resolve_churn
+from hetens._blending import prediction
+from hetens._blending.choices import resolve_churn
+from hetens._rows.labelled import LabelledRows
+from hetens.ensemble import HeterogeneousEnsembleClassifier
 
 
 def shared_part(model: Any, rows: LabelledRows) -> Any:
@@ -30,7 +32,7 @@ def shared_part(model: Any, rows: LabelledRows) -> Any:
 
 def remembering(fitted: Any, X: Any) -> Any:
     """Return a fitted shared part whose members predict ``X`` once for all its ensembles."""
-    return _with_last(fitted, _last(fitted)._remembering(X))
+    return _with_last(fitted, prediction.remembering(_last(fitted), X))
 
 
 def complete(fitted: Any, model: Any) -> Any:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
+from hetens._utils.types import Floats, Seed
 from hetens.comparison._rope import RopeResult, beyond, choose_pair, choose_rope, gains
 from hetens.comparison._tables import (
     Table,
@@ -34,7 +34,7 @@ def bayesian_signed_rank_test(
     lower_is_better: bool = False,
     on_missing: str = "raise",
     n_samples: int = N_SAMPLES,
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: Seed = 0,
 ) -> RopeResult:
     """Tell how probable it is that one model is better, or that two are practically equivalent.
 
@@ -100,9 +100,7 @@ def signed_rank(
     return RopeResult(first, second, better, equivalent, worse, rope, rescale, samples)
 
 
-def _draw_shares(
-    differences: NDArray[np.float64], rope: float, n_samples: int, seed: int
-) -> NDArray[np.float64]:
+def _draw_shares(differences: Floats, rope: float, n_samples: int, seed: int) -> Floats:
     """Draw the chances that the mean of two differences is above, within and below the ROPE."""
     points = np.r_[0.0, differences]
     strengths = np.r_[_PRIOR_STRENGTH, np.ones(len(differences))]

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit
 
 from hetens._utils.parameters import check_count, check_number
+from hetens._utils.types import Floats
 
 _SNAPSHOT = np.datetime64("2024-12-31")
 _REGIONS = ["North", "North East", "East", "South East", "South", "South West", "West", "Capital"]
@@ -108,7 +108,7 @@ def _draw_customers(n: int, rng: np.random.Generator) -> pd.DataFrame:
     )
 
 
-def _log_odds(X: pd.DataFrame) -> NDArray[np.float64]:
+def _log_odds(X: pd.DataFrame) -> Floats:
     monthly = X["contract"] == "Monthly"
     tenure = X["tenure_months"]
     renewal_due = (X["contract"] == "One year") & (tenure % 12 >= 10)

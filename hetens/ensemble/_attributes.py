@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._blending.blend import FittedBlend
 from hetens._stored.state import Estimator
-from hetens.ensemble._blend import FittedBlend
+from hetens._utils.types import Mask
 from hetens.pool import FittedPool
 
 
@@ -51,7 +50,7 @@ class FittedAttributes(Estimator):
         return self.blend_.blend_calibrator
 
     @property
-    def support_(self) -> NDArray[np.bool_]:
+    def support_(self) -> Mask:
         return self.blend_.support
 
     @property

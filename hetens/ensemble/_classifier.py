@@ -7,28 +7,30 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._blending import choices as _settings
+from hetens._blending.blend import BlendFitter, as_probabilities, has_a_clock
+from hetens._members.listing import is_preset, name_members
+from hetens._rows.alignment import check_same_order
+from hetens._rows.folds import lists_rows
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.labels import encode_labels
+from hetens._rows.metadata import OWN_METADATA, check_clv
+from hetens._scheduling.fit import PoolFitter
 from hetens._tables.containers import as_table
 from hetens._tables.copies import with_structure
 from hetens._tables.verdict import check_on_shift, warn_of_undated
-from hetens._utils.alignment import check_same_order
-from hetens._utils.folds import lists_rows
-from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.labels import encode_labels
 from hetens._utils.parameters import check_number
-from hetens._utils.rows import OWN_METADATA, check_clv
 from hetens._utils.seeds import draw_seed
+from hetens._utils.types import Floats, Indices, Seed
 from hetens._utils.workers import each_warning_once
-from hetens.ensemble import _settings
-from hetens.ensemble._blend import BlendFitter, as_probabilities, has_a_clock
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
 from hetens.ensemble._inputs import check_columns, check_metadata, check_rows
 from hetens.ensemble._tables import Scored, TableChecks, check_order_of_clv
-from hetens.pool import PoolFitter, is_preset, name_members
 
 # The share of `max_time` that is kept for a selector that searches until its time is up.
 _SEARCH_SHARE = 0.1
@@ -147,7 +149,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         max_time: float | None = None,
         memory: Any = None,
         n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.estimators = estimators
@@ -204,13 +206,13 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         self.__dict__ = draft.__dict__
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self)
         scores, mean = self._raw(X, self.blend_.selected)
         return mean(self.blend_.predict_proba(scores))
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
@@ -347,7 +349,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         if self.profile_ is not None:
             warn_of_undated(self.profile_, X, lambda X: self._probe(X, self.blend_.selected))
 
-    def _rows(self, classes: NDArray[Any], codes: NDArray[np.intp], metadata: Any) -> LabelledRows:
+    def _rows(self, classes: np.ndarray, codes: Indices, metadata: Any) -> LabelledRows:
         churn = _settings.resolve_churn(classes, self.pos_label, self.selector, self.scoring)
         return LabelledRows(classes, codes, churn, metadata)
 

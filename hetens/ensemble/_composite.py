@@ -9,10 +9,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
+from hetens._blending.choices import resolve_preprocessor
+from hetens._members.listing import is_dropped, is_preset, name_members, preset_of
 from hetens._members.parts import FitsOwnParts, is_fitted, is_frozen, is_prefit
 from hetens._members.stand_in import clone_member, supports_routing
-from hetens.ensemble._settings import preset_of, resolve_preprocessor
-from hetens.pool import is_dropped, is_preset, name_members
 from hetens.selectors import get_selector
 
 

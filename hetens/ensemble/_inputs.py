@@ -4,22 +4,22 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from hetens._members.parts import parts
-from hetens._tables.containers import check_table, column_names, count_rows
-from hetens._utils.rows import (
+from hetens._rows.metadata import (
     OWN_METADATA,
     check_row_metadata,
 )
+from hetens._tables.containers import check_table, column_names, count_rows
+from hetens._utils.types import Indices
 from hetens.pool import FittedPool
 
 
 def check_metadata(
-    ensemble: Any, classes: NDArray[Any], codes: NDArray[np.intp], given: dict[str, Any]
+    ensemble: Any, classes: np.ndarray, codes: Indices, given: dict[str, Any]
 ) -> dict[str, Any]:
     """Return the metadata that is not None, with the ensemble's own checked."""
     metadata = {name: values for name, values in given.items() if values is not None}

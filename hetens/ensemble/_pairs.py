@@ -5,18 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from hetens._tables.cells import GOLDEN, Floats, has_two_values
+from hetens._tables.cells import GOLDEN, has_two_values
 from hetens._tables.shifts import LEAST_ROWS, RARELY_BLANK
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Floats, Indices
 
 
 class Variants(NamedTuple):
     """A table with several variants of some rows: the row that each stands for, and its weight."""
 
     table: CleanTable
-    rows: NDArray[np.intp]
+    rows: Indices
     weights: Floats
 
     def mean(self, outputs: Floats) -> Floats:

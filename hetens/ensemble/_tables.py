@@ -10,20 +10,21 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._blending.blend import as_probabilities
+from hetens._members.listing import Members
 from hetens._members.parts import is_frozen, is_prefit, keeps_a_fit
+from hetens._rows.alignment import check_same_order
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.containers import as_table, column_names, is_records, select_columns
 from hetens._tables.leaks import find_leaks
 from hetens._tables.notes import warn_of
 from hetens._tables.survey import survey_table
 from hetens._tables.verdict import check_on_shift, check_shifts
-from hetens._utils.alignment import check_same_order
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._utils.types import Floats
 from hetens.ensemble._attributes import FittedAttributes
-from hetens.ensemble._blend import as_probabilities
 from hetens.ensemble._inputs import check_columns, check_finite, check_rows
 from hetens.ensemble._leaks import warn_of_id_as_feature, warn_of_leaks
 from hetens.ensemble._pairs import fill_both_ways, learn_pairs
-from hetens.pool import Members
 from hetens.preprocessing import CleanTable, TableProfile
 
 
@@ -37,8 +38,8 @@ class TrainingTable(NamedTuple):
 class Scored(NamedTuple):
     """Members' raw scores, for one or more variants of each row, and how to average over those."""
 
-    scores: NDArray[np.float64]
-    mean: Callable[[NDArray[np.float64]], NDArray[np.float64]]
+    scores: Floats
+    mean: Callable[[Floats], Floats]
 
 
 def first_step(step: Any) -> Any:
@@ -65,7 +66,7 @@ class TableChecks(FittedAttributes):
     _columns: list[Any] | None
     profile_: TableProfile | None
     _reads_once: bool
-    _pairs: NDArray[np.float64] | None
+    _pairs: Floats | None
     _index: NDArray[np.uint64] | None
 
     @property
@@ -126,7 +127,7 @@ class TableChecks(FittedAttributes):
             X = _safe_indexing(X, variants.rows)
         return Scored(self.pool_.scores(X, names, variants.table), variants.mean)
 
-    def _probe(self, X: Any, names: list[str]) -> NDArray[np.float64]:
+    def _probe(self, X: Any, names: list[str]) -> Floats:
         """Return the blend's probabilities, or else the named members' mean, without any check."""
         table = self.profile_.read(X)[0] if self.profile_ and self._reads_once else None
         scores, mean = self._scores(X, names, table)
@@ -140,7 +141,7 @@ class TableChecks(FittedAttributes):
         is_sole = not {*self.blend_.selected} & {*self._raw_readers()}
         return self.profile_.cleaner if is_sole and self.profile_ else None
 
-    def _predict_read(self, table: CleanTable) -> NDArray[np.float64]:
+    def _predict_read(self, table: CleanTable) -> Floats:
         scores, mean = self._scores(table, self.blend_.selected, table)
         return mean(self.blend_.predict_proba(scores))
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hetens._utils.parameters import check_number
+from hetens._utils.types import Floats
 from hetens._utils.wrappers import unwrap
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 
@@ -21,6 +21,6 @@ def find_ensemble(model: Any, X: Any, needed_by: str) -> tuple[Any, Any]:
     return ensemble, X
 
 
-def tails(level: float) -> NDArray[np.float64]:
+def tails(level: float) -> Floats:
     """Return the two quantiles that bound an interval."""
     return 0.5 + np.array([-0.5, 0.5]) * check_number(level, "level", 0, 1, "()")

@@ -7,17 +7,19 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.parallel import Parallel, delayed
 
-from hetens._utils.folds import Split, class_sizes, make_folds
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._blending.held_out import HeldOut
+from hetens._rows.folds import folds_in_time, random_folds
+from hetens._scoring.named import name_scorers
+from hetens._scoring.objective import is_ranking
+from hetens._scoring.resampling import Bootstrap, score_columns
 from hetens._utils.progress import progress
+from hetens._utils.types import Floats
 from hetens._utils.workers import each_warning_once
-from hetens.ensemble import HeldOut
 from hetens.inspection._common import find_ensemble, tails
-from hetens.metrics import Bootstrap, Floats, get_scorer, is_ranking, name_scorers, score_columns
+from hetens.metrics import get_scorer
 from hetens.selectors import SELECTORS
 
-_N_FOLDS, _N_RESAMPLES = 5, 1000
-_FEW_ROWS, _N_PROBED = 2000, 500
+_N_RESAMPLES, _N_PROBED = 1000, 500
 _COLUMNS = ("score", "low", "high", "n_members", "lead", "lead_low", "lead_high")
 
 
@@ -95,7 +97,7 @@ def cross_validate_blend(
     score_columns(held_out.scores.clip(0, 1), rows, scorer)  # refuses a bad metric before the work
 
     follows_time = rows.order is not None and np.ptp(rows.order) > 0
-    folds = _folds_in_time(rows) if follows_time else _random_folds(rows, held_out.seed)
+    folds = folds_in_time(rows) if follows_time else random_folds(rows, held_out.seed)
     # Every fold's blend also scores the same few rows, which shows how much they differ.
     probe = np.arange(0, len(rows.codes), len(rows.codes) // _N_PROBED + 1)
     asked = [(train, np.r_[probe, test]) for train, test in folds]
@@ -179,32 +181,3 @@ def _instability(probed: Floats) -> Floats:
     luck = (len(probed) - 1) * centred.var(axis=2).reshape(len(centred), -1).mean(axis=1)
     total = (centred**2).reshape(len(centred), -1).mean(axis=1)
     return np.minimum(luck / np.maximum(total, np.finfo(float).tiny), 1)
-
-
-def _random_folds(rows: LabelledRows, seed: int) -> list[Split]:
-    if (least := class_sizes(rows).min()) < _N_FOLDS:
-        unit = "group" if "groups" in rows.metadata else "row"
-        raise ValueError(
-            f"A class has only {least} held-out {unit}(s), too few to cross-validate a blend on. "
-            f"Fit the ensemble on at least {_N_FOLDS} of each class."
-        )
-    # With few rows, a blend from four fifths of them is noticeably worse than one from all.
-    n_folds = min(2 * _N_FOLDS, least) if len(rows.codes) < _FEW_ROWS else _N_FOLDS
-    return make_folds(n_folds, rows.codes, rows, seed)
-
-
-def _folds_in_time(rows: LabelledRows) -> list[Split]:
-    # Each stretch of time is scored by a blend from those before it, so the first is never scored.
-    order = np.asarray(rows.order)
-    starts = np.quantile(order, np.linspace(0, 1, _N_FOLDS + 2)[1:-1], method="lower")
-    stretch = np.searchsorted(np.unique(starts), order, side="left")
-    folds = [
-        (np.flatnonzero(stretch < k), np.flatnonzero(stretch == k)) for k in np.unique(stretch)
-    ]
-    folds = [fold for fold in folds if len(np.unique(rows.codes[fold[0]])) == len(rows.classes)]
-    if not folds:
-        raise ValueError(
-            "Only the latest held-out rows have every class, so no blend can be chosen on earlier "
-            "ones. Hold out more periods, or score the model on later rows with evaluate."
-        )
-    return folds

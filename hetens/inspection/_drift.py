@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hetens._blending.record import Reliability
 from hetens._tables.containers import check_table
 from hetens._tables.notes import unchecked
-from hetens._utils.reliability import Reliability
 from hetens.inspection._common import find_ensemble
 
 RISK = "predicted risk"

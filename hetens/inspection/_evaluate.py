@@ -6,18 +6,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from hetens._blending.prediction import remembering
+from hetens._rows.alignment import check_same_order
+from hetens._rows.churn_column import check_classifier
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.labels import encode_labels, resolve_pos_label
+from hetens._rows.metadata import check_row_metadata
+from hetens._scoring.any_scorer import own_pos_label, takes
+from hetens._scoring.named import name_scorers
+from hetens._scoring.resampling import Bootstrap
 from hetens._tables.containers import check_table
 from hetens._tables.survey import find_customers
-from hetens._utils.alignment import check_same_order
-from hetens._utils.churn_column import check_classifier
-from hetens._utils.labelled_rows import LabelledRows
-from hetens._utils.labels import encode_labels, model_attribute, resolve_pos_label
 from hetens._utils.parameters import check_count
-from hetens._utils.rows import check_row_metadata
 from hetens._utils.seeds import draw_seed
-from hetens._utils.wrappers import unwrap
+from hetens._utils.types import Seed
+from hetens._utils.wrappers import model_attribute, unwrap
 from hetens.inspection._common import tails
-from hetens.metrics import Bootstrap, name_scorers, own_pos_label, takes
 
 
 def evaluate(
@@ -32,7 +36,7 @@ def evaluate(
     pos_label: Any = None,
     level: float = 0.95,
     n_resamples: int = 1000,
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: Seed = 0,
 ) -> pd.DataFrame:
     """Score the blend and each calibrated member on rows that the model has not seen.
 
@@ -145,6 +149,6 @@ def _predict(model: Any, X: Any) -> dict[str, Any]:
     if not hasattr(inner, "member_probabilities"):
         return {type(inner).__name__: model.predict_proba(X)}
     if inner is model:
-        model = inner = model._remembering(X)  # so that no member scores the rows twice
+        model = inner = remembering(model, X)  # so that no member scores the rows twice
     members = inner.member_probabilities(table)
     return {"(blend)" if "blend" in members else "blend": model.predict_proba(X)} | members

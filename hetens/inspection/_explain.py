@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from hetens._blending.prediction import sole_reader
+from hetens._rows.churn_column import check_classifier, churn_label
 from hetens._tables.cleaner import TableCleaner
 from hetens._tables.containers import (
     as_table,
@@ -24,16 +25,16 @@ from hetens._tables.containers import (
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.notes import unchecked
 from hetens._tables.survey import find_cleaner, find_customers
-from hetens._utils.churn_column import check_classifier, churn_label
 from hetens._utils.filters import keeping_filters
 from hetens._utils.parameters import check_count
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_generator
+from hetens._utils.types import Floats, Indices, Seed
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.inspection._explanation import Explanation
 from hetens.inspection._mixing import as_pandas, cell_codes, convert, mix, stack
 from hetens.inspection._readings import find_readings
-from hetens.inspection._shapley import BATCH_CELLS, Floats, Walks
+from hetens.inspection._shapley import BATCH_CELLS, Walks
 
 LEAST_BACKGROUND = 20
 _MOST_SCORED = 10_000
@@ -48,7 +49,7 @@ def explain(
     together: Mapping[Any, Sequence[Any]] | None = None,
     pos_label: Any = None,
     n_permutations: int = 128,
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: Seed = 0,
     verbose: int = 0,
 ) -> Explanation:
     """Split each customer's probability of churn into an effect for each column.
@@ -166,7 +167,7 @@ class _Reader(NamedTuple):
     """How to read a table for mixing, which of its columns that keeps, and how to score it."""
 
     read: Callable[[Any], Any]
-    positions: NDArray[np.intp]
+    positions: Indices
     predict: Callable[[Any], Floats]
     needs: list[Hashable]
 
@@ -192,7 +193,7 @@ def _sole_reader(model: Any) -> tuple[TableCleaner, Callable[[Any], Floats]] | N
     if hasattr(model, "best_estimator_"):
         return _sole_reader(model.best_estimator_)
     if type(model) is HeterogeneousEnsembleClassifier:
-        return (cleaner, model._predict_read) if (cleaner := model._sole_reader()) else None
+        return sole_reader(model)
     if isinstance(model, Pipeline) and len(model) == 1:
         return _sole_reader(model[0])
     if isinstance(model, Pipeline) and hasattr(type(model[0]), "make_cleaner"):
@@ -209,7 +210,7 @@ def _as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
 def _effects(
     walks: Walks,
     table: Any,
-    owner: NDArray[np.intp],
+    owner: Indices,
     own: Floats,
     usual: Floats,
     predict: Callable[[Any], Floats],
@@ -284,7 +285,7 @@ def _name_players(columns: pd.Index, together: Mapping[Any, Sequence[Any]]) -> p
     return pd.Series(pd.factorize(names)[0] if together else np.arange(len(names)), names)
 
 
-def _spread(risk: Floats, size: int, rng: np.random.Generator) -> NDArray[np.intp]:
+def _spread(risk: Floats, size: int, rng: np.random.Generator) -> Indices:
     """Return at most ``size`` rows: one at random from each equal stretch of the sorted risks."""
     if len(risk) <= size:
         return np.arange(len(risk))

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from hetens._tables.categories import RARE, label
-from hetens._tables.cells import Floats
 from hetens._tables.survey import survey_table
 from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
 from hetens._utils.text import as_html, as_text, write_csv
+from hetens._utils.types import Floats
 
 _MONOTONE = 0.5  # the rank correlation from which a number has one direction
 _MOST_SHOWN = 10

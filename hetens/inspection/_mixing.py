@@ -7,12 +7,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
+from hetens._utils.types import Indices
 from hetens.preprocessing import CleanTable
-
-Positions = NDArray[np.intp]
 
 
 def stack(first: Any, second: Any) -> Any:
@@ -58,7 +56,7 @@ def convert(table: Any, like: Any) -> Any:
     return nw.from_dict(columns, backend=model.implementation).to_native()
 
 
-def mix(table: Any, sources: Positions) -> Any:
+def mix(table: Any, sources: Indices) -> Any:
     """Return a table whose cell ``[i, j]`` is that of column ``j`` in row ``sources[j, i]``."""
     if isinstance(table, CleanTable):
         unseen = {j: labels[sources[j]] for j, labels in table.unseen.items()}
@@ -74,7 +72,7 @@ def mix(table: Any, sources: Positions) -> Any:
     return nw.from_dict(columns, backend=frame.implementation).to_native()
 
 
-def cell_codes(table: Any) -> Positions:
+def cell_codes(table: Any) -> Indices:
     """Return a number for each cell, which is the same for equal cells of a column."""
     frame = as_pandas(table.values if isinstance(table, CleanTable) else table)
     codes = np.column_stack([_factorize(frame.iloc[:, j]) for j in range(frame.shape[1])])
@@ -111,7 +109,7 @@ def _from_pandas(name: str, column: pd.Series, like: "nw.DataFrame[Any]") -> "nw
     return series.cast(nw.Categorical) if is_category else series
 
 
-def _factorize(column: pd.Series) -> Positions:
+def _factorize(column: pd.Series) -> Indices:
     try:
         return pd.factorize(column)[0]
     except TypeError:  # cells such as lists, which then all count as different

@@ -10,9 +10,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from hetens._tables.survey import find_cleaner, survey_table
+from hetens._utils.types import Floats
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.inspection._explanation import as_read
-from hetens.inspection._shapley import Floats
 
 
 def find_readings(model: Any, X: Any, names: pd.Index) -> dict[Hashable, tuple[str, Floats | None]]:

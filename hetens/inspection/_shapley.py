@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Positions = NDArray[np.intp]
+from hetens._utils.types import Floats, Indices, Mask
 
 # The most cells that a model gets in one call.
 BATCH_CELLS = 2**21
@@ -22,8 +20,8 @@ BATCH_CELLS = 2**21
 class Walks:
     """The background row that each walk starts from, and the order in which it swaps columns."""
 
-    start: Positions
-    order: Positions
+    start: Indices
+    order: Indices
 
     @classmethod
     def draw(
@@ -36,10 +34,10 @@ class Walks:
 
     def effects(
         self,
-        differs: NDArray[np.bool_],
+        differs: Mask,
         own: Floats,
         background: Floats,
-        predict: Callable[[Positions, Positions, NDArray[np.bool_]], Floats],
+        predict: Callable[[Indices, Indices, Mask], Floats],
         batch: int,
     ) -> Floats:
         """Return each customer's mean step for each column.

@@ -1,37 +1,19 @@
 """Score predictions: one vector, a fitted model, or a whole population of blends."""
 
-from hetens._utils.public import publish
-from hetens.metrics._any_scorer import Blend as Blend
-from hetens.metrics._any_scorer import can_score as can_score
-from hetens.metrics._any_scorer import metric_of as metric_of
-from hetens.metrics._any_scorer import own_pos_label as own_pos_label
-from hetens.metrics._any_scorer import takes as takes
-from hetens.metrics._cutoffs import cutoffs as cutoffs
-from hetens.metrics._cutoffs import first_maximum as first_maximum
-from hetens.metrics._decisions import expected_cost_loss_churn, profit_score
-from hetens.metrics._gain import contact_gain, default_params
-from hetens.metrics._gain import gain_at_any_rate as gain_at_any_rate
-from hetens.metrics._h_measure import h_measure
-from hetens.metrics._inputs import Floats as Floats
-from hetens.metrics._inputs import ScoredRows as ScoredRows
-from hetens.metrics._inputs import check_probabilities as check_probabilities
-from hetens.metrics._inputs import check_scores as check_scores
-from hetens.metrics._lift import (
+from hetens._scoring.decisions import expected_cost_loss_churn, profit_score
+from hetens._scoring.gain import contact_gain, default_params
+from hetens._scoring.h_measure import h_measure
+from hetens._scoring.lift import (
     classification_threshold,
     gains_curve,
     lift_curve,
     lift_score,
     top_decile_lift,
 )
-from hetens.metrics._max_profit import empb_score, empc_score, mpc_score
-from hetens.metrics._max_profit import read_ranking as read_ranking
-from hetens.metrics._named import name_scorers as name_scorers
-from hetens.metrics._objective import Objective as Objective
-from hetens.metrics._objective import is_ranking as is_ranking
-from hetens.metrics._objective import make_objective as make_objective
-from hetens.metrics._objective import score_blends
-from hetens.metrics._profit_curve import auepc_score, profit_curve
-from hetens.metrics._registry import (
+from hetens._scoring.max_profit import empb_score, empc_score, mpc_score
+from hetens._scoring.objective import score_blends
+from hetens._scoring.profit_curve import auepc_score, profit_curve
+from hetens._scoring.registry import (
     accuracy_scorer,
     auc_scorer,
     auepc_scorer,
@@ -49,9 +31,8 @@ from hetens.metrics._registry import (
     profit_scorer,
     top_decile_lift_scorer,
 )
-from hetens.metrics._resampling import Bootstrap as Bootstrap
-from hetens.metrics._resampling import score_columns as score_columns
-from hetens.metrics._scorer import Scorer
+from hetens._scoring.scorer import Scorer
+from hetens._utils.public import publish as _publish
 
 __all__ = [
     "Scorer",
@@ -89,4 +70,4 @@ __all__ = [
     "top_decile_lift_scorer",
 ]
 
-publish(__name__)
+_publish(__name__)

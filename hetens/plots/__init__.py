@@ -1,6 +1,6 @@
 """Displays in scikit-learn's manner. Matplotlib is imported when the first one is drawn."""
 
-from hetens._utils.public import publish
+from hetens._utils.public import publish as _publish
 from hetens.plots._campaign import AcceptRateDisplay, BudgetDisplay, DetectableEffectDisplay
 from hetens.plots._critical_difference import CriticalDifferenceDisplay
 from hetens.plots._curves import GainsCurveDisplay, IncrementalLiftDisplay, LiftCurveDisplay
@@ -30,4 +30,4 @@ __all__ = [
     "SelectorScoresDisplay",
 ]
 
-publish(__name__)
+_publish(__name__)

@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hetens.comparison import critical_difference, rank, read_complete, read_groups
+from hetens.comparison import critical_difference
+from hetens.comparison._ranks import rank
+from hetens.comparison._tables import read_complete, read_groups
 from hetens.plots._drawing import AS_TEXT, Axes, Display
 
 # Heights, in lines of text below the axis.

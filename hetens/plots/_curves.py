@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import in_same_order
-from hetens._utils.churn_column import churn_column, churn_label
+from hetens._rows.alignment import in_same_order
+from hetens._rows.churn_column import churn_column, churn_label
 from hetens._utils.parameters import check_count
 from hetens._utils.wrappers import unwrap
 from hetens.metrics import gains_curve, lift_curve

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hetens._utils.parameters import check_count
-from hetens.inspection import Explanation, cross_validate_blend, show_value
+from hetens.inspection import Explanation, cross_validate_blend
+from hetens.inspection._explanation import show_value
 from hetens.plots._drawing import AS_TEXT, GUIDE_LINE, Axes, Display
 
 _RAISES, _LOWERS, _NEITHER = "#d55e00", "#0072b2", "0.55"

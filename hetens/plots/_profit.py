@@ -4,19 +4,17 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import check_same_order, in_same_order
-from hetens._utils.churn_column import churn_column, churn_label
-from hetens._utils.labels import model_attribute
-from hetens._utils.wrappers import unwrap
-from hetens.campaign import ECONOMICS, Offer, check_offer, offer_for, true_risk
-from hetens.metrics import (
-    check_scores,
-    cutoffs,
-    default_params,
-    first_maximum,
-    mpc_score,
-    read_ranking,
-)
+from hetens._rows.alignment import check_same_order, in_same_order
+from hetens._rows.churn_column import churn_column, churn_label
+from hetens._scoring.cutoffs import cutoffs, first_maximum
+from hetens._scoring.inputs import check_scores
+from hetens._scoring.max_profit import read_ranking
+from hetens._utils.wrappers import model_attribute, unwrap
+from hetens.campaign import Offer
+from hetens.campaign._customers import offer_for
+from hetens.campaign._offer import ECONOMICS, check_offer
+from hetens.campaign._risk import true_risk
+from hetens.metrics import default_params, mpc_score
 from hetens.plots._curves import CurveDisplay
 from hetens.plots._drawing import GUIDE_LINE, Axes
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hetens._utils.alignment import in_same_order
-from hetens._utils.churn_column import churn_column, churn_label
-from hetens._utils.labels import positive_index
+from hetens._rows.alignment import in_same_order
+from hetens._rows.churn_column import churn_column, churn_label
+from hetens._rows.labels import positive_index
+from hetens._scoring.inputs import ScoredRows, check_probabilities, check_scores
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats
 from hetens._utils.wrappers import unwrap
-from hetens.metrics import Floats, ScoredRows, check_probabilities, check_scores
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, as_percent
 
 Curve = tuple[Floats, Floats]

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._scoring.any_scorer import metric_of
 from hetens._utils.wrappers import unwrap
-from hetens.metrics import metric_of
 from hetens.plots._drawing import AS_TEXT, Axes, Display, add_legend, add_line
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from hetens._members.columns import Columns, pick_columns
+from hetens._members.held_out_scores import report_table
 from hetens._members.parts import gives_probabilities
 from hetens._members.scores import member_error, raw_scores
+from hetens._members.views import side_by_side, take_apart
 from hetens._stored.state import Versioned
 from hetens._tables.containers import copy_table
-from hetens.pool._scheduling.report import report_table
-from hetens.pool._views import side_by_side, take_apart
+from hetens._utils.types import Floats, Indices
 
 
 def reads_raw_table(name: str, preset: list[str]) -> bool:
@@ -54,17 +54,17 @@ class FittedPool(Versioned):
         Whether those members take the raw table, and hold the preprocessor among their views.
     """
 
-    classes: NDArray[Any]
+    classes: np.ndarray
     positive: int
     preprocessors: list[Any]
     models: dict[str, list[Any]]
-    held_out: NDArray[np.float64] | None
+    held_out: Floats | None
     report: pd.DataFrame
     failures: dict[str, str]
     skipped: list[str] = field(default_factory=list)
     preset: list[str] = field(default_factory=list)
     columns: dict[str, Columns] = field(default_factory=dict)
-    order: NDArray[Any] | None = None
+    order: np.ndarray | None = None
     with_views: list[str] = field(default_factory=list)
     views_read_table: bool = False
 
@@ -76,7 +76,7 @@ class FittedPool(Versioned):
         super().__setstate__(state)
         vars(self)["report"] = report_table(vars(self)["report"])
 
-    def scores(self, X: Any, names: list[str], table: Any = None) -> NDArray[np.float64]:
+    def scores(self, X: Any, names: list[str], table: Any = None) -> Floats:
         """Return the named members' raw scores, shaped like ``held_out``. No other is called.
 
         ``table`` is ``X`` read once, which the preprocessors then get in its place.
@@ -88,9 +88,7 @@ class FittedPool(Versioned):
                 totals[name] += self._score(name, fold, X, table, outputs)
         return np.stack([totals[name] / len(self.models[name]) for name in names], axis=1)
 
-    def _score(
-        self, name: str, fold: int, X: Any, table: Any, outputs: dict[int, Any]
-    ) -> NDArray[np.float64]:
+    def _score(self, name: str, fold: int, X: Any, table: Any, outputs: dict[int, Any]) -> Floats:
         """Score with one model. ``outputs`` keeps what the shared transformers have made."""
 
         def output(step: Any, given: Any) -> Any:
@@ -113,7 +111,7 @@ class FittedPool(Versioned):
         except Exception as error:
             raise member_error(name, "to predict", error) from error
 
-    def selection_rows(self) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def selection_rows(self) -> tuple[Indices, Floats]:
         """Return the positions of the rows that were held out, and their scores."""
         scores = np.asarray(self.held_out)
         used = np.flatnonzero(~np.isnan(scores.reshape(len(scores), -1)[:, 0]))

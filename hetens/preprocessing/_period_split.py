@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pandas.tseries.frequencies import to_offset
 from pandas.tseries.offsets import BaseOffset
 from sklearn.model_selection import BaseCrossValidator
@@ -20,6 +20,7 @@ from hetens._tables.kinds import Settings, learn_column
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.survey import survey_table
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats, Indices
 
 
 class PeriodSplit(Versioned, BaseCrossValidator):
@@ -67,7 +68,7 @@ class PeriodSplit(Versioned, BaseCrossValidator):
 
     def split(
         self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None
-    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    ) -> Iterator[tuple[Indices, Indices]]:
         """Yield the positions of the training rows and the test rows. Only ``X`` is used."""
         check_count(self.n_splits, "n_splits")
         horizon, times = self._horizon(), self._read(X)
@@ -85,7 +86,7 @@ class PeriodSplit(Versioned, BaseCrossValidator):
                 )
             yield np.flatnonzero(is_known), np.flatnonzero(codes == test)
 
-    def rank_rows(self, X: Any) -> NDArray[np.intp]:
+    def rank_rows(self, X: Any) -> Indices:
         """Return a number for each row that is higher for later ones."""
         return pd.factorize(self._read(X), sort=True)[0]
 
@@ -128,7 +129,7 @@ class PeriodSplit(Versioned, BaseCrossValidator):
             )
         return horizon
 
-    def _read_dates(self, X: Any, cells: Cells) -> NDArray[np.float64] | None:
+    def _read_dates(self, X: Any, cells: Cells) -> Floats | None:
         if cells.dtype == object:  # no other type holds a time zone here
             codes, distinct = distinct_values(cells)
             cells = np.array([*map(on_the_wall_clock, distinct), None], dtype=object)[codes]

@@ -1,6 +1,6 @@
 """Selectors: ways to combine a matrix of the members' predicted probabilities."""
 
-from hetens._utils.public import publish
+from hetens._utils.public import publish as _publish
 from hetens.selectors._annealing import SimulatedAnnealingSelector
 from hetens.selectors._average import AverageSelector, WeightedAverageSelector
 from hetens.selectors._base import BaseSelector
@@ -49,4 +49,4 @@ __all__ = [
     "get_selector",
 ]
 
-publish(__name__)
+_publish(__name__)

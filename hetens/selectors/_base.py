@@ -10,9 +10,9 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._rows.labels import encode_labels, positive_index, resolve_pos_label
+from hetens._rows.metadata import check_clv, check_sample_weight
 from hetens._stored.state import Estimator
-from hetens._utils.labels import encode_labels, positive_index, resolve_pos_label
-from hetens._utils.rows import check_clv, check_sample_weight
 from hetens.exceptions import UnreliableResultWarning
 from hetens.selectors._inputs import (
     Codes,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens._utils.labels import Encoded
+from hetens._rows.labels import Encoded
 from hetens.exceptions import SettingWarning
 
 Floats = NDArray[Any]  # float64; a user's P may also be float32

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens.metrics import Objective, make_objective, own_pos_label
+from hetens._scoring.any_scorer import own_pos_label
+from hetens._scoring.objective import Objective, make_objective
 from hetens.selectors._inputs import Floats, SelectionRows
 
 # Negative weights count as zero. With a wall at zero, a population that has dropped a member

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
+from hetens._rows.metadata import as_counts
 from hetens._utils.parameters import check_number
-from hetens._utils.rows import as_counts
 from hetens.selectors._inputs import Codes, Floats
 from hetens.selectors._likelihood import BinomialLikelihoodSelector, Block, mean_loss
 

@@ -9,7 +9,7 @@ from hetens._members.parts import open_parts, own_params
 from hetens._members.recipe import prepare
 from hetens._members.routing import takes_weights
 from hetens._members.stand_in import clone_member
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._rows.labelled import LabelledRows
 from hetens._utils.seeds import next_seed
 from hetens.selectors._base import BaseSelector
 from hetens.selectors._inputs import Floats, SelectionRows

@@ -8,9 +8,9 @@ import pytest
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.copies import with_structure
 from hetens._tables.survey import survey_table
-from hetens._utils.labelled_rows import LabelledRows
 
 
 def customers(n=800, levels=None):

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.copies import with_structure
 from hetens._tables.leaks import find_leaks
 from hetens._tables.survey import survey_table
-from hetens._utils.labelled_rows import LabelledRows
 
 N = 2000
 rng = np.random.default_rng(0)

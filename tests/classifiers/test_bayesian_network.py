@@ -9,10 +9,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from hetens._blankets.independence import IndependenceTests
+from hetens._blankets.ipc_mb import ipc_mb
 from hetens.classifiers import BayesianNetworkClassifier
 from hetens.classifiers._bayesian_network._structure import learn_structure
-from hetens.preprocessing._blanket._independence import IndependenceTests
-from hetens.preprocessing._blanket._ipc_mb import ipc_mb
 
 
 @parametrize_with_checks([BayesianNetworkClassifier()])

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from sklearn.svm import SVC
 
 from hetens import HeterogeneousEnsembleClassifier
-from hetens._utils.boosting.margins import targets_of
+from hetens._boosting.margins import targets_of
 from hetens._utils.versions import logistic_penalty
 from hetens.classifiers import LearnedKernelClassifier
 from hetens.classifiers._staged.relevance import _evidence_gradient

@@ -10,15 +10,14 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
-from hetens._utils.boosting.bins import find_edges, to_bins
-from hetens._utils.boosting.trees import Trees, tree_margins
+from hetens._boosting.bins import find_edges, to_bins
+from hetens._boosting.trees import Trees, tree_margins
+from hetens._learners.staged import Stage, best_stage
 from hetens.classifiers import (
     GatedNetworkClassifier,
     LearnedKernelClassifier,
     SymmetricBoostingClassifier,
-    best_stage,
 )
-from hetens.classifiers._staged.base import Stage
 from hetens.classifiers._staged.perceptrons import Perceptrons
 from hetens.pool import StagedLightGBMClassifier
 

@@ -14,11 +14,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
-from hetens._utils.labelled_rows import LabelledRows
+from hetens._rows.labelled import LabelledRows
+from hetens._scoring.any_scorer import Blend
+from hetens._scoring.resampling import Bootstrap
 from hetens.comparison import compare
 from hetens.exceptions import DataWarning
 from hetens.inspection import cross_validate_blend, evaluate
-from hetens.metrics import Blend, Bootstrap, empb_score, get_scorer
+from hetens.metrics import empb_score, get_scorer
 from hetens.selectors import BaseSelector, StackingSelector, get_selector
 from tests.spies import Log, Spy, make_data, members
 

@@ -8,8 +8,8 @@ from sklearn import config_context
 from sklearn import metrics as sk
 
 from hetens import metrics
+from hetens._scoring.objective import is_ranking
 from hetens.metrics import Scorer, get_scorer, score_blends
-from hetens.metrics._objective import is_ranking
 
 PLAIN = {
     "roc_auc": sk.roc_auc_score,

@@ -19,9 +19,9 @@ from sklearn.preprocessing import FunctionTransformer
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens import exceptions
-from hetens._members import deadline
+from hetens._members import interrupt as deadline
+from hetens._scheduling import jobs, schedule
 from hetens.ensemble import _classifier
-from hetens.pool._scheduling import jobs, schedule
 from hetens.selectors import get_selector
 from tests.boosters import BOOSTERS, booster
 from tests.spies import Log, make_data

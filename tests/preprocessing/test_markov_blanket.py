@@ -4,9 +4,9 @@ import pytest
 from scipy.stats import chi2, chi2_contingency
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from hetens._blankets.discretise import learn_states, state_codes
+from hetens._blankets.independence import IndependenceTests
 from hetens.preprocessing import MarkovBlanketSelector
-from hetens.preprocessing._blanket._discretise import learn_states, state_codes
-from hetens.preprocessing._blanket._independence import IndependenceTests
 
 
 @parametrize_with_checks([MarkovBlanketSelector()])

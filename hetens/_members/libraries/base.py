@@ -1,6 +1,6 @@
 """scikit-learn's conventions, from which the other libraries' modules say how they depart."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
@@ -8,15 +8,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_selection import mutual_info_classif
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import check_array
 
-Floats = NDArray[np.float64]
-Params = Mapping[str, Any]
+from hetens._utils.types import Floats, Indices, Params
 
 _ROUNDS = ("n_estimators", "max_iter")
 
@@ -158,7 +156,7 @@ def hides_numbers(X: object) -> bool:
 def _bagging_stages(model: BaggingClassifier, X: Any) -> Iterator[Floats]:
     table = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
 
-    def vote(member: Any, columns: NDArray[np.intp]) -> Floats:
+    def vote(member: Any, columns: Indices) -> Floats:
         probabilities = np.zeros((table.shape[0], len(model.classes_)))
         probabilities[:, member.classes_] = member.predict_proba(table[:, columns])
         return probabilities

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 import pandas as pd
 from sklearn.base import ClassifierMixin
 
-from hetens._members.libraries.base import Floats, Library, Params
+from hetens._members.libraries.base import Library
+from hetens._utils.types import Floats, Params
 
 _STOPPING = ("early_stopping_rounds", "od_wait", "od_pval", "od_type", "use_best_model")
 _ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from hetens._members.libraries.base import Floats, Library, Params, are_codes, hides_numbers
+from hetens._members.libraries.base import Library, are_codes, hides_numbers
+from hetens._utils.types import Floats, Params
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _BOOSTING = ("boosting_type", "boosting", "boost")

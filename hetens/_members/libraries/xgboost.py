@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 import narwhals.stable.v2 as nw
 
-from hetens._members.libraries.base import Floats, Library, Params, are_codes, hides_numbers
+from hetens._members.libraries.base import Library, are_codes, hides_numbers
 from hetens._tables.containers import as_frame
+from hetens._utils.types import Floats, Params
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 

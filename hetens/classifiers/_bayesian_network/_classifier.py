@@ -5,14 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._blankets.discretise import state_codes
+from hetens._blankets.independence import IndependenceTests
+from hetens._blankets.ipc_mb import ipc_mb
+from hetens._blankets.selector import BlanketEstimator
 from hetens._utils.parameters import check_count, check_number
+from hetens._utils.types import Floats
 from hetens.classifiers._bayesian_network._inference import Factor, posterior
 from hetens.classifiers._bayesian_network._structure import learn_structure
-from hetens.preprocessing import BlanketEstimator, IndependenceTests, ipc_mb, state_codes
 
 
 class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
@@ -91,7 +95,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
     array([0.59, 0.34, 0.34])
     """
 
-    classes_: NDArray[Any]
+    classes_: np.ndarray
     target_name_: str
     markov_blanket_: list[str]
     edges_: list[tuple[str, str]]
@@ -171,7 +175,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
             index = given[0] if given else pd.Index(["probability"])
         return pd.DataFrame(counts / counts.sum(axis=1, keepdims=True), index=index, columns=own)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability, given what is known of each row.
 
         Parameters
@@ -197,7 +201,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
         evidence = {v: state_codes(columns[v], tables[v].columns) for v in self.markov_blanket_}
         return posterior(factors, evidence, self.target_name_, self.max_table_size)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable class.
 
         Parameters

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import softmax
+
+from hetens._utils.types import Floats, Indices
 
 CELLS_PER_CHUNK = 2**21
 
@@ -15,15 +16,15 @@ class Factor(NamedTuple):
     """Log probabilities, with a last axis for each variable in ``scope``."""
 
     scope: list[str]
-    values: NDArray[np.float64]
+    values: Floats
 
 
 def posterior(
     tables: dict[str, Factor],
-    evidence: dict[str, NDArray[np.intp]],
+    evidence: dict[str, Indices],
     target: str,
     max_table_size: int,
-) -> NDArray[np.float64]:
+) -> Floats:
     """Return P(target | evidence) per row, summing out each code that is past the last state.
 
     ``tables[v]`` has the scope of ``v``'s parents and then ``v``.
@@ -79,7 +80,7 @@ def _elimination_order(
     return order, largest
 
 
-def _observe(table: Factor, observed: dict[str, NDArray[np.intp]]) -> Factor:
+def _observe(table: Factor, observed: dict[str, Indices]) -> Factor:
     """Fix the known variables, leaving an axis of rows and then the others, sorted by name."""
     known = [v for v in table.scope if v in observed]
     free = sorted(v for v in table.scope if v not in observed)
@@ -87,9 +88,7 @@ def _observe(table: Factor, observed: dict[str, NDArray[np.intp]]) -> Factor:
     return Factor(free, values[tuple(observed[v] for v in known)] if known else values[None])
 
 
-def _eliminate(
-    factors: list[Factor], order: list[str], sizes: dict[str, int]
-) -> NDArray[np.float64]:
+def _eliminate(factors: list[Factor], order: list[str], sizes: dict[str, int]) -> Floats:
     for variable in order:
         scope, values = _multiply([f for f in factors if variable in f.scope], sizes)
         summed = np.logaddexp.reduce(values, axis=1 + scope.index(variable))

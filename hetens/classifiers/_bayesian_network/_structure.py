@@ -4,7 +4,8 @@ from functools import partial
 from itertools import combinations, permutations
 from math import prod
 
-from hetens.preprocessing import MAX_PARAMETERS, Blanket, IndependenceTests, is_collider
+from hetens._blankets.independence import MAX_PARAMETERS, IndependenceTests
+from hetens._blankets.ipc_mb import Blanket, is_collider
 
 # The paper's prior is so weak that a thinly filled table gives wild probabilities.
 ROWS_PER_ENTRY = 20

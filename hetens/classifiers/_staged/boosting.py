@@ -5,20 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens._utils.boosting.bins import find_edges, to_bins
-from hetens._utils.boosting.margins import class_probabilities
-from hetens._utils.boosting.trees import MAX_DEPTH, Booster, Trees, tree_margins
+from hetens._boosting.bins import find_edges, to_bins
+from hetens._boosting.margins import class_probabilities
+from hetens._boosting.trees import MAX_DEPTH, Booster, Trees, scaled_rate, tree_margins
+from hetens._learners.base import TrainingRows
+from hetens._learners.staged import StagedClassifier
 from hetens._utils.parameters import check_count, check_number
-from hetens.classifiers._base import Floats, TrainingRows
-from hetens.classifiers._staged.base import StagedClassifier
-
-_USUAL_ROWS, _RATE_POWER, _MAX_RATE = 5000, 0.4, 0.3
-
-
-def scaled_rate(learning_rate: float, n_rows: int) -> float:
-    """Return a booster's rate for this many rows, which keeps its rounds within bounds."""
-    rate = check_number(learning_rate, "learning_rate", ends="()")
-    return min(rate * (n_rows / _USUAL_ROWS) ** _RATE_POWER, _MAX_RATE)
+from hetens._utils.types import Floats, Seed
 
 
 class SymmetricBoostingClassifier(StagedClassifier):
@@ -75,7 +68,7 @@ class SymmetricBoostingClassifier(StagedClassifier):
         l2_regularization: float = 3.0,
         max_features: float = 0.4,
         max_samples: int = 4000,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.depth = depth
         self.learning_rate = learning_rate

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dpstrf, dtrtri
 
-from hetens._utils.boosting.margins import base_margins, class_probabilities, targets_of
+from hetens._boosting.margins import base_margins, class_probabilities, targets_of
+from hetens._learners.base import TrainingRows
+from hetens._learners.staged import ScalingClassifier
 from hetens._utils.parameters import check_count
-from hetens.classifiers._base import Floats, TrainingRows
-from hetens.classifiers._staged.base import ScalingClassifier
+from hetens._utils.types import Floats, Seed
 from hetens.classifiers._staged.relevance import (
     compare,
     draw,
@@ -81,7 +82,7 @@ class LearnedKernelClassifier(ScalingClassifier):
         n_rounds: int | str = "auto",
         max_rounds: int = 150,
         max_samples: int = 12_000,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.n_landmarks = n_landmarks
         self.n_directions = n_directions

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens._utils.boosting.margins import Reals, base_margins, class_probabilities, targets_of
+from hetens._boosting.margins import base_margins, class_probabilities, targets_of
+from hetens._learners.base import TrainingRows
+from hetens._learners.staged import ScalingClassifier
 from hetens._utils.parameters import check_count, check_number
-from hetens.classifiers._base import Floats, Indices, TrainingRows
-from hetens.classifiers._staged.base import ScalingClassifier
+from hetens._utils.types import Floats, Indices, Reals, Seed
 from hetens.classifiers._staged.perceptrons import Perceptrons, forward
 
 _LEAST_BATCH, _MAX_BATCH = 32, 256
@@ -71,7 +72,7 @@ class GatedNetworkClassifier(ScalingClassifier):
         learning_rate: float = 0.01,
         weight_decay: float = 0.2,
         dropout: float = 0.2,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.n_pieces = n_pieces

@@ -6,9 +6,9 @@ A layer is an array of shape (n_networks, n_inputs + 1, n_outputs), whose last r
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hetens._utils.boosting.margins import Reals, expected_targets
+from hetens._boosting.margins import expected_targets
+from hetens._utils.types import Indices, Reals
 
 _MOMENTUM, _SQUARES = 0.9, 0.98
 _GATE_SPEED = 3.0
@@ -34,7 +34,7 @@ class Perceptrons:
 
     def __init__(
         self,
-        sources: NDArray[np.intp],
+        sources: Indices,
         hidden: tuple[int, ...],
         base: Reals,
         rng: np.random.Generator,

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import spotrf, spotri
 
-from hetens._utils.boosting.margins import Reals
-from hetens.classifiers._base import Floats, Indices
+from hetens._utils.types import Floats, Indices, Reals
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
 _MOMENTUM, _SQUARES, _AVERAGED_SHARE = 0.8, 0.95, 0.2

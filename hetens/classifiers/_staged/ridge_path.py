@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from hetens._utils.boosting.margins import Reals, expected_targets
+from hetens._boosting.margins import expected_targets
+from hetens._utils.types import Reals
 
 
 class RidgePath:

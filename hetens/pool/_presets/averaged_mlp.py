@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.neural_network import MLPClassifier
 
+from hetens._learners.base import TableClassifier, TrainingRows
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
-from hetens.classifiers import Floats, TableClassifier, TrainingRows
+from hetens._utils.types import Floats, Seed
 
 _BATCH_SIZE = 256
 _MIN_EPOCHS, _MAX_EPOCHS = 4, 50
@@ -56,7 +57,7 @@ class AveragedMLPClassifier(TableClassifier):
         n_networks: int = 1,
         alpha: float = 0.1,
         learning_rate: float = 0.02,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
         self.n_steps = n_steps

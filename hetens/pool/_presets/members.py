@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from hetens._members.libraries import CATBOOST, LIGHTGBM
+from hetens._members.listing import Members
 from hetens._utils.versions import logistic_penalty
 from hetens.classifiers import GatedNetworkClassifier as Network
 from hetens.classifiers import LearnedKernelClassifier as Kernel
 from hetens.classifiers import SymmetricBoostingClassifier as Boosting
-from hetens.pool._names import Members
 from hetens.pool._presets.staged_lightgbm import StagedLightGBMClassifier as LightGBM
 from hetens.preprocessing import ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder
 

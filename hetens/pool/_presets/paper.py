@@ -20,10 +20,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hetens import classifiers
 from hetens._members.libraries import CATBOOST, LIGHTGBM, XGBOOST
+from hetens._members.listing import Members
 from hetens._utils.parameters import check_count
 from hetens._utils.versions import lasso_solver, logistic_penalty
 from hetens.metrics import get_scorer
-from hetens.pool._names import Members
 from hetens.pool._presets.bounded_svc import BoundedSVC
 from hetens.pool._tuning.tuned import TunedClassifier
 

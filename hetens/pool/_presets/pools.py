@@ -5,7 +5,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from hetens.pool._names import Members
+from hetens._members.listing import Members
 from hetens.pool._presets.members import best, default, extras, fast
 from hetens.pool._presets.paper import N_CANDIDATES, paper_pool
 from hetens.preprocessing import PaperPreprocessor, TableEncoder

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from hetens._boosting.margins import class_probabilities
+from hetens._boosting.trees import scaled_rate
+from hetens._learners.base import TrainingRows
+from hetens._learners.staged import StagedClassifier
 from hetens._members.libraries import LIGHTGBM
-from hetens._utils.boosting.margins import class_probabilities
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import next_seed
-from hetens.classifiers import StagedClassifier, TrainingRows, scaled_rate
-
-Floats = NDArray[np.float64]
+from hetens._utils.types import Floats, Seed
 
 
 class StagedLightGBMClassifier(StagedClassifier):
@@ -56,7 +57,7 @@ class StagedLightGBMClassifier(StagedClassifier):
         max_features: float = 0.35,
         n_rounds: int | str = "auto",
         max_rounds: int = 800,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.num_leaves = num_leaves
         self.learning_rate = learning_rate

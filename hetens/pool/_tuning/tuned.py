@@ -5,30 +5,30 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hetens._members.categories import check_categories
 from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import SCIKIT_LEARN, library_of
+from hetens._members.misreading import check_categories
 from hetens._members.parts import FitsOwnParts, own_params
 from hetens._members.recipe import prepare
 from hetens._members.routing import check_takes_weights
 from hetens._members.stand_in import clone_member
+from hetens._rows.alignment import check_same_order
+from hetens._rows.folds import halves
+from hetens._rows.labelled import ROW_ORDER, LabelledRows
+from hetens._rows.labels import encode_labels, resolve_pos_label
+from hetens._rows.metadata import OWN_METADATA, check_per_row, check_row_metadata
 from hetens._tables.containers import check_table, column_names
-from hetens._utils.alignment import check_same_order
-from hetens._utils.folds import Split
-from hetens._utils.labelled_rows import ROW_ORDER, LabelledRows
-from hetens._utils.labels import encode_labels, resolve_pos_label
 from hetens._utils.parameters import check_count
-from hetens._utils.rows import OWN_METADATA, check_per_row, check_row_metadata
 from hetens._utils.seeds import draw_seed
+from hetens._utils.types import Floats, Seed
 from hetens.metrics import score_blends
 from hetens.pool._tuning.candidates import choose_candidates
 
@@ -100,7 +100,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         staged_param: str | None = None,
         max_rows: int | None = None,
         pos_label: Any = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
         self.param_grid = param_grid
@@ -168,14 +168,14 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         self.classes_, self.pos_label_ = classes, rows.pos_label
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any) -> Floats:
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self, "best_estimator_")
         model = self.best_estimator_
         check_categories(model, X)
         return np.asarray(library_of(model).probabilities(model, self._read(X)), dtype=np.float64)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
@@ -224,8 +224,8 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         self, settings: list[Setting], X: Any, rows: LabelledRows, seed: int
     ) -> Iterator[tuple[int, float]]:
         """Yield each setting's position and its score on the held-out half."""
-        train, test = _halves(rows, seed)
-        staged, outputs = self.staged_param or "", dict[int, NDArray[np.float64]]()
+        train, test = halves(rows, seed)
+        staged, outputs = self.staged_param or "", dict[int, Floats]()
         counts = {i: s[staged] for i, s in enumerate(settings) if _is_count(s.get(staged))}
         # The longest fits come first, since their stages may stand for the shorter ones.
         for position in sorted(range(len(settings)), key=lambda i: -counts.get(i, 0)):
@@ -248,7 +248,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         model = prepare(self._with(setting), rows, seed).fit(X, rows)
         return model if isinstance(self.estimator, LabelEncodedClassifier) else _unwrap(model)
 
-    def _score(self, probabilities: NDArray[np.float64], rows: LabelledRows) -> float:
+    def _score(self, probabilities: Floats, rows: LabelledRows) -> float:
         return score_blends(
             probabilities[:, None],
             rows.encoded,
@@ -292,7 +292,7 @@ def _unwrap(model: Any) -> Any:
     return getattr(model, "estimator_", model) if is_sorted else model
 
 
-def _predict(model: Any, X: Any, counts: list[int]) -> list[NDArray[np.float64]]:
+def _predict(model: Any, X: Any, counts: list[int]) -> list[Floats]:
     """Return the probabilities after each count of iterations. The most is the model's own."""
     if len(set(counts)) == 1:
         return [library_of(model).probabilities(model, X)] * len(counts)
@@ -301,19 +301,3 @@ def _predict(model: Any, X: Any, counts: list[int]) -> list[NDArray[np.float64]]
             X = step.transform(X) if hasattr(step, "transform") else X  # a sampler has none
         model = _unwrap(model[-1])
     return library_of(model).stages(model, X, counts)
-
-
-def _halves(rows: LabelledRows, seed: int) -> Split:
-    """Split the rows that have a weight into two halves, each of which holds every class."""
-    used = np.flatnonzero(rows.metadata.get("sample_weight", np.ones(len(rows.codes))))
-    codes, groups = rows.codes[used], rows.take(used).metadata.get("groups")
-    n_classes = len(rows.classes)
-    if np.bincount(codes, minlength=n_classes).min() >= 2:
-        kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-        first, second = next(kind(2, shuffle=True, random_state=seed).split(used, codes, groups))
-        if len(np.unique(codes[first])) == len(np.unique(codes[second])) == n_classes:
-            return used[first], used[second]
-    raise ValueError(
-        f"A class has too few {'weighted rows' if groups is None else 'groups'} to be in both "
-        "halves of the tuning split. Give more of it, or set n_candidates=1 to skip the search."
-    )

@@ -3,7 +3,8 @@
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
+
+from hetens._utils.types import Floats
 
 Feature = tuple[str, int, int]  # its kind, and the positions of the one or two columns it reads
 
@@ -12,9 +13,7 @@ _PHASES = {"season": 0.0, "weekday": 3.0}  # day 0 is the first of January, and 
 _MAX_PAIRED = 5
 
 
-def choose_features(
-    table: NDArray[np.float64], dates: list[int], *, are_ages: bool
-) -> list[Feature]:
+def choose_features(table: Floats, dates: list[int], *, are_ages: bool) -> list[Feature]:
     """Return the features to derive from these columns, which hold ages or days since 1970."""
     # Within under two cycles, a phase only repeats the timeline, and would send next January's
     # customers back to where last January's were.
@@ -27,7 +26,7 @@ def choose_features(
     return features + [("gap", i, j) for i, j in combinations(dates[:_MAX_PAIRED], 2)]
 
 
-def derive(table: NDArray[np.float64], features: list[Feature]) -> list[NDArray[np.float64]]:
+def derive(table: Floats, features: list[Feature]) -> list[Floats]:
     """Return each feature's values, in days."""
     return [
         table[:, j] - table[:, i]

@@ -3,16 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._rows.alignment import check_same_order
+from hetens._rows.metadata import check_sample_weight
 from hetens._stored.state import Estimator
 from hetens._tables.cleaner import TableCleaner, accept_raw_tables
-from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
-from hetens._utils.rows import check_sample_weight
+from hetens._utils.types import Floats
 from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
 from hetens.preprocessing._encoding._encodings import (
     distinct_names,
@@ -114,7 +115,7 @@ class TableEncoder(TransformerMixin, Estimator):
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-    ) -> NDArray[np.float64]:
+    ) -> Floats:
         """Fit, and return the training rows with shape (n_samples, n_features_out)."""
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         check_count(self.max_categories, "max_categories", least=2)
@@ -143,14 +144,14 @@ class TableEncoder(TransformerMixin, Estimator):
         ]
         return np.vstack(blocks, dtype=np.float64).T
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
         check_is_fitted(self)
         table = self.cleaner_.read(X).values
         columns = [*table.T, *derive(table, self._calendar)]
         return np.vstack(list(map(encode, columns, self._encodings)), dtype=np.float64).T
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, of shape (n_features_out,)."""
         check_is_fitted(self)
         stems = self.cleaner_.get_feature_names_out(input_features).tolist()
@@ -163,7 +164,7 @@ class TableEncoder(TransformerMixin, Estimator):
         return self.cleaner_.n_features_in_
 
     @property
-    def feature_names_in_(self) -> NDArray[Any]:
+    def feature_names_in_(self) -> np.ndarray:
         return self.cleaner_.feature_names_in_
 
     def __sklearn_tags__(self) -> Tags:

@@ -4,26 +4,24 @@ import re
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hetens._tables.cells import has_two_values
+from hetens._utils.types import Floats
 from hetens.preprocessing._encoding._target import category_effects, category_rows
 
 _LINEAR_RANGE = 3.0  # in spreads from the median; the scale turns logarithmic beyond it
 
 
-def weighted_quantiles(
-    values: NDArray[np.float64], levels: Any, weights: NDArray[np.float64] | None
-) -> Any:
+def weighted_quantiles(values: Floats, levels: Any, weights: Floats | None) -> Any:
     """Return quantiles that are among the values, with a weight of 2 equal to a repeated row."""
     return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 
 def learn_encoding(
-    values: NDArray[np.float64],
+    values: Floats,
     categories: list[str] | None,
-    targets: NDArray[np.float64] | None,
-    weights: NDArray[np.float64] | None,
+    targets: Floats | None,
+    weights: Floats | None,
     max_categories: int,
 ) -> dict[str, Any]:
     """Return how to encode a column of numbers, or of positions among ``categories``."""
@@ -36,12 +34,12 @@ def learn_encoding(
     return {"codes": common, "labels": [categories[code] for code in common]}
 
 
-def learn_scale(values: NDArray[np.float64], weights: NDArray[np.float64] | None) -> dict[str, Any]:
+def learn_scale(values: Floats, weights: Floats | None) -> dict[str, Any]:
     """Return how to encode a column of numbers."""
     counted = np.ones(len(values), dtype=bool) if weights is None else weights > 0
     blank = np.isnan(values)
 
-    def quantile(sample: NDArray[np.float64], level: float, rows: Any, default: float) -> float:
+    def quantile(sample: Floats, level: float, rows: Any, default: float) -> float:
         if not rows.any():
             return default
         row_weights = None if weights is None else weights[rows]
@@ -56,9 +54,7 @@ def learn_scale(values: NDArray[np.float64], weights: NDArray[np.float64] | None
     return {"centre": centre, "spread": spread, "flag_blanks": flag_blanks, "fill": 0.0}
 
 
-def _fill_pairs(
-    values: NDArray[np.float64], weights: NDArray[np.float64] | None, scale: dict[str, Any]
-) -> dict[str, Any]:
+def _fill_pairs(values: Floats, weights: Floats | None, scale: dict[str, Any]) -> dict[str, Any]:
     """Put a blank between a column's only two values: their median is just the commoner one."""
     counted = values if weights is None else values[weights > 0]
     if scale["flag_blanks"] or not has_two_values(counted):
@@ -66,7 +62,7 @@ def _fill_pairs(
     return scale | {"fill": float(np.average(encode(values, scale)[0], weights=weights))}
 
 
-def encode(values: NDArray[np.float64], encoding: dict[str, Any]) -> NDArray[Any]:
+def encode(values: Floats, encoding: dict[str, Any]) -> np.ndarray:
     """Return a column's features, of shape (n_features, n_samples)."""
     if "effects" in encoding:
         effects = encoding["effects"]
@@ -91,7 +87,7 @@ def encoded_names(stem: str, encoding: dict[str, Any]) -> list[str]:
     return names
 
 
-def distinct_names(names: list[str]) -> NDArray[Any]:
+def distinct_names(names: list[str]) -> np.ndarray:
     """Return names that all differ, without the signs that boosters refuse."""
     found: dict[str, None] = {}
     for name in (re.sub(r'[][<>{}:,"\s]', "_", name) for name in names):

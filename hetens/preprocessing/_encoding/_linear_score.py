@@ -1,17 +1,18 @@
 """Give trees the one direction that they cannot split along."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._rows.labels import encode_labels
+from hetens._rows.metadata import check_sample_weight
 from hetens._stored.state import Estimator
-from hetens._utils.labels import encode_labels
-from hetens._utils.rows import check_sample_weight
+from hetens._utils.types import Floats
 from hetens._utils.versions import logistic_penalty
 from hetens.preprocessing._encoding._target import class_indicators
 
@@ -45,13 +46,13 @@ class LinearScoreAdder(TransformerMixin, Estimator):
         self.coef_ = np.vstack([model.fit(table, t, sample_weight=weights).coef_ for t in targets])
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Floats:
         """Return ``X`` and its margins, of shape (n_samples, n_features + n_margins)."""
         check_is_fitted(self)
         table = validate_data(self, X, dtype=np.float64, reset=False)
         return np.hstack([table, table @ self.coef_.T])
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the input's names, then one for each margin."""
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.append(names, [f"linear_score{i}" for i in range(len(self.coef_))])

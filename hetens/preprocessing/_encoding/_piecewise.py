@@ -1,15 +1,16 @@
 """Let a linear model bend."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._rows.metadata import check_sample_weight
 from hetens._stored.state import Estimator
 from hetens._utils.parameters import check_count
-from hetens._utils.rows import check_sample_weight
+from hetens._utils.types import Floats
 from hetens.preprocessing._encoding._encodings import weighted_quantiles
 
 
@@ -66,7 +67,7 @@ class PiecewiseLinearEncoder(TransformerMixin, Estimator):
         )
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Floats:
         """Return the ramps of ``X``, of shape (n_samples, n_features_out)."""
         check_is_fitted(self)
         table = validate_data(self, X, dtype=np.float64, reset=False)
@@ -74,7 +75,7 @@ class PiecewiseLinearEncoder(TransformerMixin, Estimator):
         ramps -= self.means_
         return ramps
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the ramps, of shape (n_features_out,)."""
         stems = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         names = [
@@ -85,7 +86,7 @@ class PiecewiseLinearEncoder(TransformerMixin, Estimator):
         return np.array(names, dtype=object)
 
 
-def _ramps(table: NDArray[np.float64], knots: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def _ramps(table: Floats, knots: list[Floats]) -> Floats:
     # A constant column gets one ramp of endless width, which never rises.
     widths = [np.diff(k) if len(k) > 1 else np.array([np.inf]) for k in knots]
     starts = [k[: len(width)] for k, width in zip(knots, widths, strict=True)]

@@ -6,16 +6,17 @@ sorts first.
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from hetens._utils.labels import encode_labels
-from hetens._utils.rows import check_groups
+from hetens._rows.labels import encode_labels
+from hetens._rows.metadata import check_groups
+from hetens._utils.types import Floats, Indices
 
 _PRIOR_ROWS = 20  # a category of this many rows is shrunk halfway to the overall rate
 _N_FOLDS = 5
 
 
-def class_indicators(y: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+def class_indicators(y: ArrayLike, n_rows: int) -> Floats:
     """Return an indicator of each class but the commonest, whatever their names."""
     _, codes = encode_labels(y)
     if len(codes) != n_rows:
@@ -24,17 +25,17 @@ def class_indicators(y: ArrayLike, n_rows: int) -> NDArray[np.float64]:
     return (codes[:, None] == np.lexsort((first_rows, counts))[:-1]).astype(np.float64)
 
 
-def category_rows(values: NDArray[np.float64], n_categories: int) -> NDArray[np.intp]:
+def category_rows(values: Floats, n_categories: int) -> Indices:
     """Return positions in a table with a row for each category and a last one for blanks."""
     return np.where(np.isnan(values), n_categories, values).astype(np.intp)
 
 
 def category_effects(
-    values: NDArray[np.float64],
+    values: Floats,
     n_categories: int,
-    targets: NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
-) -> NDArray[np.float64]:
+    targets: Floats,
+    weights: Floats | None,
+) -> Floats:
     """Return how far each category's rates lie from the overall ones, roughly in log odds.
 
     The last row is zero: it serves blanks and unseen categories.
@@ -52,7 +53,7 @@ def category_effects(
     return effects
 
 
-def assign_folds(n_rows: int, groups: ArrayLike | None) -> NDArray[np.intp]:
+def assign_folds(n_rows: int, groups: ArrayLike | None) -> Indices:
     """Return a fold for each row, the same for all rows of a group."""
     units = np.arange(n_rows) if groups is None else pd.factorize(check_groups(groups, n_rows))[0]
     # A fixed shuffle: the folds need only be unrelated to the order of the rows.
@@ -60,12 +61,12 @@ def assign_folds(n_rows: int, groups: ArrayLike | None) -> NDArray[np.intp]:
 
 
 def cross_fitted_effects(
-    values: NDArray[np.float64],
+    values: Floats,
     n_categories: int,
-    targets: NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
-    folds: NDArray[np.intp],
-) -> NDArray[np.float64]:
+    targets: Floats,
+    weights: Floats | None,
+    folds: Indices,
+) -> Floats:
     """Return each row's effects, learnt from other folds, as shape (n_targets, n_samples)."""
     rows = category_rows(values, n_categories)
     result = np.empty_like(targets)

@@ -1,21 +1,22 @@
 """Dummy variables with a reference level."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._utils.parameters import check_count
-from hetens.preprocessing._literal import (
+from hetens._blankets.literal import (
     LiteralTableEstimator,
     as_numbers,
     category_codes,
     commonest_first,
     holds_numbers,
 )
+from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats
 
 
 class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator):
@@ -67,19 +68,19 @@ class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator
         }
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
         check_is_fitted(self, "categories_")
         blocks = [self._encode(column) for _, column in self._read(X, reset=False).items()]
         return np.hstack(blocks, dtype=np.float64)
 
-    def _encode(self, column: pd.Series) -> NDArray[Any]:
+    def _encode(self, column: pd.Series) -> np.ndarray:
         if column.name not in self.categories_:
             return as_numbers(column)[:, None]
         categories = self.categories_[column.name]
         return category_codes(column, categories)[:, None] == np.arange(1, len(categories))
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, of shape (n_features_out,)."""
         stems = super().get_feature_names_out(input_features)
         names, taken = [], set(stems)

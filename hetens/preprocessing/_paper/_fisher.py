@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
-from hetens._utils.labels import encode_labels
+from hetens._rows.labels import encode_labels
+from hetens._utils.types import Floats
 
 
-def fisher_score(X: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+def fisher_score(X: ArrayLike, y: ArrayLike) -> Floats:
     """Score how far apart each feature sets the classes; for use with ``SelectKBest``.
 
     The score is ``|mean_1 - mean_0| / sqrt(var_1 + var_0)``, with sample variances, as in Bogaert
@@ -56,7 +57,7 @@ def fisher_score(X: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
     return scores
 
 
-def _moments(rows: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _moments(rows: Any) -> tuple[Floats, Floats]:
     n_rows = rows.shape[0]
     mean, variance = (
         mean_variance_axis(rows, 0) if sparse.issparse(rows) else (rows.mean(0), rows.var(0))

@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hetens.preprocessing._literal import (
+from hetens._blankets.literal import (
     LiteralTableEstimator,
     as_numbers,
     commonest_first,

@@ -1,19 +1,20 @@
 """Bogaert and Delaere's preprocessing, from a raw table to its best features."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._rows.alignment import check_same_order
 from hetens._stored.state import Estimator
 from hetens._tables.cleaner import TableCleaner, accept_raw_tables
-from hetens._utils.alignment import check_same_order
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats
 from hetens.preprocessing._paper._dummies import DummyEncoder
 from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
@@ -80,13 +81,13 @@ class PaperPreprocessor(TransformerMixin, Estimator):
         self.selector_ = selector.set_output(transform="default").fit(features, y)
         return self
 
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
+    def transform(self, X: ArrayLike) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_kept)."""
         check_is_fitted(self, "selector_")
         table = self.cleaner_.read(X).to_frame()
         return self.selector_.transform(self.encoder_.transform(table))
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the features kept, of shape (n_kept,)."""
         check_is_fitted(self, "selector_")
         self.cleaner_.get_feature_names_out(input_features)  # raises if they are not X's
@@ -97,7 +98,7 @@ class PaperPreprocessor(TransformerMixin, Estimator):
         return self.cleaner_.n_features_in_
 
     @property
-    def feature_names_in_(self) -> NDArray[Any]:
+    def feature_names_in_(self) -> np.ndarray:
         return self.cleaner_.feature_names_in_
 
     def __sklearn_tags__(self) -> Tags:

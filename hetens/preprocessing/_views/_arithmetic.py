@@ -4,8 +4,9 @@ import numpy as np
 
 from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats, Seed
 from hetens.preprocessing._encoding._encodings import encode, learn_scale
-from hetens.preprocessing._views._base import Floats, Labels, View, as_table
+from hetens.preprocessing._views._base import Labels, View, as_table
 from hetens.preprocessing._views._formulas import derive, describe, search
 
 _SEARCHED_ROWS = 6000
@@ -60,7 +61,7 @@ class ArithmeticEncoder(View):
         max_pairs: int = 2500,
         nested: bool = False,
         with_table: bool = True,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.max_features = max_features
         self.max_pairs = max_pairs

@@ -1,35 +1,31 @@
 """What the views share: reading the table, the training rows, and the names of the output."""
 
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import TransformerMixin
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._stored.state import Estimator
-from hetens._tables.cleaner import TableCleaner, accept_raw_tables
+from hetens._boosting.bins import find_edges, to_bins
+from hetens._boosting.trees import Booster
+from hetens._rows.alignment import check_same_order
+from hetens._rows.labels import encode_labels
+from hetens._rows.metadata import check_groups, check_sample_weight
+from hetens._tables.reader import TableReader
 from hetens._tables.table import CleanTable
-from hetens._utils.alignment import check_same_order
-from hetens._utils.boosting.bins import find_edges, to_bins
-from hetens._utils.boosting.trees import Booster
-from hetens._utils.labels import encode_labels
-from hetens._utils.rows import check_groups, check_sample_weight
 from hetens._utils.seeds import draw_generator
+from hetens._utils.types import Floats, Indices, Seed
 from hetens.preprocessing._encoding._encoder import TableEncoder
 from hetens.preprocessing._encoding._encodings import distinct_names
-
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
 
 
 class Labels(NamedTuple):
     """In ``codes``, 0 is the commonest class. ``units`` numbers the groups, or else the rows."""
 
     codes: Indices
-    classes: NDArray[Any]
+    classes: np.ndarray
     weights: Floats
     units: Indices
 
@@ -46,32 +42,11 @@ class Labels(NamedTuple):
         return np.sort(rows[np.argsort(place, kind="stable")[:size]])
 
 
-class TableReader(TransformerMixin, Estimator):
-    """A transformer of raw tables, which keeps a fitted ``cleaner_``."""
-
-    cleaner_: TableCleaner
-
-    def make_cleaner(self) -> TableCleaner:
-        """Return the unfitted cleaner that reads tables for this view."""
-        return TableCleaner().set_output(transform="default")
-
-    @property
-    def n_features_in_(self) -> int:
-        return self.cleaner_.n_features_in_
-
-    @property
-    def feature_names_in_(self) -> NDArray[Any]:
-        return self.cleaner_.feature_names_in_
-
-    def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())
-
-
 class View(TableReader):
     """Subclasses give ``_learn``, ``_derive`` and ``_names``, for the derived columns alone."""
 
     with_table: bool
-    random_state: int | np.random.RandomState | None
+    random_state: Seed
 
     def fit(
         self,
@@ -118,7 +93,7 @@ class View(TableReader):
             return derived
         return np.hstack([self.encoder_.transform(table), derived])
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, of shape (n_features_out,)."""
         check_is_fitted(self)
         names = self._names(self.cleaner_.get_feature_names_out(input_features).tolist())
@@ -159,7 +134,7 @@ def scout(table: Floats, labels: Labels, rng: np.random.Generator, n_trees: int 
     return booster
 
 
-def as_table(columns: list[Floats], n_rows: int) -> NDArray[Any]:
+def as_table(columns: list[Floats], n_rows: int) -> np.ndarray:
     """Stack any number of columns, also none. Every fold is held at once, so in half the bytes."""
     return np.array(columns, dtype=np.float32).reshape(len(columns), n_rows).T
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from hetens._boosting.margins import expected_targets
 from hetens._tables.table import CleanTable
-from hetens._utils.boosting.margins import Reals, expected_targets
-from hetens.preprocessing._views._base import Floats, Indices, Labels, scout
+from hetens._utils.types import Floats, Indices, Reals
+from hetens.preprocessing._views._base import Labels, scout
 from hetens.preprocessing._views._rates import Rates
 
 Columns = tuple[int, ...]

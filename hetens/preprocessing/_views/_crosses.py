@@ -6,7 +6,8 @@ import numpy as np
 
 from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
-from hetens.preprocessing._views._base import Floats, Indices, Labels, View, as_table
+from hetens._utils.types import Floats, Indices, Seed
+from hetens.preprocessing._views._base import Labels, View, as_table
 from hetens.preprocessing._views._cross_search import Columns, search
 from hetens.preprocessing._views._rates import Rates
 
@@ -67,7 +68,7 @@ class CrossEncoder(View):
         max_crossed: int = 12,
         max_extended: int = 0,
         with_table: bool = True,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: Seed = None,
     ) -> None:
         self.max_features = max_features
         self.max_crossed = max_crossed

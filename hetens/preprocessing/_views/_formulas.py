@@ -6,10 +6,10 @@ from math import ceil
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens._utils.boosting.bins import Bins
-from hetens._utils.boosting.margins import Reals
-from hetens._utils.boosting.trees import paired, sample_rows, sum_by_cell
-from hetens.preprocessing._views._base import Floats, Indices, Labels, scout
+from hetens._boosting.bins import Bins
+from hetens._boosting.trees import paired, sample_rows, sum_by_cell
+from hetens._utils.types import Floats, Indices, Reals
+from hetens.preprocessing._views._base import Labels, scout
 
 # A formula is a row of three numbers: one of these, and the positions of its two columns.
 # Positions past the table's last column stand for the results of the formulas before it.

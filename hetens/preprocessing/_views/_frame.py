@@ -1,16 +1,17 @@
 """The view for boosters that take categories as they are."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from hetens._tables.reader import TableReader
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Floats
 from hetens.preprocessing._encoding._encodings import distinct_names
-from hetens.preprocessing._views._base import TableReader
 
 
 class CategoryFrameEncoder(TableReader):
@@ -52,7 +53,7 @@ class CategoryFrameEncoder(TableReader):
         check_is_fitted(self)
         return self._frame(self.cleaner_.read(X))
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, without the signs that boosters refuse."""
         check_is_fitted(self)
         return distinct_names(self.cleaner_.get_feature_names_out(input_features).tolist())
@@ -70,6 +71,6 @@ class CategoryFrameEncoder(TableReader):
         return tags
 
 
-def _categorical(positions: NDArray[np.float64], n_categories: int) -> pd.Categorical:
+def _categorical(positions: Floats, n_categories: int) -> pd.Categorical:
     codes = np.nan_to_num(positions, nan=n_categories).astype(np.intp)
     return pd.Categorical.from_codes(codes, pd.RangeIndex(n_categories + 1))

@@ -8,8 +8,9 @@ total. So each row learns from the groups before its own, in a random order (Pro
 
 import numpy as np
 
-from hetens._utils.boosting.margins import Reals, targets_of
-from hetens.preprocessing._views._base import Floats, Indices, Labels
+from hetens._boosting.margins import targets_of
+from hetens._utils.types import Floats, Indices, Reals
+from hetens.preprocessing._views._base import Labels
 
 _PRIOR_ROWS = 5
 _N_FOLDS = 10

@@ -1,0 +1,1 @@
+"""Find a Markov blanket, for the feature selector and for the Bayesian network."""

@@ -1,0 +1,1 @@
+"""From members' scores to one probability: calibrate, select and predict."""

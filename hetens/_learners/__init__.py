@@ -1,0 +1,1 @@
+"""The bases of hetens's own classifiers."""

@@ -1,0 +1,287 @@
+"""Fit a pool's members and collect their held-out scores."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike, fspath
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import sklearn
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import check_memory
+
+import hetens
+from hetens._members.columns import Columns, find_columns, pick_columns
+from hetens._members.held_out_scores import report_member, report_table
+from hetens._members.listing import Members
+from hetens._members.native import as_classifier
+from hetens._members.parts import gives_probabilities, is_fitted, is_frozen, is_prefit, keeps_a_fit
+from hetens._members.recipe import prepare
+from hetens._members.routing import requested_as, takes_weights
+from hetens._members.scores import member_error, raw_scores
+from hetens._members.views import PASSTHROUGH, Parts, put_together, take_apart
+from hetens._rows.folds import make_folds, time_order
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.stopping import VALIDATION_ROWS
+from hetens._scheduling.jobs import Fold, Jobs, Step
+from hetens._scheduling.prefit import check_fitted_member, check_fitted_preprocessor
+from hetens._scheduling.schedule import Progress, Schedule
+from hetens._scheduling.seen_rows import warn_of_seen_rows
+from hetens._tables.containers import copy_table
+from hetens._utils.fingerprint import fingerprint
+from hetens._utils.progress import progress
+from hetens._utils.seeds import seed_for
+from hetens._utils.types import Floats, Split
+from hetens._utils.workers import Workers
+from hetens.exceptions import FitFailedWarning, SettingWarning
+from hetens.pool._fitted import FittedPool, reads_raw_table
+from hetens.pool._tuning.tuned import TunedClassifier
+from hetens.preprocessing import CleanTable, TableEncoder
+
+
+class _Outcome(NamedTuple):
+    """What a complete member has produced."""
+
+    scores: Floats
+    models: list[Any]
+    seconds: float = 0.0
+
+
+@dataclass
+class PoolFitter:
+    """One fit of a pool, with the ensemble's parameters of the same names.
+
+    ``preset`` names the members that come from one, and ``deadline`` is a ``time.time()``.
+    ``table`` is ``X`` read once, which the preprocessor gets in its place. ``extras`` names the
+    members that are only there to use up spare time.
+    """
+
+    X: Any
+    rows: LabelledRows
+    preprocessor: Any
+    preset: list[str]
+    cv: Any
+    refit: bool
+    on_error: str
+    memory: Any
+    n_jobs: int | None
+    verbose: int
+    seed: int
+    deadline: float | None
+    table: CleanTable | None = None
+    extras: Sequence[str] = ()
+    failures: dict[str, str] = field(default_factory=dict)
+    columns: dict[str, Columns] = field(default_factory=dict)
+    _shared: Step | None = None
+    _views: dict[str, Step] = field(default_factory=dict)
+    _with_views: dict[str, Pipeline] = field(default_factory=dict)
+
+    def fit(self, members: Members) -> FittedPool:
+        prefit = is_prefit(self)
+        fitted = {n: as_classifier(n, m, self.rows) for n, m in members if prefit or is_frozen(m)}
+        for name, member in fitted.items():
+            check_fitted_member(name, member, self.rows.classes)
+        if fitted and not self.preset:
+            check_fitted_preprocessor(self.preprocessor, prefit)
+        splits = [] if prefit else make_folds(self.cv, self.X, self.rows, seed_for(self.seed, "cv"))
+        outcomes = self._score_fitted(fitted)
+        preprocessors = [None if self.preset else self.preprocessor]
+        if len(fitted) < len(members):
+            first = next(name for name, _ in members if name not in self.failures)
+            unfitted = [(name, member) for name, member in members if name not in fitted]
+            schedule = self._schedule(unfitted, splits, needs_one=first not in fitted)
+            outcomes |= self._train(schedule)
+            if self._shared in schedule.prepared and self._shared:
+                preprocessors = schedule.transformers(self._shared)
+        if not outcomes:
+            raise ValueError("Every member failed.\n" + "\n".join(self.failures.values()))
+        for cause in self.failures.values():
+            message = f"{cause}\nIt is dropped from the ensemble."
+            warnings.warn(message, FitFailedWarning, stacklevel=4)
+
+        names = [name for name, _ in members if name not in self.failures]
+        pool = self._collect(names, outcomes, preprocessors, splits)
+        taken_as_fitted = [n for n, m in members if n in fitted or keeps_a_fit(m)]
+        warn_of_seen_rows(pool.report["roc_auc"], taken_as_fitted)
+        return pool
+
+    def _score_fitted(self, members: dict[str, Any]) -> dict[str, _Outcome]:
+        X, outcomes = self.X, {}
+        if members and self.preprocessor is not None and not self.preset:
+            X = self.preprocessor.transform(copy_table(X))
+        for name, member in members.items():
+            try:
+                if columns := find_columns(member, X):
+                    self.columns[name] = columns
+                table = copy_table(pick_columns(X, columns))
+                scores = raw_scores(member, table, self.rows.classes, self.rows.positive)
+                outcomes[name] = _Outcome(scores, [member])
+            except Exception as error:
+                self._fail(name, member_error(name, "to score the rows", error), error)
+        return outcomes
+
+    def _schedule(self, members: Members, splits: list[Split], needs_one: bool) -> Schedule:
+        rows = self.rows = replace(self.rows, order=time_order(splits, self.rows))
+        versions = hetens.__version__, sklearn.__version__, sklearn.get_config()["transform_output"]
+        data = self._key(self.X, rows.classes, rows.codes, rows.pos_label, versions)
+        folds = [
+            Fold(
+                f"in fold {n}",
+                self._key(data, split),
+                self.X,
+                rows.take(split[0]),
+                split,
+                rows.take(split[1]),
+            )
+            for n, split in enumerate(splits, start=1)
+        ]
+        folds += [Fold("on all rows", data, self.X, rows, None, rows)] * bool(self.refit)
+        if self.preprocessor is not None:
+            step = self._step("preprocessor", self.preprocessor, bool(self.preset))
+            self._shared = replace(step, reads_table=self.table is not None)
+        steps = []
+        for name, member in members:
+            view = None if reads_raw_table(name, self.preset) else self._shared
+            if self._can_start(name, member, view, max(folds, key=lambda f: len(f.rows.codes))):
+                steps.append(self._plan(name, member, view))
+        location = fspath(self.memory) if isinstance(self.memory, PathLike) else self.memory
+        memory = None if location is None else check_memory(location)
+        workers = Workers(self.n_jobs)
+        jobs = Jobs(memory, workers.threads, self.on_error)
+        return Schedule(steps, folds, jobs, workers, self.deadline, needs_one, self.table)
+
+    def _can_start(self, name: str, member: Any, view: Step | None, largest: Fold) -> bool:
+        """Refuse now what would otherwise fail only after the members before it have run."""
+        if is_fitted(member) and not keeps_a_fit(member):
+            warnings.warn(
+                f"Member {name!r} is already fitted, and a copy of it will be refitted. To use "
+                "it as it is, set cv='prefit' or wrap it in FrozenEstimator.",
+                SettingWarning,
+                stacklevel=6,
+            )
+        if "sample_weight" in self.rows.metadata and not takes_weights(member):
+            cause = f"Member {name!r} cannot take sample_weight. Remove it, or the weights."
+            self._fail(name, TypeError(cause))
+        elif view and (own := VALIDATION_ROWS & requested_as(member, [*self.rows.metadata])):
+            cause = (
+                f"Member {name!r} would get its {own.pop()} without the preprocessor. Leave that "
+                "out: a member that is set to stop early gets validation rows in every fold."
+            )
+            self._fail(name, ValueError(cause))
+        elif isinstance(member, TunedClassifier):
+            try:
+                member._check_settings(len(largest.rows.codes))
+            except (TypeError, ValueError) as error:
+                self._fail(name, member_error(name, largest.stage, error), error)
+        return name not in self.failures
+
+    def _plan(self, name: str, member: Any, base: Step | None) -> tuple[Step, list[Step | None]]:
+        """Return the step that fits a member, and those whose output it gets."""
+        parts = take_apart(member)
+        if parts is None:
+            return self._step(name, member, name in self.preset), [base]
+        self._with_views[name] = member
+        inputs = [
+            base if view == PASSTHROUGH else self._view(view, base) for _, view in parts.views
+        ]
+        return self._step(name, parts.model, name in self.preset), inputs
+
+    def _view(self, view: Any, base: Step | None) -> Step:
+        """Return one step for all equal views behind the same preprocessor."""
+        name = f"{type(view).__qualname__}{view.get_params()} behind {base and base.name}"
+        if name not in self._views:
+            step = self._step(name, view, is_ours=True)
+            reads_table = base is not None and self._views_read_table
+            self._views[name] = replace(step, source=base, reads_table=reads_table)
+        return self._views[name]
+
+    @property
+    def _views_read_table(self) -> bool:
+        """Tell a preprocessor that only encodes, so that views may look at what it has read."""
+        return self.table is not None and type(self.preprocessor) is TableEncoder
+
+    def _step(self, name: str, estimator: Any, is_ours: bool) -> Step:
+        recipe = prepare(estimator, self.rows, seed_for(self.seed, name), is_ours=is_ours)
+        return Step(name, recipe, is_ours, self._key(recipe, recipe.arguments(self.rows)))
+
+    def _key(self, *values: Any) -> str:
+        return "" if self.memory is None else fingerprint(*values)
+
+    def _train(self, schedule: Schedule) -> dict[str, _Outcome]:
+        n_jobs = len(schedule.members) * len(schedule.folds)
+        for _ in progress(schedule.run(), n_jobs, "Fitting members", self.verbose):
+            pass
+        self.failures |= {name: p.error for name, p in schedule.members.items() if p.error}
+        return {
+            name: self._outcome(member, schedule)
+            for name, member in schedule.members.items()
+            if schedule.is_complete(member)
+        }
+
+    def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:
+        folds = schedule.folds
+        outputs = [member.done[number].output or {} for number in range(len(folds))]
+        totals = np.zeros((len(self.rows.codes), *outputs[0]["scores"].shape[1:]))
+        counts = np.zeros(len(totals))
+        for fold, output in zip(folds, outputs, strict=True):
+            if fold.split is not None:
+                totals[fold.split[1]] += output["scores"]
+                counts[fold.split[1]] += 1
+        models = [output["model"] for output in outputs if output["model"] is not None]
+        if member.member.name in self._with_views:
+            models = self._behind_views(models, member, schedule)
+        seconds = sum(output["seconds"] for output in outputs)
+        return _Outcome((totals.T / np.maximum(counts, 1)).T, models, seconds)
+
+    def _behind_views(self, models: list[Any], member: Progress, schedule: Schedule) -> list[Any]:
+        """Return whole pipelines. Where views look past the encoder, those take the raw table."""
+        whole = self._with_views[member.member.name]
+        names = [name for name, _ in cast(Parts, take_apart(whole)).views]
+        fitted = [
+            schedule.transformers(step)
+            if step and (step is not self._shared or self._views_read_table)
+            else [FunctionTransformer()] * len(models)
+            for step in member.inputs
+        ]
+        return [
+            put_together(whole, Parts(list(zip(names, views, strict=True)), model))
+            for model, *views in zip(models, *fitted, strict=True)
+        ]
+
+    def _fail(self, name: str, failure: Exception, cause: Exception | None = None) -> None:
+        if self.on_error == "raise":
+            raise failure from cause
+        self.failures[name] = str(failure)
+
+    def _collect(
+        self, names: list[str], found: dict[str, _Outcome], steps: list[Any], splits: list[Split]
+    ) -> FittedPool:
+        outcomes = {name: found[name] for name in names if name in found}
+        used = np.full(len(self.rows.codes), not splits)
+        for _, test in splits:
+            used[test] = True
+        rows = self.rows.take(np.flatnonzero(used))
+        report = {
+            name: report_member(outcome.scores[used], rows, gives_probabilities(outcome.models[0]))
+            | {"fit_time": outcome.seconds}
+            for name, outcome in outcomes.items()
+        }
+        held_out = np.stack([outcome.scores for outcome in outcomes.values()], axis=1)
+        held_out[~used] = np.nan
+        return FittedPool(
+            classes=rows.classes,
+            positive=rows.positive,
+            preprocessors=steps,
+            models={name: outcome.models for name, outcome in outcomes.items()},
+            held_out=held_out,
+            report=report_table(report),
+            failures=self.failures,
+            skipped=[name for name in names if name not in {*outcomes, *self.extras}],
+            preset=self.preset,
+            columns=self.columns,
+            order=self.rows.order,
+            with_views=[name for name in outcomes if name in self._with_views],
+            views_read_table=self._views_read_table,
+        )

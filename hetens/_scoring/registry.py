@@ -1,0 +1,135 @@
+"""Scorers by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn import metrics
+
+from hetens._scoring.decisions import expected_cost_loss_churn, profit_score
+from hetens._scoring.h_measure import h_measure
+from hetens._scoring.lift import lift_score, top_decile_lift
+from hetens._scoring.max_profit import empb_score, empc_score, mpc_score
+from hetens._scoring.profit_curve import auepc_score
+from hetens._scoring.scorer import Scorer
+
+_RANKS: dict[str, Any] = {"response_method": ("predict_proba", "decision_function")}
+_DECIDES: dict[str, Any] = {"response_method": "predict"}
+_LOSS: dict[str, Any] = {"greater_is_better": False}
+_SYMMETRIC: dict[str, Any] = {"symmetric": True}
+
+_OURS: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
+    "roc_auc": (metrics.roc_auc_score, _RANKS | _SYMMETRIC | {"multi_class": "ovr"}),
+    "accuracy": (metrics.accuracy_score, _DECIDES | _SYMMETRIC),
+    "f1": (metrics.f1_score, _DECIDES),
+    "neg_log_loss": (metrics.log_loss, _LOSS | _SYMMETRIC),
+    "neg_brier_score": (metrics.brier_score_loss, _LOSS | _SYMMETRIC),
+    "top_decile_lift": (top_decile_lift, _RANKS),
+    "lift": (lift_score, _RANKS),
+    "h_measure": (h_measure, _RANKS),
+    "mpc": (mpc_score, _RANKS),
+    "empc": (empc_score, _RANKS),
+    "empb": (empb_score, _RANKS),
+    "auepc": (auepc_score, _RANKS),
+    "profit": (profit_score, _DECIDES),
+    "neg_expected_cost": (expected_cost_loss_churn, _LOSS),
+}
+_ALIASES = {
+    "auc": "roc_auc",
+    "expected_cost": "neg_expected_cost",
+    "expected_cost_loss_churn": "neg_expected_cost",
+    "neg_expected_cost_loss_churn": "neg_expected_cost",
+} | {f"{name}_score": name for name in ("lift", "mpc", "empc", "empb", "auepc", "profit")}
+
+# Those of scikit-learn's scorers whose result depends on which class is the positive one.
+_ONE_SIDED = {
+    "average_precision",
+    "jaccard",
+    "neg_negative_likelihood_ratio",
+    "positive_likelihood_ratio",
+    "precision",
+    "recall",
+}
+
+
+def get_scorer_names() -> list[str]:
+    """Return the names that :func:`get_scorer` takes: ours and scikit-learn's.
+
+    Examples
+    --------
+    >>> from hetens.metrics import get_scorer_names
+    >>> {"empc", "balanced_accuracy"} <= set(get_scorer_names())
+    True
+    """
+    return sorted({*_OURS, *metrics.get_scorer_names()})
+
+
+def get_scorer(name: Any, **params: Any) -> Any:
+    """Build a scorer from its name, with parameters of its own.
+
+    Parameters
+    ----------
+    name : str or callable
+        One of :func:`get_scorer_names`. A scorer is returned as it is.
+    **params
+        ``pos_label``, and parameters of the metric, such as its economics.
+
+    Returns
+    -------
+    Scorer
+        Also for one of scikit-learn's names, so that it finds the churn column.
+
+    Examples
+    --------
+    >>> from hetens.metrics import get_scorer
+    >>> get_scorer("empc", pos_label="Yes", clv=500)
+    Scorer(empc_score, pos_label='Yes', clv=500)
+    """
+    if callable(name) and not params:
+        if any(name is metric for metric, _ in _OURS.values()):
+            raise ValueError(
+                f"{name.__name__} is a metric, which takes predictions, and not a scorer, which "
+                f"takes a model. Give a scorer or its name: {', '.join(_OURS)}."
+            )
+        return metrics.check_scoring(scoring=name)
+    key = _ALIASES.get(name, name) if isinstance(name, str) else None
+    if key in _OURS:
+        metric, settings = _OURS[key]
+    elif key in metrics.get_scorer_names():
+        metric, settings = _from_scikit_learn(name)
+    else:
+        raise ValueError(
+            f"{name!r} is not a scoring name. Choose from {', '.join(_OURS)}, or from "
+            "sklearn.metrics.get_scorer_names()."
+        )
+    scorer = Scorer(metric, **settings | params)
+    if scorer.params and metric.__module__.startswith("hetens"):
+        # A search would turn impossible economics into NaN scores, after all its fits.
+        trial = {"clv": 1} if scorer._takes("clv") else {}
+        metric([0, 1], [0.0, 1.0], **trial | scorer.params)
+    return scorer
+
+
+def _from_scikit_learn(name: str) -> tuple[Callable[..., float], dict[str, Any]]:
+    scorer = metrics.get_scorer(name)
+    settings = {"greater_is_better": scorer._sign > 0, "symmetric": name not in _ONE_SIDED}
+    if name.startswith(("roc_auc", "average_precision", "top_k")):
+        settings |= _RANKS
+    elif not name.startswith(("d2_log_loss", "d2_brier")):
+        settings |= _DECIDES
+    return scorer._score_func, settings | scorer._kwargs
+
+
+auc_scorer = get_scorer("roc_auc")
+accuracy_scorer = get_scorer("accuracy")
+f1_scorer = get_scorer("f1")
+log_loss_scorer = get_scorer("neg_log_loss")
+brier_scorer = get_scorer("neg_brier_score")
+top_decile_lift_scorer = get_scorer("top_decile_lift")
+lift_scorer = get_scorer("lift")
+h_measure_scorer = get_scorer("h_measure")
+mpc_scorer = get_scorer("mpc")
+empc_scorer = get_scorer("empc")
+empb_scorer = get_scorer("empb")
+auepc_scorer = get_scorer("auepc")
+profit_scorer = get_scorer("profit")
+expected_cost_scorer = get_scorer("neg_expected_cost")

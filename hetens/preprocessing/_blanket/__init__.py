@@ -1,1 +1,0 @@
-"""Find the columns that make the label independent of all others."""
