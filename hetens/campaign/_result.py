@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from hetens._blending.record import Reliability
 from hetens._rows.alignment import check_same_order
-from hetens._scoring.inputs import ScoredRows, check_probabilities, check_scores
+from hetens._rows.labels import encode_labels, require_pos_label
+from hetens._scoring.inputs import check_probabilities, check_scores
 from hetens._utils.text import write_csv
 from hetens._utils.types import Floats
 from hetens.campaign._customers import customers_in
@@ -283,7 +284,8 @@ class CampaignPlan:
 
 def _measure(y_true: ArrayLike, y_proba: ArrayLike, pos_label: Any) -> Reliability:
     check_same_order(y_true=y_true, y_proba=y_proba)
-    churned = ScoredRows.read(y_true, pos_label, None, "The interval").churn
+    classes, codes = encode_labels(y_true, allow_one_class=True)
+    churned = (classes == require_pos_label(classes, pos_label, "The interval"))[codes]
     if len(churned) < _LEAST_LABELLED:
         raise ValueError(f"The interval needs at least {_LEAST_LABELLED} labelled rows.")
     risk = check_probabilities(check_scores(y_proba, len(churned), "y_proba"), "y_proba")
