@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 
 from hetens._rows.alignment import in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
-from hetens._rows.labels import positive_index
-from hetens._scoring.inputs import ScoredRows, check_probabilities, check_scores
+from hetens._rows.labelled import LabelledRows
+from hetens._rows.labels import encode_labels, positive_index, require_pos_label
+from hetens._rows.metadata import check_row_metadata
+from hetens._scoring.inputs import check_probabilities, check_scores
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats
 from hetens._utils.wrappers import unwrap
@@ -146,7 +148,10 @@ class ReliabilityDisplay(Display):
         ReliabilityDisplay
         """
         check_count(n_bins, "n_bins")
-        rows = ScoredRows.read(y_true, pos_label, sample_weight, cls.__name__)
+        classes, codes = encode_labels(y_true, allow_one_class=True)
+        churn = require_pos_label(classes, pos_label, cls.__name__)
+        metadata = check_row_metadata({"sample_weight": sample_weight}, len(codes))
+        rows = LabelledRows(classes, codes, churn, metadata)
 
         def curves(given: Any, stage: str) -> dict[str, Curve]:
             if not isinstance(given, Mapping | pd.DataFrame):
@@ -201,7 +206,7 @@ def _signed_root(values: Floats) -> Floats:
     return np.sign(values) * np.sqrt(np.abs(values))
 
 
-def _bin(rows: ScoredRows, y_proba: ArrayLike, n_bins: int, name: str) -> Curve:
+def _bin(rows: LabelledRows, y_proba: ArrayLike, n_bins: int, name: str) -> Curve:
     """Do what ``sklearn.calibration.calibration_curve`` does, but with weights."""
     proba = check_probabilities(check_scores(y_proba, len(rows.churn), name), name)
     _, tie = np.unique(proba, return_inverse=True)
