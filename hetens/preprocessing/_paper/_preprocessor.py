@@ -4,15 +4,14 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._rows.alignment import check_same_order
-from hetens._stored.state import Estimator
-from hetens._tables.cleaner import TableCleaner, accept_raw_tables
+from hetens._tables.cleaner import TableCleaner
+from hetens._tables.reader import TableReader
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats
 from hetens.preprocessing._paper._dummies import DummyEncoder
@@ -20,7 +19,7 @@ from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
 
 
-class PaperPreprocessor(TransformerMixin, Estimator):
+class PaperPreprocessor(TableReader):
     """Prepare a raw table as Bogaert and Delaere (2023) do: impute, make dummies, keep the best.
 
     A :class:`TableCleaner` reads the table. Then come :class:`MedianModeImputer`, which imputes
@@ -93,15 +92,7 @@ class PaperPreprocessor(TransformerMixin, Estimator):
         self.cleaner_.get_feature_names_out(input_features)  # raises if they are not X's
         return self.selector_.get_feature_names_out()
 
-    @property
-    def n_features_in_(self) -> int:
-        return self.cleaner_.n_features_in_
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        return self.cleaner_.feature_names_in_
-
     def __sklearn_tags__(self) -> Tags:
-        tags = accept_raw_tables(super().__sklearn_tags__())
+        tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
