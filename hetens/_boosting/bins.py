@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Reals
 
 Bins = NDArray[np.uint8]  # of shape (n_columns, n_rows)
@@ -23,6 +24,7 @@ def to_bins(X: Reals, edges: Floats) -> Bins:
     """Return how many edges lie below each value. NaN lies above them all."""
     bins = np.empty(X.shape[::-1], dtype=np.uint8)
     for j, column in enumerate(X.T):
+        check_deadline()
         bins[j] = (
             edges[j].searchsorted(column) if len(X) < _MANY_ROWS else _bisect(edges[j], column)
         )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hetens._boosting.bins import Bins
 from hetens._boosting.margins import base_margins, expected_targets, targets_of
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_number
 from hetens._utils.types import Floats, Indices, Reals
 
@@ -42,6 +43,7 @@ def tree_margins(trees: Trees, bins: Bins) -> Floats:
     margins = np.zeros((n_outputs, bins.shape[1]))
     step = max(_BLOCK_CELLS // bins.shape[1], 1)
     for start in range(0, n_trees, step):
+        check_deadline()
         part = slice(start, start + step)
         columns, thresholds, leaves = (
             trees.columns[part],
@@ -145,6 +147,7 @@ class Booster:
         return Trees(np.array(columns), np.array(thresholds), np.array(leaves))
 
     def _add_tree(self) -> tuple[Indices, Bins, Reals]:
+        check_deadline()
         gradient, curvature = self.derivatives()
         rows, pairs = sample_rows(gradient, curvature, self.n_rows, self.rng)
         columns, thresholds = self._find_splits(rows, pairs, self._draw_columns())

@@ -1,9 +1,11 @@
 """What the classifiers of numeric tables share: input checks, class order and prediction."""
 
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
@@ -14,7 +16,11 @@ from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels
 from hetens._rows.metadata import as_counts, check_groups, check_sample_weight
 from hetens._stored.state import Estimator
+from hetens._utils.deadline import DEADLINE, until
 from hetens._utils.types import Floats, Indices
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class TrainingRows(NamedTuple):
@@ -139,3 +145,14 @@ class LogOddsClassifier(BinaryClassifier):
 def to_probabilities(log_odds: Floats) -> Floats:
     """Return both classes' probabilities from the log-odds of the second."""
     return expit(np.column_stack([-log_odds, log_odds]))
+
+
+def in_threads(work: Callable[[T], R], items: Iterable[T], n_jobs: int | None) -> list[R]:
+    """Do the work for each item, and stop between two of them if time runs out."""
+    deadline = DEADLINE.get()  # other threads do not see it
+
+    def run(item: T) -> R:
+        with until(deadline):
+            return work(item)
+
+    return Parallel(n_jobs, prefer="threads")(map(delayed(run), items))

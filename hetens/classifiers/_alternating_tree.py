@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hetens._learners.base import TrainingRows, to_probabilities
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Mask
 from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
@@ -151,6 +152,7 @@ class _SplitSearch:
         return int(node), int(self.columns[split]), int(self.codes[split])
 
     def _histogram(self, mask: Mask, weight: Floats) -> Floats:
+        check_deadline()
         members = np.flatnonzero(mask)
         cells = self.cells.take(members, axis=0).ravel()
         weights = np.repeat(weight[members], self.shape[1])

@@ -1,11 +1,10 @@
 """The improved balanced random forest."""
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
-from hetens._learners.base import BinaryClassifier, TrainingRows
+from hetens._learners.base import BinaryClassifier, TrainingRows, in_threads
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Seed
@@ -99,12 +98,8 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
         ranked = TrainingRows(self._ranks(X), y, weight)
         rng = draw_generator(self.random_state)
         self.majority_shares_ = center + width * rng.uniform(-0.5, 0.5, self.n_estimators)
-        self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
-            delayed(self._grow)(ranked, share, child)
-            for share, child in zip(
-                self.majority_shares_, rng.spawn(self.n_estimators), strict=True
-            )
-        )
+        draws = zip(self.majority_shares_, rng.spawn(self.n_estimators), strict=True)
+        self.estimators_ = in_threads(lambda draw: self._grow(ranked, *draw), draws, self.n_jobs)
         self.minority_class_ = self.classes_.tolist()[self.class_order_[1]]
         self.feature_importances_ = np.mean([t.feature_importances_ for t in self.estimators_], 0)
 

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._learners.base import LogOddsClassifier, TrainingRows
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Mask
 
 # A column's position, "<=" or ">", and a threshold in the column's own units.
@@ -27,6 +28,7 @@ class Bins:
         self.codes = np.empty(rows.X.shape, dtype=np.int32)
         self._gaps = []
         for column, x in enumerate(rows.X.T):
+            check_deadline()
             values, ranks = np.unique(x, return_inverse=True)
             cuts = np.arange(len(values) - 1)
             if max_bins is not None and len(values) > max_bins:

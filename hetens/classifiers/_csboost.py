@@ -14,6 +14,7 @@ from hetens._learners.base import LogOddsClassifier
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
 from hetens._rows.metadata import check_clv, check_sample_weight
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Indices, Seed
@@ -210,6 +211,7 @@ class CSBoostClassifier(LogOddsClassifier):
         rng = draw_generator(self.random_state)
         log_odds, trees = np.zeros(len(X)), []
         for _ in range(self.n_estimators):
+            check_deadline()
             log_slope = log_stake + log_expit(log_odds) + log_expit(-log_odds)
             tree = DecisionTreeRegressor(
                 max_depth=self.max_depth,

@@ -8,6 +8,7 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 from scipy.special import expit, logit
 
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Mask
 from hetens.classifiers._linear import log_losses
 
@@ -37,6 +38,7 @@ class LogisticLasso:
     def solve(self, alpha: float, tol: float) -> None:
         """Step until the optimality conditions hold to within ``tol * alpha``."""
         for _ in range(_MAX_STEPS):
+            check_deadline()
             active = self.coef != 0
             sign = np.sign(np.where(active, self.coef, self.pull))
             excess = sign * self.pull - alpha

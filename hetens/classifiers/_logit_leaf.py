@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import betaincinv, expit, logit
 
 from hetens._learners.base import TrainingRows
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_generator
 from hetens._utils.types import Floats, Mask, Seed
@@ -114,6 +115,7 @@ def _select_forwards(rows: TrainingRows, alpha: float) -> Floats:
     intercept = logit(np.average(y, weights=weight))
     log_odds = np.full(len(y), intercept)
     while len(chosen) < X.shape[1]:
+        check_deadline()
         trial = [
             *chosen,
             _best_candidate(TrainingRows(Z, y, weight), chosen, expit(log_odds), alpha),

@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.utils import check_scalar
 
 from hetens._learners.base import TrainingRows
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator
 from hetens._utils.types import Floats, Mask, Seed
@@ -129,6 +130,7 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         loss = weight @ log_losses(log_odds, y)
         n_iter = 0
         while n_iter < self.max_iter:
+            check_deadline()
             n_iter += 1
             p = expit(log_odds)
             residual = y - p
@@ -160,6 +162,7 @@ def _descend(
     left, right = tree.children_left, tree.children_right
     waiting = [(0, 0, rows)]
     while waiting:
+        check_deadline()
         node, parent, members = waiting.pop()
         yield node, parent, members
         if left[node] >= 0:

@@ -1,13 +1,13 @@
 """The rotation forest."""
 
 import math
+from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
-from hetens._learners.base import TableClassifier, TrainingRows
+from hetens._learners.base import TableClassifier, TrainingRows, in_threads
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Indices, Seed
@@ -91,10 +91,8 @@ class RotationForestClassifier(TableClassifier):
         check_count(self.group_size, "group_size")
         X, y, weight, _ = rows.weighted()
         Z, self.mean_, self.scale_ = standardize(X, weight)
-        grown = Parallel(self.n_jobs, prefer="threads")(
-            delayed(self._grow)(TrainingRows(Z, y, weight), rng)
-            for rng in draw_generator(self.random_state).spawn(self.n_estimators)
-        )
+        generators = draw_generator(self.random_state).spawn(self.n_estimators)
+        grown = in_threads(partial(self._grow, TrainingRows(Z, y, weight)), generators, self.n_jobs)
         self.rotations_, self.estimators_ = map(list, zip(*grown, strict=True))
 
     def _grow(

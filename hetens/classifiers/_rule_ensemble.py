@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.ensemble import GradientBoostingClassifier
 
 from hetens._learners.base import TrainingRows
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Seed
@@ -149,7 +150,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
             subsample=self.subsample,
             min_samples_leaf=5,
             random_state=next_seed(rng),
-        ).fit(bins.codes, rows.y, sample_weight=rows.weight)
+        ).fit(bins.codes, rows.y, sample_weight=rows.weight, monitor=lambda *_: check_deadline())
         trees = booster.estimators_[:, 0]
         rules = [rule for tree in trees for rule in bins.node_rules(tree.tree_)[1:]]
         return RuleTerms(rules, rows, self.winsorize, self.max_overlap)

@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from hetens._learners.base import TrainingRows
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Mask
 from hetens.classifiers._conditions import Rule, covers
 from hetens.classifiers._lasso import LogisticLasso
@@ -57,6 +58,7 @@ def _distinct(rules: list[Rule], rows: TrainingRows, max_overlap: float) -> tupl
     bits = np.empty((len(rules), (n_rows + 7) // 8), dtype=np.uint8)
     sizes, strength = np.empty((2, len(rules)))
     for i, rule in enumerate(rules):
+        check_deadline()
         mask = covers(rule, X)
         bits[i], sizes[i] = np.packbits(mask), min(mask.sum(), n_rows - mask.sum())
         strength[i] = (residual @ mask) ** 2 / ((share @ mask) * (share @ ~mask))

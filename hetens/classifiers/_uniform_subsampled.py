@@ -3,12 +3,11 @@
 import math
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.svm import SVC
 
-from hetens._learners.base import LogOddsClassifier, TrainingRows
+from hetens._learners.base import LogOddsClassifier, TrainingRows, in_threads
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Indices, Seed
@@ -104,9 +103,8 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         Z, self.mean_, self.scale_ = standardize(X, weight)
         rows = TrainingRows(Z, y, weight)
         svm = SVC(C=self.C, kernel=self.kernel, gamma=self.gamma, random_state=next_seed(rng))
-        self.estimators_ = Parallel(self.n_jobs, prefer="threads")(
-            delayed(clone(svm).fit)(*rows.take(parts == part)[:3]) for part in range(len(sizes))
-        )
+        shares = (rows.take(parts == part) for part in range(len(sizes)))
+        self.estimators_ = in_threads(lambda own: clone(svm).fit(*own[:3]), shares, self.n_jobs)
         self._fit_sigmoid(rows, parts, rng)
 
     def _fit_sigmoid(self, rows: TrainingRows, parts: Indices, rng: np.random.Generator) -> None:
@@ -124,8 +122,8 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         self.intercept_ = self._sign * intercept - self.slope_ * float(mean[0])
 
     def _margins(self, Z: Floats) -> Floats:
-        jobs = (delayed(svm.decision_function)(Z) for svm in self.estimators_)
-        return np.array(Parallel(self.n_jobs, prefer="threads")(jobs))
+        margins = in_threads(lambda svm: svm.decision_function(Z), self.estimators_, self.n_jobs)
+        return np.array(margins)
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return each row's log-odds of ``classes_[1]``, in shape (n_samples,)."""

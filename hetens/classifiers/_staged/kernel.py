@@ -11,6 +11,7 @@ from scipy.linalg.lapack import dpstrf, dtrtri
 from hetens._boosting.margins import base_margins, class_probabilities, targets_of
 from hetens._learners.base import TrainingRows
 from hetens._learners.staged import ScalingClassifier
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Seed
 from hetens.classifiers._staged.relevance import (
@@ -150,6 +151,7 @@ class LearnedKernelClassifier(ScalingClassifier):
         penalty = _FIRST_PENALTY / space.amplitude
         for step in steps:
             for _ in range(step):
+                check_deadline()
                 path.step(penalty := max(penalty * _FALL, _LEAST_PENALTY))
             coef, self.intercept_ = path.solution()
             self.coef_ = whiten @ coef
@@ -160,6 +162,7 @@ class LearnedKernelClassifier(ScalingClassifier):
         """Yield the similarities to the landmarks, for a few rows at a time."""
         landmarks = prepare(self.landmarks_)
         for start in range(0, len(X), _BLOCK_ROWS):
+            check_deadline()
             block = self._scale(X[start : start + _BLOCK_ROWS])
             yield compare(place(block, self.scales_, self.directions_), landmarks)
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hetens._boosting.margins import base_margins, class_probabilities, targets_of
 from hetens._learners.base import TrainingRows
 from hetens._learners.staged import ScalingClassifier
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.types import Floats, Indices, Reals, Seed
 from hetens.classifiers._staged.perceptrons import Perceptrons, forward
@@ -105,6 +106,7 @@ class GatedNetworkClassifier(ScalingClassifier):
         batches = _batches(n_rows, rng)
         for step in steps:
             for _ in range(step * max(2, round(n_rows**0.5 / 80))):
+                check_deadline()
                 batch = next(batches)
                 networks.step(self._inputs(table[batch]), targets[batch], weights[batch])
             self.layers_ = networks.averaged_layers()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import spotrf, spotri
 
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
@@ -85,6 +86,7 @@ def learn_space(
     values = np.r_[0, -0.7, np.zeros(n_columns), rng.normal(0, 0.3, n_columns * n_directions)]
     average, (momentum, squares) = values.copy(), np.zeros((2, len(values)))
     for step in range(1, _N_STEPS + 1):
+        check_deadline()
         rows = draw(chances, _BATCH_ROWS, rng, groups)
         batch, (scales, directions, amplitude, noise) = table[rows], unpack(values)
         places = place(batch, scales, directions)

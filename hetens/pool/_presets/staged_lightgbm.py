@@ -10,6 +10,7 @@ from hetens._boosting.trees import scaled_rate
 from hetens._learners.base import TrainingRows
 from hetens._learners.staged import StagedClassifier
 from hetens._members.libraries import LIGHTGBM
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import next_seed
 from hetens._utils.types import Floats, Seed
@@ -100,6 +101,7 @@ class StagedLightGBMClassifier(StagedClassifier):
         for number, step in enumerate(steps, start=1):
             start = self.booster_.current_iteration()
             for _ in range(step):
+                check_deadline()
                 self.booster_.update()
             # A round that finds no split adds no tree.
             if added := self.booster_.current_iteration() - start:

@@ -4,14 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._rows.alignment import check_same_order
 from hetens._rows.metadata import check_sample_weight
-from hetens._stored.state import Estimator
-from hetens._tables.cleaner import TableCleaner, accept_raw_tables
+from hetens._tables.cleaner import TableCleaner
+from hetens._tables.reader import TableReader
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats
 from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
@@ -28,7 +26,7 @@ from hetens.preprocessing._encoding._target import (
 )
 
 
-class TableEncoder(TransformerMixin, Estimator):
+class TableEncoder(TableReader):
     """Turn a raw table into a dense array of finite, scaled numbers that any classifier takes.
 
     A :class:`TableCleaner` reads the table. Then:
@@ -158,14 +156,3 @@ class TableEncoder(TransformerMixin, Estimator):
         stems += feature_names(stems, self._calendar)
         pairs = zip(stems, self._encodings, strict=True)
         return distinct_names([name for pair in pairs for name in encoded_names(*pair)])
-
-    @property
-    def n_features_in_(self) -> int:
-        return self.cleaner_.n_features_in_
-
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        return self.cleaner_.feature_names_in_
-
-    def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())

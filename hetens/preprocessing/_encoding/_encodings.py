@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hetens._tables.cells import has_two_values
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats
 from hetens.preprocessing._encoding._target import category_effects, category_rows
 
@@ -25,6 +26,7 @@ def learn_encoding(
     max_categories: int,
 ) -> dict[str, Any]:
     """Return how to encode a column of numbers, or of positions among ``categories``."""
+    check_deadline()
     if categories is None or len(categories) <= 2:
         return _fill_pairs(values, weights, learn_scale(values, weights))
     if len(categories) > max_categories and targets is not None:
@@ -64,6 +66,7 @@ def _fill_pairs(values: Floats, weights: Floats | None, scale: dict[str, Any]) -
 
 def encode(values: Floats, encoding: dict[str, Any]) -> np.ndarray:
     """Return a column's features, of shape (n_features, n_samples)."""
+    check_deadline()
     if "effects" in encoding:
         effects = encoding["effects"]
         return effects[category_rows(values, len(effects) - 1)].T

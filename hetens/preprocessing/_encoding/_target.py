@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from hetens._rows.labels import encode_labels
 from hetens._rows.metadata import check_groups
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices
 
 _PRIOR_ROWS = 20  # a category of this many rows is shrunk halfway to the overall rate
@@ -71,6 +72,7 @@ def cross_fitted_effects(
     rows = category_rows(values, n_categories)
     result = np.empty_like(targets)
     for fold in range(_N_FOLDS):
+        check_deadline()
         held_out = folds == fold
         others = ~held_out * (np.ones(len(values)) if weights is None else weights)
         result[held_out] = category_effects(values, n_categories, targets, others)[rows[held_out]]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hetens._boosting.margins import expected_targets
 from hetens._tables.table import CleanTable
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
 from hetens.preprocessing._views._base import Labels, scout
 from hetens.preprocessing._views._rates import Rates
@@ -85,6 +86,7 @@ class _Judge:
         return _useful(self.rates.evidence(self._rates_of(columns), given), columns)
 
     def _rates_of(self, columns: Columns) -> Floats:
+        check_deadline()
         cells = self.codes[columns[0]]
         for j in columns[1:]:
             cells = pd.factorize(cells * (self.codes[j].max() + 1) + self.codes[j])[0]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from hetens._tables.table import CleanTable
+from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Seed
 from hetens.preprocessing._views._base import Labels, View, as_table
@@ -92,6 +93,7 @@ class CrossEncoder(View):
         self._crosses: list[dict[str, Any]] = []
         codes, kinds = self._codes(table.values), table.kinds
         for columns, targets in chosen.items():
+            check_deadline()
             keys, cells = np.unique(self._keys(codes, columns), return_inverse=True)
             is_crowded = len(keys) > _MANY_CELLS and all(kinds[j] == "category" for j in columns)
             is_folded = is_crowded and max(targets.values()) > _STRONG_EVIDENCE
@@ -115,6 +117,7 @@ class CrossEncoder(View):
     def _derive(self, values: Floats) -> Floats:
         codes, derived = self._codes(values), list[Floats]()
         for cross in self._crosses:
+            check_deadline()
             cells = _places(cross["keys"], self._keys(codes, cross["columns"]))
             derived.extend(cross["values"].take(cells, axis=1))
         return as_table(derived, len(values))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hetens._boosting.bins import Bins
 from hetens._boosting.trees import paired, sample_rows, sum_by_cell
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
 from hetens.preprocessing._views._base import Labels, scout
 
@@ -113,6 +114,7 @@ def _evidence(columns: Reals, formulas: Indices, pairs: NDArray[np.complex64]) -
         return evidence
     noise = (pairs.real**2).sum() / (pairs.imag.sum() + 1e-9)
     for start in range(0, len(formulas), _BLOCK):
+        check_deadline()
         bins = _quantile_bins(_evaluate(columns, formulas[start : start + _BLOCK]))
         cells = np.add(bins.T, np.arange(len(bins)) * _N_BINS, order="C")
         sums = sum_by_cell(cells, pairs, len(bins) * _N_BINS).reshape(len(pairs), -1, _N_BINS)
