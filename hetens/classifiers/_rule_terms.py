@@ -65,6 +65,7 @@ def _distinct(rules: list[Rule], rows: TrainingRows, max_overlap: float) -> tupl
 
     kept = np.zeros(len(rules), dtype=bool)
     for i in np.lexsort((-strength, np.array([len(rule) for rule in rules]))).tolist():
+        check_deadline()
         allowed = (1 - max_overlap) * sizes[i]
         rivals = kept & (np.abs(sizes - sizes[i]) <= allowed)
         differing = np.bitwise_count(bits[rivals] ^ bits[i]).sum(axis=1)

@@ -1,14 +1,14 @@
 """Turn raw tables into numbers."""
 
-# Names that are imported as themselves serve the other subpackages, and are not public.
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from hetens._blankets.selector import MarkovBlanketSelector
+from hetens._stored.retired import retired_from as _retired_from
 from hetens._tables.cleaner import TableCleaner
 from hetens._tables.profile import TableProfile
 from hetens._tables.table import CleanTable
 from hetens._utils.public import publish as _publish
 from hetens.preprocessing._encoding._encoder import TableEncoder
-from hetens.preprocessing._encoding._linear_score import LinearScoreAdder
-from hetens.preprocessing._encoding._piecewise import PiecewiseLinearEncoder
 from hetens.preprocessing._paper._dummies import DummyEncoder
 from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
@@ -24,12 +24,10 @@ __all__ = [
     "CleanTable",
     "CrossEncoder",
     "DummyEncoder",
-    "LinearScoreAdder",
     "MarkovBlanketSelector",
     "MedianModeImputer",
     "PaperPreprocessor",
     "PeriodSplit",
-    "PiecewiseLinearEncoder",
     "TableCleaner",
     "TableEncoder",
     "TableProfile",
@@ -37,3 +35,6 @@ __all__ = [
 ]
 
 _publish(__name__)
+
+if not _TYPE_CHECKING:  # a type checker would accept any misspelt name
+    __getattr__ = _retired_from(__name__)

@@ -42,7 +42,8 @@ def test_every_estimator_and_all_that_is_migrated_stores_a_version():
 
 
 def test_migrations_are_in_order():
-    versions = [migration.version for migration in MIGRATIONS]
+    # The last one runs today's code, and so waits for all the others.
+    versions = [migration.version for migration in MIGRATIONS[:-1]]
     assert versions == sorted(versions)
 
 

@@ -11,10 +11,10 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hetens.datasets import make_churn
-from hetens.preprocessing import PiecewiseLinearEncoder, TableEncoder
+from hetens.preprocessing import TableEncoder
 
 
-@parametrize_with_checks([TableEncoder(), PiecewiseLinearEncoder()])
+@parametrize_with_checks([TableEncoder()])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -97,21 +97,6 @@ def test_pickle_names_no_private_module():
     saved = pickle.dumps(encoder)
     assert b"preprocessing._" not in saved
     assert_array_equal(pickle.loads(saved).transform(X), encoder.transform(X))
-
-
-def test_pieces_span_the_linear_interpolations_of_their_knots():
-    rng = np.random.default_rng(0)
-    encoder = PiecewiseLinearEncoder(5).fit(rng.lognormal(size=(200, 1)))
-    heights = rng.normal(size=6)
-    x = np.linspace(-1, 30, 500)
-    curve = heights[0] + (encoder.transform(x[:, None]) + encoder.means_) @ np.diff(heights)
-    assert_allclose(curve, np.interp(x, encoder.knots_[0], heights))
-
-
-def test_flags_and_constants_stay_one_piece():
-    encoder = PiecewiseLinearEncoder().fit([[0, 7], [1, 7], [0, 7], [0, 7]])
-    assert_array_equal(encoder.transform([[1, 9]]), [[0.75, 0]])
-    assert encoder.get_feature_names_out().tolist() == ["x0_piece0", "x1_piece0"]
 
 
 def test_a_rate_never_comes_from_the_rows_own_group():
