@@ -1,5 +1,10 @@
-"""Checks: ``nox`` runs all but ``install``, ``nox -s newest -- -k selectors`` one of them."""
+"""Checks: ``nox -j auto`` runs all but ``install``, ``nox -s newest -- -k selectors`` one of them.
 
+Sessions that use one core run side by side. The tests use every core, so they run alone.
+"""
+
+import hashlib
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 import nox
 
+nox.needs_version = ">=2026.12.24"
 nox.options.default_venv_backend = "uv"
 nox.options.download_python = "never"
 
@@ -19,9 +25,19 @@ LOWEST = [
     requirement.replace(">=", "==").replace("xgboost", XGBOOST)
     for requirement in PROJECT["project"]["dependencies"] + EXTRAS
 ]
-RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb", "0.3.0": "67bfbaf"}
-# Tests run one to a core, and start many interpreters, which compiled byte code makes quick.
-ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "UV_COMPILE_BYTECODE": "1"}
+RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb", "0.3.0": "67bfbaf", "0.4.0": "88aa04a"}
+STORE = Path("tests/release/store.py")
+# The releases' models are kept outside the checkout, where a fresh clone finds them too.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hetens-releases")
+REPORTS = "build/reports"
+# Tests run one to a core, and start many interpreters, which saved byte code makes quick.
+ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
+LIST_VERSIONS = """
+import importlib.metadata, platform, sys
+libraries = {found.name: found.version for found in importlib.metadata.distributions()}
+del libraries["hetens"]
+print(sys.version, platform.machine(), sorted(libraries.items()))
+"""
 # The data files are shipped, and each selector finds its libraries without any extra.
 CHECK_INSTALLED = """
 import pathlib, sys, hetens, numpy
@@ -46,50 +62,66 @@ def find_python(*versions: str) -> str:
     return sys.executable
 
 
-@nox.session
+@nox.session(python=find_python("3.13", "3.12"))
+def environment(session: nox.Session) -> None:
+    """Install the newest dependencies, and the tools of the sessions that share them."""
+    session.install("-e", ".", "--group", "docs", "--group", "test")
+
+
+@nox.session(python=False, requires=["environment"], allow_parallel=True)
+def docs(session: nox.Session) -> None:
+    """Build the manual and run the notebooks, with warnings as errors."""
+    options = ["--fail-on-warning", "--fresh-env", "--quiet", *session.posargs]
+    session.run(shared(session, "sphinx-build"), *options, "docs", "docs/_build/html", env=ENV)
+
+
+@nox.session(allow_parallel=True)
 def lint(session: nox.Session) -> None:
     """Run ruff on everything, and mypy on the package."""
+    # In the shared environment mypy takes ten times as long, since it reads the optional libraries.
     session.install("-e", ".", "--group", "lint")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
 
 
+@nox.session(python=False, requires=["environment"], allow_parallel=True)
+@nox.parametrize("version", list(RELEASES), ids=list(RELEASES))
+def store(session: nox.Session, version: str) -> None:
+    """Store models with a release, unless the cache has them for these libraries."""
+    folder = release_folders(session)[version]
+    if folder.exists():
+        session.log(f"Found in {folder}")
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    # The folder gets its name last, so that an interrupted run leaves nothing to be found.
+    with TemporaryDirectory(dir=folder.parent) as scratch:
+        archive, release = Path(scratch, "release.zip"), Path(scratch, "release")
+        session.run("git", "archive", "-o", archive, RELEASES[version])
+        shutil.unpack_archive(archive, release)
+        env = ENV | {"PYTHONPATH": str(release)}
+        session.run(shared(session, "python"), STORE, release, env=env)
+        release.rename(folder)
+
+
+@nox.session(python=False, requires=["store"])
+def released(session: nox.Session) -> None:
+    """Open what each release stores, and run its manual, with today's code."""
+    folders = os.pathsep.join(map(str, release_folders(session).values()))
+    run_tests(session, shared(session, "pytest"), "tests/release", HETENS_RELEASE=folders)
+
+
+@nox.session(python=False, requires=["environment"])
+def newest(session: nox.Session) -> None:
+    """Test on the newest supported Python and dependencies."""
+    run_tests(session, shared(session, "pytest"))
+
+
 @nox.session(python=find_python("3.11", "3.12"))
 def oldest(session: nox.Session) -> None:
     """Test on the oldest supported Python and dependencies."""
-    run_tests(session, *LOWEST)
-
-
-@nox.session(python=find_python("3.13", "3.12"))
-def newest(session: nox.Session) -> None:
-    """Test on the newest supported Python and dependencies."""
-    run_tests(session)
-
-
-@nox.session(python=find_python("3.13", "3.12"))
-def released(session: nox.Session) -> None:
-    """Open what each release stores, and run its manual, with today's code."""
-    for commit in RELEASES.values():
-        if subprocess.run(["git", "cat-file", "-e", commit], capture_output=True).returncode:
-            session.skip(f"This checkout's history lacks {commit}. Run: git fetch --unshallow")
-    session.install("-e", ".", "--group", "test", env=ENV)
-    for commit in RELEASES.values():
-        with TemporaryDirectory() as folder:
-            session.run("git", "archive", "-o", f"{folder}/release.zip", commit, external=True)
-            shutil.unpack_archive(f"{folder}/release.zip", folder)
-            store = "tests/release/store.py"
-            session.run("python", store, folder, env=ENV | {"PYTHONPATH": folder})
-            options = ["-q", "-n", "auto", "tests/release", *session.posargs]
-            session.run("pytest", *options, env=ENV | {"HETENS_RELEASE": folder})
-
-
-@nox.session(python=find_python("3.13", "3.12"))
-def docs(session: nox.Session) -> None:
-    """Build the manual and run the notebooks, with warnings as errors."""
-    session.install("-e", ".", "--group", "docs", env=ENV)
-    options = ["--fail-on-warning", "--fresh-env", "--quiet", *session.posargs]
-    session.run("sphinx-build", *options, "docs", "docs/_build/html", env=ENV)
+    session.install("-e", ".", "--group", "test", *LOWEST)
+    run_tests(session, "pytest")
 
 
 @nox.session(python=["3.11", "3.13"], default=False)
@@ -108,6 +140,23 @@ def install(session: nox.Session, source: str) -> None:
         session.run("python", shutil.copy(checkout / "examples/churn.py", "."), env=ENV)
 
 
-def run_tests(session: nox.Session, *pins: str) -> None:
-    session.install("-e", ".", "--group", "test", *pins, env=ENV)
-    session.run("pytest", "-q", "-n", "auto", *session.posargs, env=ENV)
+def shared(session: nox.Session, program: str) -> Path:
+    """Return the path of a program that the session ``environment`` installs."""
+    scripts = "Scripts" if sys.platform == "win32" else "bin"
+    return session.cache_dir.parent / "environment" / scripts / program
+
+
+def release_folders(session: nox.Session) -> dict[str, Path]:
+    """Return each release's place in the cache, named after all that its models depend on."""
+    for commit in RELEASES.values():
+        if subprocess.run(["git", "cat-file", "-e", commit], capture_output=True).returncode:
+            session.skip(f"This checkout's history lacks {commit}. Run: git fetch --unshallow")
+    versions = subprocess.check_output([shared(session, "python"), "-I", "-c", LIST_VERSIONS])
+    key = hashlib.sha256(versions + STORE.read_bytes()).hexdigest()[:16]
+    return {version: CACHE / key / f"{version}-{commit}" for version, commit in RELEASES.items()}
+
+
+def run_tests(session: nox.Session, *command: str | Path, **env: str) -> None:
+    # Each worker takes a run of neighbouring tests, so few fixtures are made twice.
+    options = ["-q", "-n", "auto", "--dist=worksteal", f"--junitxml={REPORTS}/{session.name}.xml"]
+    session.run(*command, *options, *session.posargs, env=ENV | env)

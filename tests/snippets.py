@@ -12,9 +12,20 @@ ROOT = Path(__file__).parents[1]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
+def snippets(page):
+    return tuple(SNIPPET.findall(page.read_text(encoding="utf-8")))
+
+
 def pages(root):
     found = [root / "README.md", *sorted(root.glob("docs/*.md"))]
-    return [page for page in found if SNIPPET.search(page.read_text())]
+    return [page for page in found if snippets(page)]
+
+
+def changed_pages(roots, today=ROOT):
+    """Return one of the older manuals' pages for each run of snippets that today's lacks."""
+    current = {snippets(page) for page in pages(today)}
+    older = {snippets(page): page for root in roots for page in pages(root)}
+    return [page for code, page in older.items() if code not in current]
 
 
 def run_snippets(page, folder, monkeypatch, without=()):
@@ -24,7 +35,7 @@ def run_snippets(page, folder, monkeypatch, without=()):
     main = ModuleType("__main__")
     monkeypatch.setitem(sys.modules, "__main__", main)
     with config_context():
-        for snippet in SNIPPET.findall(page.read_text()):
+        for snippet in snippets(page):
             if not any(words in snippet for words in without):
                 exec(compile(snippet, str(page), "exec"), vars(main))
     plt.close("all")

@@ -1,6 +1,7 @@
 """What users stored with a release opens whole, and what they wrote for it runs.
 
-``nox -s released`` fills a folder with that release and what ``store.py`` saves with it.
+``nox -s released`` fills a folder with each release and what ``store.py`` saves with it, and lists
+the folders in ``HETENS_RELEASE``, as in ``PATH``.
 """
 
 import os
@@ -15,15 +16,25 @@ from sklearn.base import clone
 
 from hetens.comparison import load_results
 from tests.release.store import outputs, run_comparison
-from tests.snippets import ROOT, pages, run_snippets
+from tests.snippets import ROOT, changed_pages, run_snippets
 
 if "HETENS_RELEASE" not in os.environ:
-    pytest.skip("needs the folder that `nox -s released` makes", allow_module_level=True)
+    pytest.skip("needs the folders that `nox -s released` makes", allow_module_level=True)
 
-RELEASE = Path(os.environ["HETENS_RELEASE"])
-MODELS = sorted(RELEASE.glob("models/*.pickle"))
+RELEASES = [Path(folder) for folder in os.environ["HETENS_RELEASE"].split(os.pathsep)]
+MODELS = [path for release in RELEASES for path in sorted(release.glob("models/*.pickle"))]
 # By page, words of each snippet that no longer runs. The changelog must quote them in its step.
 UPGRADED = {"presets.md": ["boosting__max_iter"]}
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request):
+    return request.param
+
+
+def release_and_name(path):
+    release = next(folder for folder in RELEASES if path.is_relative_to(folder))
+    return f"{release.name}-{path.stem}"
 
 
 def assert_same(now, then):
@@ -38,11 +49,12 @@ def assert_same(now, then):
         np.testing.assert_array_equal(now, then)
 
 
-def test_the_release_stored_its_models():
-    assert {"paper_pruned", "TableEncoder", "selector_nnbl"} <= {path.stem for path in MODELS}
+def test_the_release_stored_its_models(release):
+    names = {path.stem for path in MODELS if path.is_relative_to(release)}
+    assert {"paper_pruned", "TableEncoder", "selector_nnbl"} <= names
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", MODELS, ids=release_and_name)
 def test_a_stored_model_answers_as_it_did(path):
     model, X, _, then = pickle.loads(path.read_bytes())
     assert_same(outputs(model, X), then)
@@ -52,21 +64,21 @@ def test_a_stored_model_answers_as_it_did(path):
 
 
 @pytest.mark.parametrize("name", ["fast", "own_stack", "prefit", "tuned_xgboost", "pipeline"])
-def test_a_stored_model_can_be_fitted_again(name):
-    model, X, y, then = pickle.loads((RELEASE / "models" / f"{name}.pickle").read_bytes())
+def test_a_stored_model_can_be_fitted_again(release, name):
+    model, X, y, then = pickle.loads((release / "models" / f"{name}.pickle").read_bytes())
     for again in (clone(model), model):
         assert np.mean(again.fit(X, y).predict(X) == then["predict"]) > 0.8
 
 
-def test_stored_results_open_and_resume(tmp_path):
-    result, scores = pickle.loads((RELEASE / "result.pickle").read_bytes())
-    folder = shutil.copytree(RELEASE / "results", tmp_path / "results")
+def test_stored_results_open_and_resume(release, tmp_path):
+    result, scores = pickle.loads((release / "result.pickle").read_bytes())
+    folder = shutil.copytree(release / "results", tmp_path / "results")
     pd.testing.assert_frame_equal(result.scores, scores)
     pd.testing.assert_frame_equal(load_results(folder).scores, scores)
     np.testing.assert_allclose(run_comparison(folder).scores.score, scores.score)
 
 
-@pytest.mark.parametrize("page", pages(RELEASE), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", changed_pages(RELEASES), ids=release_and_name)
 def test_the_released_manual_runs(page, tmp_path, monkeypatch):
     upgraded = UPGRADED.get(page.name, [])
     assert all(words in (ROOT / "docs/changelog.md").read_text() for words in upgraded)
