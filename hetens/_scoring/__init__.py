@@ -1,1 +1,1 @@
-"""The kernels behind the metrics, and any scorer as an objective over many blends."""
+"""Scorers, the metrics that their names stand for, and the kernels that make them fast."""

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import DTypeLike
 
-from hetens._scoring.cutoffs import Keys, RankingKernel, RunningSums
+from hetens._scoring.cutoffs import RunningSums
+from hetens._scoring.ranking_kernels import Keys, RankingKernel
 from hetens._utils.types import Floats
 
 Objective = Callable[[Floats], Floats]
@@ -29,8 +30,10 @@ def over_blends(
     """Return an objective that hands ``score`` blends of shape (n_chunk, n_rows) to overwrite.
 
     BLAS sums in an order that depends on a row's place, so identical rows can differ in their
-    last bit. With ``exact`` they cannot, and the product is slower.
+    last bit. With ``exact`` they cannot, and the product is slower. If ``P`` has an axis of
+    classes, a blend holds the first row's classes, then the second's, and so on.
     """
+    P = P if P.ndim == 2 else P.swapaxes(1, 2).reshape(-1, P.shape[1])
     n_rows, n_members = P.shape
     n_blocks = -(-n_rows // _BLOCK_ROWS)
     width = -(-n_rows // (16 * n_blocks)) * 16  # Whole vectors: no row is left to scalar code.

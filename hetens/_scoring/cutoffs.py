@@ -3,17 +3,13 @@
 The cut-offs are "contact nobody" and each distinct score, so equal scores are never parted.
 """
 
-from abc import ABC, abstractmethod
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
-from hetens._scoring.inputs import ScoredRows, check_scores
+from hetens._rows.labelled import LabelledRows
+from hetens._scoring.inputs import check_scores
 from hetens._utils.types import Floats, Indices
-
-Keys = NDArray[np.unsignedinteger[Any]]
 
 
 class RunningSums:
@@ -37,7 +33,9 @@ class RunningSums:
         return (sums if is_cutoff.all() else sums.compress(is_cutoff, axis=1)) * self._unit
 
 
-def cutoffs(rows: ScoredRows, y_score: ArrayLike, columns: Floats) -> tuple[Floats, Floats, Floats]:
+def cutoffs(
+    rows: LabelledRows, y_score: ArrayLike, columns: Floats
+) -> tuple[Floats, Floats, Floats]:
     """Return the fraction contacted, the columns' sums and the threshold, at each cut-off."""
     scores = check_scores(y_score, len(rows.share))
     present = np.flatnonzero(rows.share)
@@ -71,63 +69,3 @@ def upper_hull(x: Floats, y: Floats) -> Indices:
         fit = isotonic_regression(np.diff(y[points]) / run, weights=run, increasing=False)
         points = points[fit.blocks]
     return points if points[0] == 0 else np.append(0, points)
-
-
-def stayers_ahead(keys: Keys) -> Indices:
-    """Count, for each candidate's churners from the top, the stayers who score as high or higher.
-
-    Each churner is then a point on the ROC curve or, inside a tie, below it. Maxima and hulls
-    over these points are therefore exact with no correction for ties.
-    """
-    n_candidates, n_rows = keys.shape
-    is_churner = (keys.astype(np.uint8) & 1) == 0
-    places = np.flatnonzero(is_churner).reshape(n_candidates, -1)[:, ::-1]
-    ahead = np.arange(n_rows - 1, keys.size, n_rows)[:, None] - places
-    ahead -= np.arange(places.shape[1])
-    return ahead
-
-
-def roc_hulls(keys: Keys) -> tuple[Indices, Indices, Indices]:
-    """Return the candidate, churners and stayers of each rising segment of the ROC hulls."""
-    ahead = stayers_ahead(keys)
-    n_churners = ahead.shape[1]
-    # Lifting each candidate above the one before lets one regression serve them all.
-    steps = ahead + np.arange(0.0, keys.size, keys.shape[1])[:, None]
-    steps[:, 1:] -= ahead[:, :-1]
-    blocks = isotonic_regression(steps.ravel()).blocks
-    starts, ends = blocks[:-1], blocks[1:]
-    before = np.where(starts % n_churners, ahead.take(starts - 1), 0)
-    return starts // n_churners, ends - starts, ahead.take(ends - 1) - before
-
-
-class RankingKernel(ABC):
-    """A ranking metric, prepared for one set of rows.
-
-    ``columns``, of shape (n_columns, n_rows), holds what each row adds when it is contacted.
-    """
-
-    def __init__(self, rows: ScoredRows, columns: Floats) -> None:
-        self.rows = rows
-        self.columns = columns
-
-    def score(self, y_score: ArrayLike) -> float:
-        """Score one vector of scores."""
-        return self.from_sums(cutoffs(self.rows, y_score, self.columns)[1])
-
-    def class_columns(self) -> tuple[Floats, Floats] | None:
-        """Return what a churner adds and what a stayer adds, if the label alone decides that."""
-        parts = [self.columns.compress(m, axis=1) for m in (self.rows.churn, ~self.rows.churn)]
-        if np.ptp(self.rows.share) or any(np.ptp(part, axis=1).any() for part in parts):
-            return None
-        return parts[0][:, 0], parts[1][:, 0]
-
-    @abstractmethod
-    def from_sums(self, sums: Floats) -> float:
-        """Score the columns' sums, of shape (n_columns, n_cutoffs)."""
-
-    @abstractmethod
-    def from_keys(self, keys: Keys, churner: Floats, stayer: Floats) -> Floats:
-        """Score many candidates at once, given the result of ``class_columns``.
-
-        Each row of ``keys`` rises. A key is a score's bits, then a last bit of 1 for a stayer.
-        """

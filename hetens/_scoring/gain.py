@@ -53,8 +53,7 @@ def contact_gain(
     >>> contact_gain([1, 0, 0.5]).tolist()
     [56.0, -11.0, 22.5]
     """
-    n_rows = len(np.atleast_1d(y_proba))
-    churn = check_probabilities(check_scores(y_proba, n_rows, "y_proba"), "y_proba")
+    churn = check_probabilities(check_scores(y_proba, None, "y_proba"), "y_proba")
     value, cost = value_and_cost(churn, clv, incentive_cost, incentive_fraction, contact_cost)
     return check_number(accept_rate, "accept_rate", 0, 1, "[]") * value - cost
 
@@ -86,11 +85,13 @@ def gain_at_any_rate(
     return accept_rate * np.where(accept_rate < 0, churn * clv, value) - cost
 
 
-def _split(churn: Floats, clv: Floats, incentive: Any, contact_cost: Any) -> tuple[Floats, Floats]:
+def _split(
+    churn: Floats, clv: Floats, incentive: float | Floats, contact_cost: float | Floats
+) -> tuple[Floats, Floats]:
     return churn * (clv - incentive), contact_cost + (1 - churn) * incentive
 
 
-def default_params(metric: Callable[..., Any]) -> dict[str, Any]:
+def default_params(metric: Callable[..., object]) -> dict[str, Any]:
     """Return a metric's own parameters with their defaults, less ``pos_label`` and weights.
 
     Parameters

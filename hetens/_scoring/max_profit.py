@@ -1,17 +1,23 @@
-"""The profit of a ranking at its best cut-off: MPC, EMPC and EMPB."""
+"""The profit of a ranking at its best cut-off (MPC, EMPC and EMPB), and over all (AUEPC)."""
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
 from typing import Any, ParamSpec, Protocol, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hetens._rows.alignment import check_same_order, in_same_order
-from hetens._scoring.inputs import ScoredRows, refuse_hard_labels
-from hetens._scoring.profit_kernels import ExpectedMaxProfit, MaxProfit, ProfitKernel
+from hetens._scoring.cutoffs import cutoffs, nearest_cutoff
+from hetens._scoring.inputs import read_ranking
+from hetens._scoring.ranking_kernels import ExpectedMaxProfit, MaxProfit
+from hetens._utils.types import Floats, Label
+
+_MAX_STEPS = 5_000_000
 
 P = ParamSpec("P")
+_Finder = Callable[..., tuple[float, float | Floats]]
 
 
 class MetricWithOptimum(Protocol[P]):
@@ -22,9 +28,7 @@ class MetricWithOptimum(Protocol[P]):
     def optimal_threshold(self, *args: P.args, **kwargs: P.kwargs) -> Any: ...
 
 
-def with_optimum(
-    find: Callable[..., tuple[float, Any]],
-) -> Callable[[Callable[P, float]], MetricWithOptimum[P]]:
+def with_optimum(find: _Finder) -> Callable[[Callable[P, float]], MetricWithOptimum[P]]:
     """Give a metric ``optimal_rate`` and ``optimal_threshold``, which take its own arguments.
 
     ``find`` receives every argument by name, defaults included, and returns the two.
@@ -33,14 +37,14 @@ def with_optimum(
     def decorate(metric: Callable[P, float]) -> MetricWithOptimum[P]:
         def attach(name: str, position: int, summary: str) -> None:
             @wraps(metric, assigned=(), updated=())
-            def method(*args: P.args, **kwargs: P.kwargs) -> Any:
+            def method(*args: P.args, **kwargs: P.kwargs) -> float | Floats:
                 bound = signature(metric).bind(*args, **kwargs)
                 check_same_order(**bound.arguments)
                 bound.apply_defaults()
                 return find(**bound.arguments)[position]
 
             method.__name__, method.__qualname__ = name, f"{metric.__name__}.{name}"
-            method.__module__ = "hetens.metrics"
+            method.__module__ = "hetens.metrics"  # where a pickle finds it, as an attribute
             method.__doc__ = f"Return {summary}. Takes the arguments of ``{metric.__name__}``."
             setattr(metric, name, method)
 
@@ -51,23 +55,16 @@ def with_optimum(
     return decorate
 
 
-def _optimum_of(kernel: Callable[..., ProfitKernel]) -> Callable[..., tuple[float, float]]:
-    def find(
-        y_true: ArrayLike, y_score: ArrayLike, pos_label: Any, sample_weight: Any, **params: Any
-    ) -> tuple[float, float]:
+def _optimum_of(make_kernel: Callable[..., MaxProfit | ExpectedMaxProfit]) -> _Finder:
+    def find(y_true: ArrayLike, y_score: ArrayLike, **params: Any) -> tuple[float, float]:
+        pos_label, sample_weight = params.pop("pos_label"), params.pop("sample_weight")
         rows = read_ranking(y_true, y_score, pos_label, sample_weight, "A maximum-profit metric")
-        return kernel(rows, **params).optimum(y_score)
+        kernel = make_kernel(rows, **params)
+        fractions, sums, thresholds = cutoffs(rows, y_score, kernel.columns)
+        rate = kernel.optimal_rate(fractions, sums)
+        return rate, float(thresholds[nearest_cutoff(fractions, rate)])
 
     return find
-
-
-def read_ranking(
-    y_true: ArrayLike, y_score: ArrayLike, pos_label: Any, sample_weight: Any, metric: str
-) -> ScoredRows:
-    """Read the rows of a metric for which hard labels would give a misleading answer."""
-    rows = ScoredRows.read(y_true, pos_label, sample_weight, metric)
-    refuse_hard_labels(y_score, metric)
-    return rows
 
 
 @with_optimum(_optimum_of(MaxProfit))
@@ -80,7 +77,7 @@ def mpc_score(
     clv: ArrayLike = 200,
     incentive_cost: float = 10,
     contact_cost: float = 1,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the maximum profit per customer (MPC) of Verbeke et al. (2012).
@@ -122,13 +119,9 @@ def mpc_score(
     >>> mpc_score.optimal_rate(y_true, y_score), mpc_score.optimal_threshold(y_true, y_score)
     (0.75, 0.4)
     """
-    return MaxProfit(
-        read_ranking(y_true, y_score, pos_label, sample_weight, "mpc_score"),
-        accept_rate=accept_rate,
-        clv=clv,
-        incentive_cost=incentive_cost,
-        contact_cost=contact_cost,
-    ).score(y_score)
+    rows = read_ranking(y_true, y_score, pos_label, sample_weight, "mpc_score")
+    economics = {"clv": clv, "incentive_cost": incentive_cost, "contact_cost": contact_cost}
+    return MaxProfit(rows, accept_rate=accept_rate, **economics).score(y_score)
 
 
 @with_optimum(_optimum_of(ExpectedMaxProfit))
@@ -142,7 +135,7 @@ def empc_score(
     clv: ArrayLike = 200,
     incentive_cost: float = 10,
     contact_cost: float = 1,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the expected maximum profit per customer (EMPC) of Verbraken et al. (2013).
@@ -161,6 +154,10 @@ def empc_score(
     Returns
     -------
     float
+
+    See Also
+    --------
+    hetens.campaign.campaign_profit : The profit of a cut-off that is chosen without the labels.
 
     Examples
     --------
@@ -183,7 +180,7 @@ def empb_score(
     beta: float = 14,
     incentive_fraction: float = 0.05,
     contact_cost: float = 15,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the maximum profit per customer when the incentive is a share of CLV (EMPB).
@@ -214,6 +211,60 @@ def empb_score(
     67.5
     """
     rows = read_ranking(y_true, y_score, pos_label, sample_weight, "empb_score")
-    return MaxProfit.at_mean_rate(
-        rows, alpha, beta, clv=clv, incentive_fraction=incentive_fraction, contact_cost=contact_cost
-    ).score(y_score)
+    economics = {"clv": clv, "incentive_fraction": incentive_fraction, "contact_cost": contact_cost}
+    return MaxProfit.at_mean_rate(rows, alpha, beta, **economics).score(y_score)
+
+
+@in_same_order
+def auepc_score(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    clv: ArrayLike | None = None,
+    alpha: float = 6,
+    beta: float = 14,
+    incentive_fraction: float = 0.05,
+    contact_cost: float = 15,
+    pos_label: Label | None = None,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """Return the area under the expected profit curve (AUEPC), as a share of the ideal.
+
+    For each k, divide the profit of contacting the k highest scores by that of the k best possible
+    customers. The score is the mean of this ratio, for as long as the best k make a profit. That
+    divisor nears zero at the end, so small changes in ``clv`` can move the score a long way.
+
+    Parameters
+    ----------
+    y_true, y_score, clv, alpha, beta, incentive_fraction, contact_cost, pos_label
+        As in :func:`empb_score`.
+    sample_weight : array-like of shape (n_samples,), optional
+        A weight of 2 counts as a repeated row. Weights that average less than 1 are scaled up to
+        average 1, and weights that sum to over five million are scaled down to that sum.
+
+    Returns
+    -------
+    float
+        1 for the ideal order; it can be negative. 0 if nobody is worth contacting.
+
+    Examples
+    --------
+    >>> from hetens.metrics import auepc_score
+    >>> round(auepc_score([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1], clv=[1000, 400, 100, 100]), 3)
+    0.924
+    """
+    rows = read_ranking(y_true, y_score, pos_label, sample_weight, "auepc_score")
+    economics = {"clv": clv, "incentive_fraction": incentive_fraction, "contact_cost": contact_cost}
+    gains = MaxProfit.at_mean_rate(rows, alpha, beta, **economics).columns
+    n_customers = np.maximum(min(rows.weights.sum(), _MAX_STEPS), np.count_nonzero(rows.share))
+    steps = np.arange(1, int(n_customers + 1e-6) + 1) / n_customers
+
+    def profit_of_top(scores: ArrayLike) -> Floats:
+        fractions, sums, _ = cutoffs(rows, scores, gains)
+        return np.interp(steps, fractions, sums[0])
+
+    achieved = profit_of_top(y_score)
+    ideal = profit_of_top(gains[0] / np.where(rows.share > 0, rows.share, 1))
+    pays = ideal > 1e-12 * np.abs(gains).sum()  # A sum that is zero but for rounding is zero.
+    ratios = achieved[pays] / ideal[pays]
+    return float(np.trapezoid(ratios) / (len(ratios) - 1) if len(ratios) > 1 else ratios.sum())

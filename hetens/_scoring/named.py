@@ -5,10 +5,11 @@ from typing import Any
 
 from hetens._scoring.any_scorer import metric_of
 from hetens._scoring.registry import get_scorer
+from hetens._scoring.scorer import ScorerLike
 
 
-def name_scorers(scoring: Any) -> dict[str, Any]:
-    """Return a scorer for each metric's name."""
+def name_scorers(scoring: Any) -> dict[str, ScorerLike]:
+    """Return a scorer for each name, from one metric or a list, tuple, set or dict of them."""
     if not isinstance(scoring, Mapping):
         items = sorted(scoring, key=_name) if isinstance(scoring, set) else scoring
         items = items if isinstance(items, list | tuple) else [items]
@@ -19,7 +20,7 @@ def name_scorers(scoring: Any) -> dict[str, Any]:
     return {name: get_scorer(scorer) for name, scorer in scoring.items()}
 
 
-def _name(scorer: Any) -> str:
+def _name(scorer: str | ScorerLike) -> str:
     if isinstance(scorer, str):
         return scorer
     name = getattr(metric_of(scorer), "__name__", "<lambda>")

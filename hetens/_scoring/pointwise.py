@@ -5,21 +5,20 @@ row's class, by position, and ``share`` its part of the total weight.
 """
 
 import numpy as np
+from sklearn import metrics
 
 from hetens._scoring.blends import HALF, Objective, over_blends
 from hetens._utils.types import Floats, Indices
+
+_LEAST = np.finfo(np.float64).eps  # scikit-learn's floor under a probability
 
 
 def accuracy(P: Floats, y: Indices, share: Floats) -> Objective:
     if P.ndim == 2:
         if_contacted, if_nobody = np.where(y, share, -share), share[y == 0].sum()
         return over_blends(P, lambda blends: if_nobody + (blends > HALF) @ if_contacted)
-    n_rows, n_members, n_classes = P.shape
-    return over_blends(
-        P.swapaxes(1, 2).reshape(-1, n_members),
-        lambda blends: (blends.reshape(-1, n_rows, n_classes).argmax(axis=2) == y) @ share,
-        exact=True,
-    )
+    shape = (-1, len(P), P.shape[2])
+    return over_blends(P, lambda blends: (blends.reshape(shape).argmax(2) == y) @ share, exact=True)
 
 
 def f1(P: Floats, y: Indices, share: Floats) -> Objective:
@@ -34,9 +33,7 @@ def f1(P: Floats, y: Indices, share: Floats) -> Objective:
 
 
 def neg_log_loss(P: Floats, y: Indices, share: Floats) -> Objective:
-    of_truth = np.where(y[:, None], P, 1 - P) if P.ndim == 2 else P[np.arange(len(y)), :, y]
-    least = np.finfo(np.float64).eps  # scikit-learn's floor
-    return over_blends(of_truth, lambda blends: np.log(np.maximum(blends, least)) @ share)
+    return over_blends(_of_truth(P, y), lambda blends: np.log(np.maximum(blends, _LEAST)) @ share)
 
 
 def neg_brier_score(P: Floats, y: Indices, share: Floats) -> Objective:
@@ -46,3 +43,25 @@ def neg_brier_score(P: Floats, y: Indices, share: Floats) -> Objective:
     errors = (column - truth[:, None] for column, truth in columns)
     gram = sum((error.T * share) @ error for error in errors)
     return lambda W: -np.einsum("ki,ij,kj->k", W, gram, W)
+
+
+OBJECTIVES = {
+    metrics.accuracy_score: accuracy,
+    metrics.f1_score: f1,
+    metrics.log_loss: neg_log_loss,
+    metrics.brier_score_loss: neg_brier_score,
+}
+
+
+def by_row(P: Floats, y: Indices, metric: object) -> np.ndarray:
+    """Return each row's part in each member's score. F1, as a ratio, has no such parts."""
+    if metric is metrics.accuracy_score:
+        return (P > HALF if P.ndim == 2 else P.argmax(axis=2)) == y[:, None]
+    of_truth = _of_truth(P, y)
+    if metric is metrics.log_loss:
+        return np.log(of_truth.clip(_LEAST))
+    return -((1 - of_truth) ** 2 if P.ndim == 2 else (P**2).sum(axis=2) - 2 * of_truth + 1)
+
+
+def _of_truth(P: Floats, y: Indices) -> Floats:
+    return np.where(y[:, None], P, 1 - P) if P.ndim == 2 else P[np.arange(len(y)), :, y]

@@ -1,28 +1,29 @@
 """Scorers by name."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, overload
 
 from sklearn import metrics
 
 from hetens._scoring.decisions import expected_cost_loss_churn, profit_score
-from hetens._scoring.h_measure import h_measure
-from hetens._scoring.lift import lift_score, top_decile_lift
-from hetens._scoring.max_profit import empb_score, empc_score, mpc_score
-from hetens._scoring.profit_curve import auepc_score
-from hetens._scoring.scorer import Scorer
+from hetens._scoring.max_profit import auepc_score, empb_score, empc_score, mpc_score
+from hetens._scoring.ranking import h_measure, lift_score, top_decile_lift
+from hetens._scoring.scorer import Scorer, ScorerLike
 
-_RANKS: dict[str, Any] = {"response_method": ("predict_proba", "decision_function")}
-_DECIDES: dict[str, Any] = {"response_method": "predict"}
-_LOSS: dict[str, Any] = {"greater_is_better": False}
-_SYMMETRIC: dict[str, Any] = {"symmetric": True}
+Settings = dict[str, Any]  # a scorer's keyword arguments
+_RANKS: Settings = {"response_method": ("predict_proba", "decision_function")}
+_DECIDES: Settings = {"response_method": "predict"}
+_LOSS: Settings = {"greater_is_better": False}
+_SYMMETRIC: Settings = {"symmetric": True}
 
-_OURS: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
+USUAL: dict[str, tuple[Callable[..., float], Settings]] = {
     "roc_auc": (metrics.roc_auc_score, _RANKS | _SYMMETRIC | {"multi_class": "ovr"}),
     "accuracy": (metrics.accuracy_score, _DECIDES | _SYMMETRIC),
     "f1": (metrics.f1_score, _DECIDES),
     "neg_log_loss": (metrics.log_loss, _LOSS | _SYMMETRIC),
     "neg_brier_score": (metrics.brier_score_loss, _LOSS | _SYMMETRIC),
+}
+_FOR_CHURN: dict[str, tuple[Callable[..., float], Settings]] = {
     "top_decile_lift": (top_decile_lift, _RANKS),
     "lift": (lift_score, _RANKS),
     "h_measure": (h_measure, _RANKS),
@@ -33,6 +34,7 @@ _OURS: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
     "profit": (profit_score, _DECIDES),
     "neg_expected_cost": (expected_cost_loss_churn, _LOSS),
 }
+_OURS = USUAL | _FOR_CHURN
 _ALIASES = {
     "auc": "roc_auc",
     "expected_cost": "neg_expected_cost",
@@ -63,7 +65,11 @@ def get_scorer_names() -> list[str]:
     return sorted({*_OURS, *metrics.get_scorer_names()})
 
 
-def get_scorer(name: Any, **params: Any) -> Any:
+@overload
+def get_scorer(name: str, **params: object) -> Scorer: ...
+@overload
+def get_scorer(name: ScorerLike) -> ScorerLike: ...
+def get_scorer(name: str | ScorerLike, **params: Any) -> ScorerLike:
     """Build a scorer from its name, with parameters of its own.
 
     Parameters
@@ -91,25 +97,25 @@ def get_scorer(name: Any, **params: Any) -> Any:
                 f"takes a model. Give a scorer or its name: {', '.join(_OURS)}."
             )
         return metrics.check_scoring(scoring=name)
-    key = _ALIASES.get(name, name) if isinstance(name, str) else None
+    key = _ALIASES.get(name, name) if isinstance(name, str) else ""
     if key in _OURS:
         metric, settings = _OURS[key]
     elif key in metrics.get_scorer_names():
-        metric, settings = _from_scikit_learn(name)
+        metric, settings = _from_scikit_learn(key)
     else:
         raise ValueError(
             f"{name!r} is not a scoring name. Choose from {', '.join(_OURS)}, or from "
             "sklearn.metrics.get_scorer_names()."
         )
     scorer = Scorer(metric, **settings | params)
-    if scorer.params and metric.__module__.startswith("hetens"):
+    if scorer.params and key in _FOR_CHURN:
         # A search would turn impossible economics into NaN scores, after all its fits.
         trial = {"clv": 1} if scorer._takes("clv") else {}
         metric([0, 1], [0.0, 1.0], **trial | scorer.params)
     return scorer
 
 
-def _from_scikit_learn(name: str) -> tuple[Callable[..., float], dict[str, Any]]:
+def _from_scikit_learn(name: str) -> tuple[Callable[..., float], Settings]:
     scorer = metrics.get_scorer(name)
     settings = {"greater_is_better": scorer._sign > 0, "symmetric": name not in _ONE_SIDED}
     if name.startswith(("roc_auc", "average_precision", "top_k")):
@@ -117,19 +123,3 @@ def _from_scikit_learn(name: str) -> tuple[Callable[..., float], dict[str, Any]]
     elif not name.startswith(("d2_log_loss", "d2_brier")):
         settings |= _DECIDES
     return scorer._score_func, settings | scorer._kwargs
-
-
-auc_scorer = get_scorer("roc_auc")
-accuracy_scorer = get_scorer("accuracy")
-f1_scorer = get_scorer("f1")
-log_loss_scorer = get_scorer("neg_log_loss")
-brier_scorer = get_scorer("neg_brier_score")
-top_decile_lift_scorer = get_scorer("top_decile_lift")
-lift_scorer = get_scorer("lift")
-h_measure_scorer = get_scorer("h_measure")
-mpc_scorer = get_scorer("mpc")
-empc_scorer = get_scorer("empc")
-empb_scorer = get_scorer("empb")
-auepc_scorer = get_scorer("auepc")
-profit_scorer = get_scorer("profit")
-expected_cost_scorer = get_scorer("neg_expected_cost")

@@ -8,14 +8,17 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels, require_pos_label, resolve_pos_label
-from hetens._scoring.decisions import read_decisions
-from hetens._utils.types import Indices
+from hetens._scoring.inputs import read_decisions, read_rows
+from hetens._utils.types import Indices, Label, Params, Table
 from hetens._utils.wrappers import model_attribute
 from hetens.exceptions import SettingWarning
+
+ScorerLike = Callable[..., float]  # ours, scikit-learn's, or any function of a model, X and y
 
 _RESPONSES = ("predict", "predict_proba", "decision_function")
 
@@ -67,7 +70,7 @@ class Scorer:
         response_method: str | Sequence[str] = "predict_proba",
         greater_is_better: bool = True,
         symmetric: bool = False,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         **params: Any,
     ) -> None:
         self.metric = metric
@@ -97,8 +100,8 @@ class Scorer:
 
     def __call__(
         self,
-        estimator: Any,
-        X: Any,
+        estimator: BaseEstimator,
+        X: Table,
         y_true: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
@@ -192,7 +195,7 @@ class Scorer:
             )
         return self.params | {"clv": clv}
 
-    def _class_order(self, classes: np.ndarray, pos_label: Any) -> Indices:
+    def _class_order(self, classes: np.ndarray, pos_label: Label | None) -> Indices:
         """Return the order that sorts the classes or, of two, puts churn last."""
         if len(classes) < 2:
             raise ValueError(f"The model knows only the class {classes.tolist()}. Fit it on two.")
@@ -203,11 +206,13 @@ class Scorer:
             churn = require_pos_label(classes, pos_label, self._name)
         return np.argsort(classes if churn is None or len(classes) > 2 else classes == churn)
 
-    def _apply(self, y: Any, output: Any, sample_weight: Any, params: dict[str, Any]) -> float:
+    def _apply(
+        self, y: Indices, output: np.ndarray, sample_weight: ArrayLike | None, params: Params
+    ) -> float:
         if sample_weight is not None:
             if not self._takes("sample_weight"):
                 raise ValueError(f"{self._name} cannot take sample_weight. Pass none.")
-            params = params | {"sample_weight": sample_weight}
+            params = {**params, "sample_weight": sample_weight}
         return self._sign * float(self.metric(y, output, **params))
 
     # scikit-learn reads the names below. Searches ask the first before they pass weights, and
@@ -223,7 +228,7 @@ class Scorer:
         return 1 if self.greater_is_better else -1
 
     @property
-    def _kwargs(self) -> dict[str, Any]:
+    def _kwargs(self) -> Params:
         return {"pos_label": self.pos_label}
 
     def _score_func(
@@ -231,15 +236,15 @@ class Scorer:
         y_true: ArrayLike,
         y_pred: ArrayLike,
         *,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         sample_weight: ArrayLike | None = None,
         clv: ArrayLike | None = None,
     ) -> float:
         if self.symmetric and pos_label is None:
             pos_label = encode_labels(y_true, allow_one_class=True)[0][-1]
-        churn, contact = read_decisions(y_true, y_pred, pos_label, self._name)
+        rows = read_rows(y_true, pos_label, None, self._name)
         # As integers, even float labels are known for hard ones by the metrics that refuse them.
-        y, decisions = churn.astype(int), contact.astype(int)
+        y, decisions = rows.churn.astype(int), read_decisions(y_pred, rows, self._name).astype(int)
         return self._sign * self._apply(y, decisions, sample_weight, self._params_with(clv))
 
 

@@ -1,6 +1,6 @@
 """Calibration for any number of classes, with any calibrator."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,7 +33,7 @@ class OneVsRestCalibrator(Estimator):
     array([[0.91, 0.05, 0.05]])
     """
 
-    def __init__(self, calibrator: Any) -> None:
+    def __init__(self, calibrator: object) -> None:
         self.calibrator = calibrator
 
     def fit(self, scores: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

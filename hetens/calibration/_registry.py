@@ -1,7 +1,5 @@
 """Calibrators by name."""
 
-from typing import Any
-
 from hetens.calibration._base import BaseCalibrator
 from hetens.calibration._binned_forest import BinnedForestCalibrator
 from hetens.calibration._isotonic import IsotonicCalibrator
@@ -14,7 +12,7 @@ CALIBRATORS: dict[str, type[BaseCalibrator]] = {
 }
 
 
-def get_calibrator(alias: str, **params: Any) -> BaseCalibrator:
+def get_calibrator(alias: str, **params: object) -> BaseCalibrator:
     """Build a calibrator from its name.
 
     Parameters

@@ -1,14 +1,12 @@
 """A synthetic table of telecom customers."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
 from hetens._utils.parameters import check_count, check_number
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Seed
 
 _SNAPSHOT = np.datetime64("2024-12-31")
 _REGIONS = ["North", "North East", "East", "South East", "South", "South West", "West", "Capital"]
@@ -21,8 +19,8 @@ def make_churn(
     churn_rate: float = 0.2,
     missing_rate: float = 0.03,
     return_probability: bool = False,
-    random_state: int | np.random.RandomState | np.random.Generator | None = None,
-) -> tuple[Any, ...]:
+    random_state: Seed | np.random.Generator = None,
+) -> tuple[pd.DataFrame, *tuple[np.ndarray, ...]]:
     """Generate a raw table of telecom customers, who churned, and what each is worth.
 
     The log odds of churn mix smooth effects, thresholds and interactions, so that linear models

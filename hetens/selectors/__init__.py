@@ -4,7 +4,6 @@ from hetens._utils.public import publish as _publish
 from hetens.selectors._annealing import SimulatedAnnealingSelector
 from hetens.selectors._average import AverageSelector, WeightedAverageSelector
 from hetens.selectors._base import BaseSelector
-from hetens.selectors._base_search import BaseMetaheuristicSelector, BaseSearchSelector
 from hetens.selectors._conformance import check_selector
 from hetens.selectors._differential_evolution import DifferentialEvolutionSelector
 from hetens.selectors._genetic import GeneticSelector
@@ -19,7 +18,7 @@ from hetens.selectors._memetic import MemeticSelector
 from hetens.selectors._migration import SelfOrganizingMigrationSelector
 from hetens.selectors._particle_swarm import ParticleSwarmSelector
 from hetens.selectors._registry import SELECTORS, get_selector
-from hetens.selectors._search import Search
+from hetens.selectors._search import BaseMetaheuristicSelector, BaseSearchSelector, Search
 from hetens.selectors._shrunk import ShrunkLikelihoodSelector
 from hetens.selectors._stacking import StackingSelector
 

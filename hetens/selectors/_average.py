@@ -1,12 +1,10 @@
 """The plain and the weighted average of all members."""
 
-from typing import Any
-
 import numpy as np
 
-from hetens.selectors._base import BaseSelector
-from hetens.selectors._inputs import Codes, Floats, SelectionRows
-from hetens.selectors._search import prepare_objective
+from hetens._rows.labelled import LabelledRows
+from hetens._utils.types import Floats, Indices, Label, Scoring
+from hetens.selectors._base import BaseSelector, prepare_objective
 
 
 class AverageSelector(BaseSelector):
@@ -24,7 +22,7 @@ class AverageSelector(BaseSelector):
     array([[0.7, 0.3]])
     """
 
-    def _find_weights(self, P: Floats, y: Codes, sample_weight: Floats) -> Floats:
+    def _find_weights(self, P: Floats, y: Indices, sample_weight: Floats) -> Floats:
         return np.ones(P.shape[1])
 
 
@@ -48,13 +46,12 @@ class WeightedAverageSelector(BaseSelector):
     array([0.67, 0.33])
     """
 
-    def __init__(self, *, scoring: Any = None, pos_label: Any = None) -> None:
+    def __init__(self, *, scoring: Scoring = None, pos_label: Label | None = None) -> None:
         super().__init__(pos_label=pos_label)
         self.scoring = scoring
 
-    def _fit(self, rows: SelectionRows) -> None:
-        objective = prepare_objective(rows, self.scoring, self.pos_label_)
-        scores = objective(np.eye(self.n_features_in_))
+    def _fit(self, P: Floats, rows: LabelledRows) -> None:
+        scores = prepare_objective(P, rows, self.scoring)(np.eye(self.n_features_in_))
         best = scores.max()
         if best > 0:
             self._set_weights(scores.clip(min=0))

@@ -4,24 +4,26 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels, positive_index, resolve_pos_label
-from hetens._rows.metadata import check_clv, check_sample_weight
+from hetens._rows.metadata import check_row_metadata
+from hetens._scoring.any_scorer import own_pos_label
+from hetens._scoring.inputs import check_layout, check_probabilities
+from hetens._scoring.objective import Objective, make_objective
 from hetens._stored.state import Estimator
-from hetens.exceptions import UnreliableResultWarning
-from hetens.selectors._inputs import (
-    Codes,
-    Floats,
-    SelectionRows,
-    check_probabilities,
-    check_shape,
-    warn_if_inverted,
-)
+from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats, Indices, Label, Scoring, Seed
+from hetens.exceptions import SettingWarning, UnreliableResultWarning
+
+SeedOrGenerator = Seed | np.random.Generator
+
+_SUM_SLACK = 0.02  # Probabilities that were saved with a few decimals are a little off.
 
 
 class BaseSelector(ClassifierMixin, Estimator):
@@ -73,9 +75,9 @@ class BaseSelector(ClassifierMixin, Estimator):
     __metadata_request__predict: ClassVar = {"P": UNUSED}
     __metadata_request__predict_proba: ClassVar = {"P": UNUSED}
 
-    weights_: Any
+    weights_: Any  # Floats, but None for stacking
 
-    def __init__(self, *, pos_label: Any = None) -> None:
+    def __init__(self, *, pos_label: Label | None = None) -> None:
         self.pos_label = pos_label
 
     def fit(
@@ -102,24 +104,22 @@ class BaseSelector(ClassifierMixin, Estimator):
         -------
         self
         """
-        self.classes_, codes = labels = encode_labels(y)
+        self.classes_, codes = encode_labels(y)
         pos_label = resolve_pos_label(self.classes_, self.pos_label)
         self.pos_label_ = pos_label if len(self.classes_) == 2 else None
         self.fitted_with_clv_ = clv is not None
-        matrix = self._check_predictions(P, reset=True)
-        n_rows = len(matrix)
-        if len(codes) != n_rows:
-            raise ValueError(f"P has {n_rows} rows and y has {len(codes)}. Give a label per row.")
-        weights = check_sample_weight(sample_weight, n_rows)
-        if weights is not None and np.count_nonzero(np.bincount(codes, weights)) < 2:
+        P = self._check_predictions(P, reset=True)
+        if len(codes) != len(P):
+            raise ValueError(f"P has {len(P)} rows and y has {len(codes)}. Give a label per row.")
+        given = check_row_metadata({"sample_weight": sample_weight, "clv": clv}, len(P))
+        rows = LabelledRows(self.classes_, codes, self.pos_label_, given)
+        if np.count_nonzero(np.bincount(codes, rows.weights)) < 2:
             raise ValueError(
                 "sample_weight is zero for all but one class. Give weight to at least two."
             )
-        values = None if clv is None else check_clv(clv, n_rows)
-        y_codes = self._class_codes()[codes]
-        if self.pos_label_ is None and matrix.ndim == 2:
-            warn_if_inverted(matrix, codes, self.classes_)
-        self._fit(SelectionRows(matrix, y_codes, labels, weights, values))
+        if self.pos_label_ is None and P.ndim == 2:
+            _warn_if_inverted(P, rows)
+        self._fit(P, rows)
         return self
 
     def predict_proba(self, P: ArrayLike) -> Floats:
@@ -139,19 +139,19 @@ class BaseSelector(ClassifierMixin, Estimator):
         selected = self._check_predictions(P, reset=False).astype(np.float64, copy=False)
         return self._combine(selected)[:, self._class_codes()]
 
-    def predict(self, P: ArrayLike) -> NDArray[Any]:
+    def predict(self, P: ArrayLike) -> np.ndarray:
         """Return the most probable class of each row of ``P``."""
         most_probable = self.predict_proba(P).argmax(axis=1)
         return self.classes_[most_probable]
 
-    def _find_weights(self, P: Floats, y: Codes, sample_weight: Floats) -> ArrayLike:
+    def _find_weights(self, P: Floats, y: Indices, sample_weight: Floats) -> ArrayLike:
         raise NotImplementedError(
             f"{type(self).__name__} must implement _find_weights(P, y, sample_weight)."
         )
 
-    def _fit(self, rows: SelectionRows) -> None:
-        weights = np.ones(len(rows.y)) if rows.sample_weight is None else rows.sample_weight
-        self._set_weights(self._find_weights(rows.P, rows.y, weights))
+    def _fit(self, P: Floats, rows: LabelledRows) -> None:
+        """Fit on checked input. With two classes, ``P`` is 2-D and the positive class's."""
+        self._set_weights(self._find_weights(P, rows.numbered, rows.weights))
 
     def _combine(self, P: Floats) -> Floats:
         """Map the selected members' probabilities to a column for each class code."""
@@ -182,29 +182,69 @@ class BaseSelector(ClassifierMixin, Estimator):
         self.weights_ = weights / weights.sum()
         self.support_ = self.weights_ > 0
 
-    def _class_codes(self) -> Codes:
+    def _class_codes(self) -> Indices:
         """Number the classes so that churn is 1 wherever it sorts."""
         codes = np.arange(len(self.classes_))
         return codes if positive_index(self.classes_, self.pos_label_) else codes[::-1]
 
     def _check_predictions(self, P: ArrayLike, *, reset: bool) -> Floats:
         """Return the probabilities of all members when fitting, else of the selected ones."""
+        dtype = [np.float64, np.float32]
         matrix = validate_data(
-            self,
-            P,
-            reset=reset,
-            dtype=[np.float64, np.float32],
-            allow_nd=True,
-            ensure_all_finite=False,
+            self, P, reset=reset, dtype=dtype, allow_nd=True, ensure_all_finite=False
         )
-        check_shape(matrix, len(self.classes_))
+        check_layout(matrix, len(self.classes_))
         members = getattr(self, "feature_names_in_", np.arange(matrix.shape[1]))
         if not reset and not self.support_.all():
             matrix, members = matrix[:, self.support_], members[self.support_]
-        return check_probabilities(matrix, members, positive_index(self.classes_, self.pos_label_))
+        matrix = check_probabilities(matrix, "P", members)
+        if matrix.ndim == 3:
+            _check_sums(matrix, members)
+        if matrix.shape[2:] == (2,):
+            return np.ascontiguousarray(matrix[..., positive_index(self.classes_, self.pos_label_)])
+        return matrix
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def prepare_objective(P: Floats, rows: LabelledRows, scoring: Scoring) -> Objective:
+    """Return a function from rows of weights to their scores."""
+    if rows.pos_label is None and P.ndim == 2 and own_pos_label(scoring) == rows.classes[0]:
+        P = 1 - P  # it is the second class's, and the scorer asks for the first's
+    return make_objective(P, rows, scoring)
+
+
+def make_generator(random_state: SeedOrGenerator) -> np.random.Generator:
+    """Return a generator that, even for None, leaves NumPy's global one alone."""
+    if not isinstance(random_state, np.random.RandomState | np.random.Generator | None):
+        check_count(random_state, "random_state", least=0)
+    return np.random.default_rng(random_state)
+
+
+def _check_sums(P: Floats, members: np.ndarray) -> None:
+    totals = P @ np.ones(P.shape[2], dtype=P.dtype)
+    row, member = np.unravel_index(np.abs(totals - 1).argmax(), totals.shape)
+    if abs(totals[row, member] - 1) > _SUM_SLACK:
+        raise ValueError(
+            f"The class probabilities of member {members[member]} sum to "
+            f"{totals[row, member]:.3g} in row {row}, not to 1. The axes of P must be "
+            "(n_samples, n_members, n_classes)."
+        )
+
+
+def _warn_if_inverted(P: Floats, rows: LabelledRows) -> None:
+    """Warn if ``P``, read as the second class's, clearly predicts the first."""
+    blend, y = P.mean(axis=1, dtype=np.float64), rows.codes
+    standard_error = blend.std() * y.std() * np.sqrt(len(y))
+    if (blend - blend.mean()) @ (y - y.mean()) < -4 * standard_error:
+        first, second = rows.classes.tolist()
+        warnings.warn(
+            f"P is read as the probability of {second!r}, but it is higher for {first!r}. "
+            f"If it is that class's, pass pos_label={first!r}.",
+            SettingWarning,
+            stacklevel=3,
+        )

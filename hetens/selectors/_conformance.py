@@ -4,15 +4,14 @@ import logging
 import pickle
 import random
 import warnings
-from typing import Any
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import get_config
 from sklearn.base import clone
 
+from hetens._utils.types import Floats, Indices, Label
 from hetens.selectors._base import BaseSelector
-from hetens.selectors._inputs import Codes, Floats
 
 
 def check_selector(selector: BaseSelector, *, finds_best_blend: bool = True) -> None:
@@ -51,7 +50,7 @@ def _global_state(selector: BaseSelector) -> None:
     """A fit leaves its input, the global generators, logging and settings as they were."""
     P, y = _problem()
 
-    def state() -> dict[str, Any]:
+    def state() -> dict[str, object]:
         return {
             "its input": P.tobytes(),
             "NumPy's global generator": pickle.dumps(np.random.get_state()),  # noqa: NPY002
@@ -124,7 +123,7 @@ def _planted_blend(selector: BaseSelector) -> None:
     assert_allclose(weights, [0.6, 0.4, 0, 0, 0], atol=0.18)
 
 
-def _problem(n_rows: int = 200) -> tuple[Floats, Codes]:
+def _problem(n_rows: int = 200) -> tuple[Floats, Indices]:
     rng = np.random.default_rng(0)
     P = rng.beta(0.7, 0.7, size=(n_rows, 5))
     return P, (rng.random(n_rows) < P[:, :2] @ [0.6, 0.4]).astype(np.intp)
@@ -133,11 +132,11 @@ def _problem(n_rows: int = 200) -> tuple[Floats, Codes]:
 def _fit(
     selector: BaseSelector,
     P: Floats,
-    y: Any,
-    sample_weight: Any = None,
-    pos_label: Any = None,
+    y: np.ndarray,
+    sample_weight: np.ndarray | None = None,
+    pos_label: Label | None = None,
     seed: int | None = 0,
-) -> Any:
+) -> BaseSelector:
     """Fit a copy, and check what must hold after any fit."""
     fitted = clone(selector).set_params(pos_label=pos_label)
     if "random_state" in fitted.get_params():

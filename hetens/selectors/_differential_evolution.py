@@ -1,15 +1,13 @@
 """Differential evolution."""
 
 from itertools import count
-from typing import Any
 
 from scipy.optimize import differential_evolution
 
 from hetens._utils.parameters import check_count, check_number
-from hetens.selectors._base_search import BaseMetaheuristicSelector
-from hetens.selectors._inputs import Floats
-from hetens.selectors._search import BOX, Search
-from hetens.selectors._settings import Seed
+from hetens._utils.types import Floats, Label, Scoring
+from hetens.selectors._base import SeedOrGenerator
+from hetens.selectors._search import BOX, BaseMetaheuristicSelector, Search
 
 
 class DifferentialEvolutionSelector(BaseMetaheuristicSelector):
@@ -52,9 +50,9 @@ class DifferentialEvolutionSelector(BaseMetaheuristicSelector):
         max_time: float | None = None,
         patience: int | None = 100,
         min_weight: float = 0.05,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(
             max_evals=max_evals,

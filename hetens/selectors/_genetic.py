@@ -1,26 +1,23 @@
 """A real-valued genetic algorithm."""
 
 import random
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from hetens._utils.parameters import check_count, check_number
-from hetens.selectors._base_search import BaseMetaheuristicSelector
+from hetens._utils.types import Floats, Label, Scoring
+from hetens.selectors._base import SeedOrGenerator
 from hetens.selectors._libraries import deap_operators
-from hetens.selectors._search import Search
-from hetens.selectors._settings import Seed
+from hetens.selectors._search import BaseMetaheuristicSelector, Search
 
 _BLEND_ALPHA = 0.5
 _MUTATION_SIGMA = 0.3
 
 
-class _Individual:
-    __slots__ = ("fitness", "genes")
-
-    def __init__(self, genes: list[float], fitness: float) -> None:
-        self.genes = genes
-        self.fitness = fitness
+class _Individual(NamedTuple):
+    genes: list[float]
+    fitness: float
 
 
 class GeneticSelector(BaseMetaheuristicSelector):
@@ -63,9 +60,9 @@ class GeneticSelector(BaseMetaheuristicSelector):
         max_time: float | None = None,
         patience: int | None = 30,
         min_weight: float = 0.05,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(
             max_evals=max_evals,
@@ -96,7 +93,7 @@ class GeneticSelector(BaseMetaheuristicSelector):
         size = self.population_size or 7 * search.n_members
         n_elite = max(1, int(self.elitism * size))
 
-        def evaluate(genes: Any) -> list[_Individual]:
+        def evaluate(genes: Floats | list[list[float]]) -> list[_Individual]:
             genes = np.clip(genes, 0, 1)
             return list(map(_Individual, genes.tolist(), search.score(genes).tolist()))
 

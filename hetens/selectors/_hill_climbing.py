@@ -1,14 +1,11 @@
 """Forward selection: the best member, greedy selection, and greedy selection with bagging."""
 
-from typing import Any
-
 import numpy as np
 
 from hetens._utils.parameters import check_count
-from hetens.selectors._base_search import BaseSearchSelector
-from hetens.selectors._inputs import Codes, Floats
-from hetens.selectors._search import Search
-from hetens.selectors._settings import Seed
+from hetens._utils.types import Floats, Indices, Label, Scoring
+from hetens.selectors._base import SeedOrGenerator
+from hetens.selectors._search import BaseSearchSelector, Search
 
 
 class BestMemberSelector(BaseSearchSelector):
@@ -55,9 +52,9 @@ class GreedySelector(BaseSearchSelector):
         self,
         *,
         n_iterations: int = 25,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(scoring=scoring, pos_label=pos_label, random_state=random_state)
         self.n_iterations = n_iterations
@@ -103,9 +100,9 @@ class BaggedHillClimbingSelector(BaseSearchSelector):
         *,
         n_bags: int = 25,
         max_steps: int = 100,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(scoring=scoring, pos_label=pos_label, random_state=random_state)
         self.n_bags = n_bags
@@ -125,7 +122,7 @@ class BaggedHillClimbingSelector(BaseSearchSelector):
             search.end_iteration()
         return total
 
-    def _climb(self, search: Search, bag: Codes, scores: Floats) -> Floats:
+    def _climb(self, search: Search, bag: Indices, scores: Floats) -> Floats:
         additions = np.eye(search.n_members)[bag]
         counts, height = additions[scores.argmax()], scores.max()
         for _ in range(self.max_steps - 1):

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import nnls
 
+from hetens._utils.types import Floats, Indices
 from hetens.selectors._base import BaseSelector
-from hetens.selectors._inputs import Codes, Floats
 
 _RIDGE = 1e-11  # relative to the Gram matrix, which duplicate members make singular
 _TOLERANCE = 1e-9
@@ -29,7 +29,7 @@ class LawsonHansonSelector(BaseSelector):
     array([1., 0.])
     """
 
-    def _find_weights(self, P: Floats, y: Codes, sample_weight: Floats) -> Floats:
+    def _find_weights(self, P: Floats, y: Indices, sample_weight: Floats) -> Floats:
         return nnls(*_regression(P, y, sample_weight), maxiter=30 * P.shape[1])[0]
 
 
@@ -52,14 +52,14 @@ class GoldfarbIdnaniSelector(BaseSelector):
     array([1., 0.])
     """
 
-    def _find_weights(self, P: Floats, y: Codes, sample_weight: Floats) -> Floats:
+    def _find_weights(self, P: Floats, y: Indices, sample_weight: Floats) -> Floats:
         design, target = _regression(P, y, sample_weight)
         gram = design.T @ design
         gram += _RIDGE * (gram.diagonal().max() or 1) * np.eye(len(gram))
         return _goldfarb_idnani(gram, target @ design)
 
 
-def _regression(P: Floats, y: Codes, sample_weight: Floats) -> tuple[Floats, Floats]:
+def _regression(P: Floats, y: Indices, sample_weight: Floats) -> tuple[Floats, Floats]:
     """Return the weighted design and target; with more than two classes, a row for each."""
     scale = np.sqrt(sample_weight / sample_weight.sum())
     if P.ndim == 2:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from hetens.selectors._inputs import Floats
+from hetens._utils.types import Floats
 
 _LOCK = threading.Lock()
 

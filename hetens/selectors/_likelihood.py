@@ -9,11 +9,11 @@ from scipy.optimize import nnls
 from scipy.special import expit, log_softmax, softmax
 from sklearn.exceptions import ConvergenceWarning
 
+from hetens._utils.types import Floats, Indices
 from hetens.selectors._base import BaseSelector
-from hetens.selectors._inputs import Codes, Floats
 
 Derivatives = tuple[float, Floats, Floats]  # a loss, its gradient and its Hessian
-Block = tuple[Floats, Codes, Floats]  # log-odds, labels, and shares of all the weight
+Block = tuple[Floats, Indices, Floats]  # log-odds, labels, and shares of all the weight
 
 _CLIP = 1e-6  # keeps the logits of 0 and 1 finite
 _RIDGE = 1e-8  # keeps coefficients finite on separable rows, and unique for duplicate members
@@ -51,7 +51,7 @@ class BinomialLikelihoodSelector(BaseSelector):
     array([1., 0.])
     """
 
-    def _find_weights(self, P: Floats, y: Codes, sample_weight: Floats) -> Floats:
+    def _find_weights(self, P: Floats, y: Indices, sample_weight: Floats) -> Floats:
         shares = sample_weight / sample_weight.sum()
         spans = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(y), _BLOCK_ROWS)]
         blocks = [(_log_odds(P[span]), y[span], shares[span]) for span in spans]
@@ -104,7 +104,7 @@ def _log_odds(P: Floats) -> Floats:
     return np.log(odds, out=odds)
 
 
-def _binomial(theta: Floats, logits: Floats, y: Codes, shares: Floats) -> Derivatives:
+def _binomial(theta: Floats, logits: Floats, y: Indices, shares: Floats) -> Derivatives:
     margin = logits @ theta[1:] + theta[0]
     lesser_odds = np.exp(-np.abs(margin))
     lesser = lesser_odds / (1 + lesser_odds)
@@ -118,7 +118,7 @@ def _binomial(theta: Floats, logits: Floats, y: Codes, shares: Floats) -> Deriva
     return loss, np.append(residual.sum(), residual @ logits), hessian
 
 
-def _multinomial(theta: Floats, log_odds: Floats, y: Codes, shares: Floats) -> Derivatives:
+def _multinomial(theta: Floats, log_odds: Floats, y: Indices, shares: Floats) -> Derivatives:
     n_rows, _, n_classes = log_odds.shape
     intercepts, coef = np.split(theta, [n_classes - 1])
     log_proba = log_softmax(coef @ log_odds + np.r_[0.0, intercepts], axis=1)

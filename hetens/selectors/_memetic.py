@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from hetens._utils.parameters import check_count, check_number
-from hetens.selectors._base_search import BaseMetaheuristicSelector
-from hetens.selectors._inputs import Floats
+from hetens._utils.types import Floats, Label, Scoring
+from hetens.selectors._base import SeedOrGenerator
 from hetens.selectors._libraries import start_cma_es
-from hetens.selectors._search import Search
-from hetens.selectors._settings import Seed
+from hetens.selectors._search import BaseMetaheuristicSelector, Search
 
 # The genetic operators' settings are those of Molina et al.
 _N_SUITORS = 3
@@ -65,9 +64,9 @@ class MemeticSelector(BaseMetaheuristicSelector):
         max_time: float | None = None,
         patience: int | None = 5,
         min_weight: float = 0.05,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(
             max_evals=max_evals,

@@ -1,13 +1,11 @@
 """The self-organising migrating algorithm."""
 
-from typing import Any
-
 import numpy as np
 
 from hetens._utils.parameters import check_count, check_number
-from hetens.selectors._base_search import BaseMetaheuristicSelector
-from hetens.selectors._search import BOX, Search
-from hetens.selectors._settings import Seed
+from hetens._utils.types import Label, Scoring
+from hetens.selectors._base import SeedOrGenerator
+from hetens.selectors._search import BOX, BaseMetaheuristicSelector, Search
 
 
 class SelfOrganizingMigrationSelector(BaseMetaheuristicSelector):
@@ -59,9 +57,9 @@ class SelfOrganizingMigrationSelector(BaseMetaheuristicSelector):
         max_time: float | None = None,
         patience: int | None = 20,
         min_weight: float = 0.05,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(
             max_evals=max_evals,

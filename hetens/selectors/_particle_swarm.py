@@ -1,15 +1,14 @@
 """Particle swarm optimisation."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from hetens._utils.parameters import check_count, check_number
-from hetens.selectors._base_search import BaseMetaheuristicSelector
+from hetens._utils.types import Label, Scoring
+from hetens.selectors._base import SeedOrGenerator
 from hetens.selectors._libraries import load_pyswarms
-from hetens.selectors._search import BOX, Search
-from hetens.selectors._settings import Seed
+from hetens.selectors._search import BOX, BaseMetaheuristicSelector, Search
 
 _INERTIA = 1 / (2 * math.log(2))
 _ACCELERATION = 0.5 + math.log(2)
@@ -55,9 +54,9 @@ class ParticleSwarmSelector(BaseMetaheuristicSelector):
         max_time: float | None = None,
         patience: int | None = 50,
         min_weight: float = 0.05,
-        scoring: Any = None,
-        pos_label: Any = None,
-        random_state: Seed = None,
+        scoring: Scoring = None,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(
             max_evals=max_evals,

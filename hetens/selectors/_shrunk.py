@@ -1,12 +1,11 @@
 """A likelihood blend that does not trust small differences between members."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import entr
 
 from hetens._rows.metadata import as_counts
 from hetens._utils.parameters import check_number
-from hetens.selectors._inputs import Codes, Floats
+from hetens._utils.types import Floats, Indices, Label, Mask
 from hetens.selectors._likelihood import BinomialLikelihoodSelector, Block, mean_loss
 
 # How far dropping members may move the blend: a share of its log loss, and of its gain on a guess.
@@ -52,7 +51,7 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
     """
 
     def __init__(
-        self, *, strength: float = 3.0, min_share: float = 0.05, pos_label: int | str | None = None
+        self, *, strength: float = 3.0, min_share: float = 0.05, pos_label: Label | None = None
     ) -> None:
         super().__init__(pos_label=pos_label)
         self.strength = strength
@@ -87,7 +86,7 @@ class ShrunkLikelihoodSelector(BinomialLikelihoodSelector):
         return super()._penalty(blocks, sample_weight) + scale * distance
 
 
-def _subsets(parts: Floats, least: float) -> list[NDArray[np.bool_]]:
+def _subsets(parts: Floats, least: float) -> list[Mask]:
     """Return the distinct smaller sets of members that the cut, its half and its quarter leave."""
     # Rounding must not put equal members under an equal share.
     cuts = min(least, 0.99 / len(parts)) / np.array([1, 2, 4])
@@ -103,7 +102,7 @@ def _describe(blocks: list[Block], n_classes: int) -> tuple[Floats, Floats]:
     return covariance**2 / (variance * (y - y**2).sum()), variance
 
 
-def _moments(log_odds: Floats, y: Codes, shares: Floats, n_classes: int) -> list[Floats]:
+def _moments(log_odds: Floats, y: Indices, shares: Floats, n_classes: int) -> list[Floats]:
     if n_classes == 2:
         x, targets = log_odds[:, :, None], y[:, None].astype(np.float64)
     else:

@@ -1,8 +1,7 @@
 """Stacking: a classifier that learns from the members' predictions."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 
 from hetens._members.parts import open_parts, own_params
@@ -11,9 +10,8 @@ from hetens._members.routing import takes_weights
 from hetens._members.stand_in import clone_member
 from hetens._rows.labelled import LabelledRows
 from hetens._utils.seeds import next_seed
-from hetens.selectors._base import BaseSelector
-from hetens.selectors._inputs import Floats, SelectionRows
-from hetens.selectors._settings import Seed, make_generator
+from hetens._utils.types import Floats, Label
+from hetens.selectors._base import BaseSelector, SeedOrGenerator, make_generator
 
 
 class StackingSelector(BaseSelector):
@@ -45,14 +43,18 @@ class StackingSelector(BaseSelector):
     """
 
     def __init__(
-        self, final_estimator: Any = None, *, pos_label: Any = None, random_state: Seed = None
+        self,
+        final_estimator: BaseEstimator | None = None,
+        *,
+        pos_label: Label | None = None,
+        random_state: SeedOrGenerator = None,
     ) -> None:
         super().__init__(pos_label=pos_label)
         self.final_estimator = final_estimator
         self.random_state = random_state
 
-    def _fit(self, rows: SelectionRows) -> None:
-        model, X = self._make_model(), rows.P.reshape(len(rows.P), -1)
+    def _fit(self, P: Floats, rows: LabelledRows) -> None:
+        model, X = self._make_model(), P.reshape(len(P), -1)
         weights = {} if rows.sample_weight is None else {"sample_weight": rows.sample_weight}
         if weights and not takes_weights(model):
             raise ValueError(
@@ -60,7 +62,7 @@ class StackingSelector(BaseSelector):
                 "Choose one that can, or fit without weights."
             )
         codes = np.arange(len(self.classes_))
-        numbered = LabelledRows(codes, rows.y, 1 if len(codes) == 2 else None, weights)
+        numbered = LabelledRows(codes, rows.numbered, 1 if len(codes) == 2 else None, weights)
         seed = next_seed(make_generator(self.random_state))
         self.final_estimator_ = prepare(model, numbered, seed).fit(X.copy(), numbered)
         self.weights_ = None
@@ -69,7 +71,7 @@ class StackingSelector(BaseSelector):
     def _combine(self, P: Floats) -> Floats:
         return self.final_estimator_.predict_proba(P.reshape(len(P), -1)).astype(np.float64)
 
-    def _make_model(self) -> Any:
+    def _make_model(self) -> BaseEstimator:
         model = self.final_estimator
         if model is None:
             model = RandomForestClassifier(n_estimators=500)

@@ -113,6 +113,13 @@ def test_a_constant_score_gets_the_base_rate(alias, score):
     assert output == pytest.approx(0.25, abs=1e-3)
 
 
+@every
+@pytest.mark.parametrize("scores", [[0.3], [0.0], [-7.0], [0.3, 0.1 + 0.2]])
+def test_constant_scores_calibrate_to_the_base_rate_everywhere(alias, scores):
+    calibrator = get_calibrator(alias).fit(np.resize(scores, 200), np.arange(200) < 60)
+    assert_allclose(calibrator.predict([-9, 0, 1]), 0.3, atol=0.01)
+
+
 def test_bins_follow_the_sample_and_give_way_to_a_sigmoid():
     assert [BinnedForestCalibrator().fit(*draw(n)).n_bins_ for n in (60, 1100, 9000)] == [0, 10, 20]
     margins, y = draw(5000)

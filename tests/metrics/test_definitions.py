@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -274,6 +275,14 @@ def test_classification_threshold_keeps_ties_together(share, threshold):
     assert classification_threshold(list("abab"), [5, 9, 1, 5], share) == threshold
 
 
+@pytest.mark.parametrize(
+    "metric", [gains_curve, h_measure, lift_curve, lift_score, top_decile_lift]
+)
+def test_ranking_metrics_refuse_hard_labels(metric):
+    with pytest.raises(ValueError, match="hard labels"):
+        metric([0, 1, 1, 0], [0, 1, 0, 0])
+
+
 @pytest.mark.parametrize("metric", [*MAX_PROFIT, auepc_score, mpc_score.optimal_rate])
 def test_hard_labels_are_told_from_scores_by_dtype(metric):
     y = [1, 0, 1, 0]
@@ -330,7 +339,7 @@ def test_impossible_settings_are_named(metric, name, value):
         (empc_score, [0, 1], [0.1], "2 rows"),
         (empc_score, [0, 1], [[0.1, 0.9], [0.2, 0.8]], "churn column"),
         (empb_score, [0, 1], [0.1, 0.2], "clv is required"),
-        (expected_cost_loss_churn, [0, 1], [-2.0, 0.2], "probabilities"),
+        (expected_cost_loss_churn, [0, 1], [0.2, -2.0], "probabilities .* -2.0 in row 1"),
         (top_decile_lift, [0, 0], [0.1, 0.2], "no churners"),
         (h_measure, [1, 1], [0.1, 0.2], "one class"),
     ],
@@ -342,5 +351,5 @@ def test_bad_rows_are_named(metric, y, score, message):
 
 @pytest.mark.parametrize("function", [*WITH_CLV, *OPTIMA])
 def test_metrics_pickle_by_public_name(function):
-    assert b"hetens.metrics._" not in pickle.dumps(function)
+    assert not re.search(rb"hetens[.\w]*\._", pickle.dumps(function))
     assert pickle.loads(pickle.dumps(function)) is function

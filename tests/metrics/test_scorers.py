@@ -1,4 +1,5 @@
 import pickle
+import re
 import subprocess
 import sys
 
@@ -238,7 +239,7 @@ def test_a_metric_of_ones_own():
 def test_pickles_name_nothing_private_and_open_in_a_new_process():
     tuned = TunedThresholdClassifierCV(GaussianNB(), scoring=metrics.profit_scorer, cv=2).fit(X, Y)
     payload = pickle.dumps((SCORERS, tuned, X, Y, CLV))
-    assert b"hetens.metrics._" not in payload
+    assert not re.search(rb"hetens[.\w]*\._", payload)
     script = (
         "import pickle, sys; scorers, model, X, y, clv = pickle.load(sys.stdin.buffer); "
         "print([scorer(model, X, y, clv=clv) for scorer in scorers.values()])"

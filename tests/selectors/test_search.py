@@ -1,6 +1,6 @@
 """What the search selectors share: objectives, budgets and history."""
 
-from itertools import count
+import time
 
 import numpy as np
 import pytest
@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from hetens.metrics import empc_score
-from hetens.selectors import SELECTORS, BaseSearchSelector, _search, get_selector
+from hetens.selectors import SELECTORS, BaseSearchSelector, get_selector
 
 METAHEURISTICS = ["ga", "de", "pso", "gsa", "ma", "soma"]
 SEARCHES = ["best", "greedy", "hces_bag", *METAHEURISTICS]
@@ -92,12 +92,19 @@ def test_max_evals_is_exact(name, budget, spent, quick, make_pool):
 
 
 @metaheuristics
-def test_max_time(name, quick, make_pool, monkeypatch):
-    ticks = count()
-    monkeypatch.setattr(_search, "monotonic", lambda: next(ticks))
-    selector = quick(name, max_time=4, max_evals=None).fit(*make_pool())
-    assert next(ticks) == 5
-    assert 7 < selector.n_evals_ <= 7 + 3 * 32
+def test_max_time(name, quick, make_pool):
+    P, y = make_pool()
+    assert quick(name, max_time=0).fit(P, y).n_evals_ == 7
+    assert quick(name, max_time=600, max_evals=100).fit(P, y).n_evals_ == 100
+
+
+def test_max_time_ends_a_search_within_a_population(make_pool):
+    def slow(model, X, y):
+        time.sleep(0.001)
+        return 0.5
+
+    selector = get_selector("de", population_size=5000, scoring=slow, max_time=0.1)
+    assert selector.fit(*make_pool()).n_evals_ <= 7 + 100 + 32
 
 
 @metaheuristics
