@@ -2,15 +2,19 @@
 
 import re
 import shutil
+from collections import Counter
 from inspect import isclass, isfunction, ismodule
 from pathlib import Path
 
 from docutils import nodes
 from sphinx.addnodes import pending_xref
+from sphinx.util import logging
 
 import hetens
 
 DOCS = Path(__file__).parent
+NO_GUIDES = {"api", "architecture", "benchmarks", "changelog", "limits", "papers", "profit_study"}
+MOST_GUIDES = 3
 
 project = "hetens"
 release = hetens.__version__
@@ -56,6 +60,26 @@ def describe(value):
     return f"``{value!r}``"
 
 
+def find_guides():
+    """Map each name to the pages whose prose has it as code, those that say most of it first."""
+    mentions = {name: Counter() for name in paths}
+    for page in sorted(DOCS.glob("*.md")):
+        if page.stem in NO_GUIDES:
+            continue
+        prose, snippets = (
+            "".join(page.read_text(encoding="utf-8").split("```")[start::2]) for start in (0, 1)
+        )
+        named = re.findall(r"\w+", " ".join(prose.split("`")[1::2]))
+        for name in mentions.keys() & named:
+            mentions[name][page.stem] = named.count(name) + len(
+                re.findall(rf"\b{name}\b", snippets)
+            )
+    return {
+        name: [page for page, _ in pages.most_common(MOST_GUIDES)]
+        for name, pages in mentions.items()
+    }
+
+
 public = {name: getattr(hetens, name) for name in hetens.__all__}
 paths = {
     name: f"{item.__module__}.{name}"
@@ -63,7 +87,9 @@ paths = {
     for name in package.__all__
     if isclass(item := getattr(package, name)) or isfunction(item)
 }
+guides = find_guides()
 autosummary_context = {
+    "guides": guides,
     "constants": {
         package.__name__: {
             name: describe(value)
@@ -72,7 +98,7 @@ autosummary_context = {
         }
         for package in public.values()
         if ismodule(package)
-    }
+    },
 }
 
 
@@ -104,7 +130,14 @@ def link_to_reference(app, doctree):
             literal.replace_self(link)
 
 
+def warn_of_names_without_a_guide(app):
+    for name, pages in guides.items():
+        if not pages:
+            logging.getLogger(__name__).warning(f"No guide's prose names `{name}`. Add it to one.")
+
+
 def setup(app):
+    app.connect("builder-inited", warn_of_names_without_a_guide)
     app.connect("doctree-read", link_to_reference)
     app.connect("autodoc-process-docstring", escape_shapes)
     app.connect("source-read", link_to_notebooks)
