@@ -15,6 +15,7 @@ import hetens
 DOCS = Path(__file__).parent
 NO_GUIDES = {"api", "architecture", "benchmarks", "changelog", "limits", "papers", "profit_study"}
 MOST_GUIDES = 3
+TITLES_AND_LINKS = (nodes.title, nodes.reference, nodes.inline, pending_xref)
 
 project = "hetens"
 release = hetens.__version__
@@ -61,19 +62,16 @@ def describe(value):
 
 
 def find_guides():
-    """Map each name to the pages whose prose has it as code, those that say most of it first."""
+    """Map each public name to the pages whose prose has it as code, by how often they use it."""
     mentions = {name: Counter() for name in paths}
     for page in sorted(DOCS.glob("*.md")):
         if page.stem in NO_GUIDES:
             continue
-        prose, snippets = (
-            "".join(page.read_text(encoding="utf-8").split("```")[start::2]) for start in (0, 1)
-        )
-        named = re.findall(r"\w+", " ".join(prose.split("`")[1::2]))
-        for name in mentions.keys() & named:
-            mentions[name][page.stem] = named.count(name) + len(
-                re.findall(rf"\b{name}\b", snippets)
-            )
+        text = page.read_text(encoding="utf-8")
+        prose = "".join(text.split("```")[::2])
+        in_prose = re.findall(r"\w+", " ".join(prose.split("`")[1::2]))
+        for name in mentions.keys() & in_prose:
+            mentions[name][page.stem] = len(re.findall(rf"\b{name}\b", text))
     return {
         name: [page for page, _ in pages.most_common(MOST_GUIDES)]
         for name, pages in mentions.items()
@@ -124,7 +122,7 @@ def link_to_reference(app, doctree):
         return
     for literal in list(doctree.findall(nodes.literal)):
         path = paths.get(literal.astext().removesuffix("()"))
-        if path and not isinstance(literal.parent, nodes.title | nodes.reference | nodes.inline):
+        if path and not isinstance(literal.parent, TITLES_AND_LINKS):
             link = pending_xref("", literal.deepcopy(), refdomain="py", reftype="obj")
             link["reftarget"] = path
             literal.replace_self(link)
