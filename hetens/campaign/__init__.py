@@ -1,12 +1,12 @@
 """Plan a retention campaign, measure what it achieved, and plan the next one better."""
 
 from hetens._utils.public import publish as _publish
-from hetens.campaign._evaluate import evaluate_campaign
+from hetens.campaign._measure import evaluate_campaign
 from hetens.campaign._next import next_accept_rates
 from hetens.campaign._offer import Offer
 from hetens.campaign._plan import plan_campaign
+from hetens.campaign._realised import CampaignScorer, campaign_profit
 from hetens.campaign._result import CampaignPlan
-from hetens.campaign._scorer import CampaignScorer, campaign_profit
 
 __all__ = [
     "CampaignPlan",

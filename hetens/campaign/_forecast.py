@@ -1,12 +1,13 @@
 """How far a campaign's profit may be from its forecast, and how small an effect it can show."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from hetens._blending.record import Reliability
 from hetens._utils.parameters import check_number
-from hetens._utils.types import Floats, Mask
-from hetens.campaign._offer import Terms
+from hetens._utils.types import Mask
+from hetens.campaign._offer import Offer, terms_of
 
 # A model that learnt each band's churn rate, and no more, would err only by band. One that learnt
 # about the chosen customers from their like alone would err most. Real models lie in between.
@@ -18,14 +19,10 @@ def z_value(level: float) -> float:
 
 
 def profit_interval(
-    proba: Floats,
-    contact: Mask,
-    terms: Terms,
-    rate_sd: float,
-    record: Reliability,
-    level: float,
+    table: pd.DataFrame, contact: Mask, offer: Offer, record: Reliability, level: float
 ) -> tuple[float, float]:
     """Return a normal interval around the contacts' expected profit, from three kinds of error."""
+    proba, terms = table["probability"].to_numpy(), terms_of(offer, table["clv"], len(table))
     z, bands = z_value(level), record.bands(proba)
     # Each labelled row stands for this many customers, and its luck is passed on to them all.
     stands_for = np.bincount(bands, minlength=len(record.size)) / record.size
@@ -45,7 +42,7 @@ def profit_interval(
     of_bands = np.sum(np.bincount(bands, spread, len(record.size)) ** 2 / record.size)
     unpooled = np.sum(stands_for[bands] * spread**2)
     model = of_bands + _UNPOOLED_SHARE * (unpooled - of_bands)
-    half = z * np.sqrt(max(chance, 0) + model + (rate_sd * (p @ stake)) ** 2)
+    half = z * np.sqrt(max(chance, 0) + model + (offer.accept_rate_sd * (p @ stake)) ** 2)
 
     # A miscalibration beyond chance stretches the interval to its side.
     bias = slope @ (record.observed - record.predicted)[bands]

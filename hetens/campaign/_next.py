@@ -1,15 +1,14 @@
 """From a measured campaign to the next one's acceptance rates."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 _LEAST_CHURNERS = 5
 _NEEDED = ["n_contacts", "n_control", "churn_contacts", "churn_control", "accept_rate"]
 
 
-def next_accept_rates(evaluation: pd.DataFrame, by: Any = None) -> pd.Series:
+def next_accept_rates(evaluation: pd.DataFrame, by: ArrayLike | None = None) -> pd.Series:
     """Return each segment's acceptance rate, shrunk toward the overall one.
 
     A small segment's measured rate is mostly chance. So each is shrunk toward the overall rate
@@ -28,14 +27,6 @@ def next_accept_rates(evaluation: pd.DataFrame, by: Any = None) -> pd.Series:
     -------
     Series
         Rates from -1 to 1: by segment or, with ``by``, by customer, for ``Offer(accept_rate=...)``.
-
-    See Also
-    --------
-    evaluate_campaign
-
-    Notes
-    -----
-    Guide: :doc:`/campaign_loop`.
 
     Examples
     --------
@@ -70,18 +61,18 @@ def next_accept_rates(evaluation: pd.DataFrame, by: Any = None) -> pd.Series:
     rates = _shrink(segments, overall).clip(-1, 1).rename("accept_rate")
     if by is None:
         return rates
-    by = by if isinstance(by, pd.Series) else pd.Series(by)
-    found = rates.index.get_indexer(by)
+    labels = pd.Series(by)
+    found = rates.index.get_indexer(labels)
     if len(evaluation) > 1 and (found < 0).any():  # another export may spell them otherwise
         plain = {str(name).strip().casefold(): i for i, name in enumerate(rates.index)}
-        loose = by.astype(str).str.strip().str.casefold().map(plain).fillna(-1)
+        loose = labels.astype(str).str.strip().str.casefold().map(plain).fillna(-1)
         found = np.where(found < 0, loose.to_numpy(dtype=np.intp), found)
         if (found < 0).all():
             raise ValueError(
                 f"by has none of the measured segments, {rates.index.tolist()[:10]}. Pass the same "
                 "column as to evaluate_campaign."
             )
-    return pd.Series(np.append(rates, max(overall, -1))[found], by.index, name="accept_rate")
+    return pd.Series(np.append(rates, max(overall, -1))[found], labels.index, name="accept_rate")
 
 
 def _shrink(segments: pd.DataFrame, overall: float) -> pd.Series:

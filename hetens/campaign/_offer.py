@@ -1,6 +1,6 @@
 """The economics of a retention offer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,12 @@ from hetens._rows.alignment import check_same_order
 from hetens._rows.metadata import check_clv, check_per_row
 from hetens._scoring.gain import gain_at_any_rate
 from hetens._scoring.inputs import check_probabilities, check_scores
+from hetens._tables.roster import NO_VALUE, Roster
 from hetens._utils.parameters import check_number
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Indices, Mask
 
 # The least and the most that each part of the economics can be.
-ECONOMICS = {
+_ECONOMICS = {
     "incentive_cost": (0, np.inf),
     "incentive_fraction": (0, 1),
     "contact_cost": (0, np.inf),
@@ -31,7 +32,7 @@ class Terms(NamedTuple):
     incentive: Floats
     contact_cost: Floats
 
-    def take(self, rows: Any) -> "Terms":
+    def take(self, rows: Indices | Mask) -> "Terms":
         return Terms(*(values[rows] for values in self))
 
     def gain(self, proba: Floats) -> Floats:
@@ -68,10 +69,6 @@ class Offer:
     plan_campaign : Decide whom to make the offer.
     next_accept_rates : Rates by segment, from a measured campaign.
 
-    Notes
-    -----
-    Guide: :doc:`/profit`.
-
     Examples
     --------
     >>> from hetens.campaign import Offer
@@ -80,14 +77,14 @@ class Offer:
     [-1.0, 95.0]
     """
 
-    incentive_cost: Any = None
-    incentive_fraction: Any = None
-    contact_cost: Any = 1
-    accept_rate: Any = 0.3
+    incentive_cost: ArrayLike | None = None
+    incentive_fraction: ArrayLike | None = None
+    contact_cost: ArrayLike = 1
+    accept_rate: ArrayLike = 0.3
     accept_rate_sd: float = 0
 
     def __post_init__(self) -> None:
-        for name, (low, high) in ECONOMICS.items():
+        for name, (low, high) in _ECONOMICS.items():
             value = getattr(self, name)
             if np.ndim(value):
                 numbers = check_per_row(value, len(value), name)
@@ -112,27 +109,27 @@ class Offer:
 
         Those take one number for each, and a rate from 0 to 1.
         """
-        return {name: value for name in ECONOMICS if (value := getattr(self, name)) is not None}
+        return {name: value for name in _ECONOMICS if (value := getattr(self, name)) is not None}
 
-    def gain(self, y_proba: ArrayLike, clv: ArrayLike) -> Floats:
+    def gain(self, y_proba: ArrayLike, clv: ArrayLike | None) -> Floats:
         """Return each contact's expected gain; its realised gain, for outcomes of 1 and 0."""
         proba, terms = self._read(y_proba, clv)
         return terms.gain(proba)
 
-    def spend(self, y_proba: ArrayLike, clv: ArrayLike) -> tuple[Floats, Floats]:
+    def spend(self, y_proba: ArrayLike, clv: ArrayLike | None) -> tuple[Floats, Floats]:
         """Return what each contact is expected to cost, and what it costs if it is accepted."""
         proba, terms = self._read(y_proba, clv)
         most = terms.contact_cost + terms.incentive
         return most - proba * (1 - terms.accept_rate.clip(0)) * terms.incentive, most
 
-    def _read(self, y_proba: ArrayLike, clv: ArrayLike) -> tuple[Floats, Terms]:
+    def _read(self, y_proba: ArrayLike, clv: ArrayLike | None) -> tuple[Floats, Terms]:
         check_same_order(y_proba=y_proba, clv=clv, **self.params)
         n_rows = len(np.atleast_1d(y_proba))
         proba = check_probabilities(check_scores(y_proba, n_rows, "y_proba"), "y_proba")
         return proba, terms_of(self, clv, n_rows)
 
 
-def check_offer(offer: Any) -> Offer:
+def check_offer(offer: object) -> Offer:
     if not isinstance(offer, Offer):
         raise TypeError(
             f"offer must be an Offer, such as Offer(incentive_cost=10), not {offer!r:.60}."
@@ -140,15 +137,21 @@ def check_offer(offer: Any) -> Offer:
     return offer
 
 
-def terms_of(offer: Offer, clv: Any, n_rows: int) -> Terms:
+def terms_of(offer: Offer, clv: ArrayLike | None, n_rows: int) -> Terms:
     if clv is None:
         raise ValueError("clv is required: give each customer's lifetime value, or one for all.")
     worth = check_clv(clv, n_rows)
-    given = {name: check_per_row(offer.params.get(name, 0), n_rows, name) for name in ECONOMICS}
+    given = {name: check_per_row(offer.params.get(name, 0), n_rows, name) for name in _ECONOMICS}
     incentive = given["incentive_cost"] + given["incentive_fraction"] * worth
     return Terms(given["accept_rate"], worth, incentive, given["contact_cost"])
 
 
-def by_customer(offer: Offer) -> dict[str, Any]:
-    """Return the parts of the economics that differ by customer."""
-    return {name: value for name, value in offer.params.items() if np.ndim(value)}
+def match_offer(offer: Offer, roster: Roster) -> Offer:
+    """Return the offer with its values by customer in the order of the rows."""
+    hints = {"accept_rate": " For rates by customer, pass by to next_accept_rates."}
+    matched = {
+        name: roster.match(values, name, NO_VALUE + hints.get(name, "")).fillna(0)
+        for name, values in offer.params.items()
+        if np.ndim(values)
+    }
+    return replace(offer, **matched)

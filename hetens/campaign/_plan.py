@@ -1,6 +1,7 @@
 """From a fitted model to a contact list."""
 
 import warnings
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,21 +9,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
+from hetens._rows.alignment import check_same_order
 from hetens._tables.containers import as_table, check_table, is_records
 from hetens._tables.notes import unchecked
+from hetens._tables.reasons import LEAST_BACKGROUND, show_value
+from hetens._tables.roster import Roster, is_unlabelled
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
-from hetens._utils.types import Mask, Seed
-from hetens.campaign._customers import OWN_COLUMNS, in_order, line_up, match_offer
-from hetens.campaign._draw import check_each_once, draw_labels
-from hetens.campaign._offer import Offer, check_offer, terms_of
-from hetens.campaign._policy import Limits, decide
-from hetens.campaign._result import CampaignPlan
-from hetens.campaign._risk import is_model, read_risk
+from hetens._utils.types import Classifier, Label, Mask, Params, Seed, Table
+from hetens.campaign._offer import Offer, check_offer, match_offer, terms_of
+from hetens.campaign._policy import Limits, check_each_once, decide, draw_labels
+from hetens.campaign._result import OWN_COLUMNS, CampaignPlan
+from hetens.campaign._risk import predict_risk, read_saved_risk
 from hetens.exceptions import SettingWarning
 from hetens.inspection import explain
-from hetens.inspection._explain import LEAST_BACKGROUND
-from hetens.inspection._explanation import show_value
 
 # Naming the strongest few columns takes fewer than measuring each one's effect.
 _PERMUTATIONS = 32
@@ -30,7 +30,7 @@ _PERMUTATIONS = 32
 
 def plan_campaign(
     model: Any,
-    X: Any = None,
+    X: Table | Offer | None = None,
     offer: Offer | None = None,
     *,
     clv: ArrayLike | None = None,
@@ -39,7 +39,7 @@ def plan_campaign(
     budget_basis: str = "worst_case",
     control_fraction: float = 0.0,
     reasons: int = 0,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     random_state: Seed = 0,
 ) -> CampaignPlan:
     """Decide whom to contact, by expected gain. No labels are needed.
@@ -86,10 +86,6 @@ def plan_campaign(
     evaluate_campaign : Measure what the campaign achieved.
     hetens.inspection.explain : Where the reasons come from.
 
-    Notes
-    -----
-    Guides: :doc:`/profit` and :doc:`/campaign_loop`.
-
     Examples
     --------
     >>> import pandas as pd
@@ -103,29 +99,31 @@ def plan_campaign(
     {'Ada': False, 'Ben': True, 'Cy': False}
     """
     X, offer = (None, X) if offer is None and isinstance(X, Offer) else (X, offer)
-    offer = check_offer(offer)
-    limits = Limits.read(budget, max_contacts, budget_basis)
+    offer, limits = check_offer(offer), Limits.read(budget, max_contacts, budget_basis)
     check_number(control_fraction, "control_fraction", 0, 1)
-    if check_count(reasons, "reasons", least=0) and not is_model(model):
+    is_model = any(hasattr(model, name) for name in ("fit", "predict", "predict_proba"))
+    if check_count(reasons, "reasons", least=0) and not is_model:
         raise ValueError("reasons needs the model and X, not saved probabilities.")
-    if clv is None:
-        raise ValueError("clv is required: give each customer's lifetime value, or one for all.")
     if hasattr(model, "feature_names_in_") or not is_records(X):
         X = as_table(X)  # any other model may have been fitted on records
-    proba, record = read_risk(model, X, pos_label)
-    X, fitted = X if X is None else check_table(X, len(proba)), model if is_model(model) else None
-    roster, customers = line_up(X, fitted, len(proba), probabilities=model, clv=clv)
-    index = roster.table.index
+    if is_model:
+        proba, record = predict_risk(model, X, pos_label)
+    else:
+        proba, record = read_saved_risk(model), None
+    X = X if X is None else check_table(X, len(proba))
+    roster = Roster.of(X, model if is_model else None, len(proba), model, clv)
+    index, customers = roster.index, roster.customers
     check_each_once(index, customers, is_drawn=bool(control_fraction))
     if isinstance(model, pd.Series):
-        proba = np.asarray(in_order(pd.Series(proba, model.index), "probabilities", roster))
+        proba = np.asarray(_in_order(pd.Series(proba, model.index), "probabilities", roster))
     offer = match_offer(offer, roster)
 
-    values = terms_of(offer, in_order(clv, "clv", roster), len(proba)).clv
+    values = terms_of(offer, _in_order(clv, "clv", roster), len(proba)).clv
     gain, spend = offer.gain(proba, values), offer.spend(proba, values)
-    draw: dict[str, Any] = {"control_fraction": control_fraction, "seed": draw_seed(random_state)}
-    contact, control = decide(proba, values, offer, limits, draw_labels(index, customers), **draw)
-    columns: dict[Any, Any] = {
+    draw: Params = {"control_fraction": control_fraction, "seed": draw_seed(random_state)}
+    labels = draw_labels(index, customers)
+    contact, control = decide(gain, spend[limits.is_worst_case], limits, labels, **draw)
+    columns: dict[Hashable, ArrayLike] = {
         "probability": proba,
         "clv": values,
         "expected_gain": gain,
@@ -150,17 +148,32 @@ def plan_campaign(
     return CampaignPlan(pd.DataFrame(columns, index=index), offer, record, settings)
 
 
-def _reasons(model: Any, X: Any, contact: Mask, k: int, pos_label: Any) -> dict[str, np.ndarray]:
+def _in_order(values: ArrayLike | None, name: str, roster: Roster) -> ArrayLike | None:
+    """Return what must be given for every row, in the rows' order."""
+    if not isinstance(values, pd.Series) or values.index.identical(roster.index):
+        return values
+    if roster.ids and not is_unlabelled(values.index):
+        return roster.match(values, name)
+    check_same_order(X=roster.table, **{name: values})
+    if not (is_unlabelled(values.index) or values.index.equals(roster.index)):
+        raise ValueError(
+            f"{name} and X have different indexes. Pass {name}.loc[X.index] to match them by "
+            f"label, or {name}.to_numpy() to match them by position."
+        )
+    return values
+
+
+def _reasons(
+    model: Classifier, X: Table, contact: Mask, k: int, pos_label: Label | None
+) -> dict[Hashable, ArrayLike]:
     """Return columns that say what raises each contact's risk, against the whole base."""
-    texts, effects = (
-        np.full((k, len(contact)), "", dtype=object),
-        np.full((k, len(contact)), np.nan),
-    )
     if len(contact) < LEAST_BACKGROUND:
         raise ValueError(
             f"reasons compare each contact with all of X, which has only {len(contact)} rows. Plan "
             "on the whole base, or call hetens.inspection.explain with a background."
         )
+    texts = np.full((k, len(contact)), "", dtype=object)
+    effects = np.full(texts.shape, np.nan)
     if len(rows := np.flatnonzero(contact)):
         own = _safe_indexing(X, rows)
         own = own.reset_index(drop=True) if isinstance(own, pd.DataFrame) else own

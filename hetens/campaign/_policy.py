@@ -1,15 +1,15 @@
 """Whom to contact: the one rule that plans and their scorer share."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
+from hetens._tables.customers import Customers
+from hetens._tables.roster import first, spell
 from hetens._utils.parameters import check_number
 from hetens._utils.types import Floats, Indices, Mask
-from hetens.campaign._draw import lots
-from hetens.campaign._offer import Offer, check_offer
 
 _BASES = ("worst_case", "expected")
 # How far a ranking divides gain by cost: 0 suits a limit on contacts, and 1 a limit on money.
@@ -24,7 +24,7 @@ class Limits(NamedTuple):
     is_worst_case: bool
 
     @classmethod
-    def read(cls, budget: Any, max_contacts: Any, budget_basis: str) -> "Limits":
+    def read(cls, budget: float | None, max_contacts: int | None, budget_basis: str) -> "Limits":
         if budget_basis not in _BASES:
             raise ValueError(f"budget_basis must be one of {_BASES}; got {budget_basis!r}.")
         money, contacts = (
@@ -55,38 +55,34 @@ class Choice(NamedTuple):
 
 
 def decide(
-    proba: Floats,
-    clv: Floats,
-    offer: Offer,
+    gains: Floats,
+    costs: Floats,
     limits: Limits,
     labels: pd.Index,
     control_fraction: float = 0,
     seed: int = 0,
 ) -> tuple[Mask, Mask]:
     """Return who is contacted, and who is chosen but held out."""
-    choice, control = choose(proba, clv, offer, limits), np.zeros(len(proba), dtype=bool)
+    choice, control = choose(gains, costs, limits), np.zeros(len(gains), dtype=bool)
     if control_fraction:
         # Ties get lots of their own, or those who win one would lean toward the control group.
-        is_tied, ties = choice.chances() % 1 > 0, np.zeros(len(proba), dtype=np.uint64)
-        ties[is_tied] = lots(labels[is_tied], seed + 1)
+        is_tied, ties = choice.chances() % 1 > 0, np.zeros(len(gains), dtype=np.uint64)
+        ties[is_tied] = _lots(labels[is_tied], seed + 1)
         chosen = choice.first_rows(ties)
         rows = np.flatnonzero(chosen)
-        control[rows[lots(labels[rows], seed).argsort()[: round(control_fraction * len(rows))]]] = 1
+        drawn = rows[_lots(labels[rows], seed).argsort()]
+        control[drawn[: round(control_fraction * len(rows))]] = True
     else:
         chosen = choice.first_rows()
-    contact, spend = chosen & ~control, offer.spend(proba, clv)[limits.is_worst_case]
+    contact = chosen & ~control
     # Summed in another order, a list that just fits can be over by a rounding error.
-    while spend[contact].sum() > limits.budget:
-        contact[np.where(contact, offer.gain(proba, clv), np.inf).argmin()] = False
+    while costs[contact].sum() > limits.budget:
+        contact[np.where(contact, gains, np.inf).argmin()] = False
     return contact, control
 
 
-def choose(
-    proba: Floats, clv: ArrayLike, offer: Offer, limits: Limits, weight: Floats | None = None
-) -> Choice:
+def choose(gains: Floats, costs: Floats, limits: Limits, weight: Floats | None = None) -> Choice:
     """Choose, within the limits, among the customers whose expected gain is positive."""
-    gains = check_offer(offer).gain(proba, clv)
-    costs = offer.spend(proba, clv)[limits.is_worst_case]
     # Complex numbers sort as pairs, many times faster than the rows of a matrix.
     pairs, group = np.unique(gains + 1j * costs, return_inverse=True)
     gain, cost = pairs.real, pairs.imag
@@ -121,3 +117,35 @@ def _fill(queue: Indices, size: Floats, cost: Floats, limits: Limits) -> Floats:
         money, contacts = max(money - taken[split] * cost[split], 0), contacts - taken[split]
         queue = queue[(cost[queue] <= money) & (contacts >= 1)]
     return taken
+
+
+def check_each_once(index: pd.Index, customers: Customers | None, is_drawn: bool) -> None:
+    """Refuse a customer who recurs. Row numbers stand for customers only in a draw."""
+    if customers is not None and customers.groups is not None:
+        who = first(customers.ids, pd.Index(customers.numbers).duplicated())
+        raise ValueError(
+            f"{customers.name!r} has the customer {who!r} more than once, who could then be "
+            "contacted twice. Keep one row for each customer, such as that of the latest snapshot. "
+            "If another column is the customer, name it in the model's TableEncoder(kinds=...)."
+        )
+    if customers is None and (is_drawn or index.dtype.kind in "OSU") and index.has_duplicates:
+        raise ValueError(
+            f"The index has the customer {first(index, index.duplicated())!r} more than once, who "
+            "could then be contacted twice, or also held out. Keep one row for each customer, or "
+            "call reset_index if the labels are not customers."
+        )
+
+
+def draw_labels(index: pd.Index, customers: Customers | None) -> pd.Index:
+    """Return what each row's lot follows: its ID, or for lack of one its place in the table."""
+    if customers is None or not customers.is_anonymous.any():
+        return index if customers is None else customers.ids
+    labels, rows = customers.ids.to_numpy(dtype=object, copy=True), customers.is_anonymous
+    places = index[rows].tolist() if index[rows].is_unique else np.flatnonzero(rows).tolist()
+    labels[rows] = [f"row {place}" for place in places]
+    return pd.Index(labels, dtype=object)
+
+
+def _lots(labels: pd.Index, seed: int) -> NDArray[np.uint64]:
+    """Return a random number for each customer, which follows from their label and the seed."""
+    return pd.util.hash_array(spell(labels), hash_key=f"{seed:016}", categorize=False)

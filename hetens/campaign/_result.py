@@ -1,7 +1,9 @@
 """A planned campaign, and what can be asked of it."""
 
-from dataclasses import dataclass
-from typing import Any
+import re
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -11,14 +13,17 @@ from hetens._blending.record import Reliability
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels, require_pos_label
 from hetens._scoring.inputs import check_probabilities, check_scores
+from hetens._tables.customers import number_customers
+from hetens._tables.roster import labels_in
 from hetens._utils.text import write_csv
-from hetens._utils.types import Floats
-from hetens.campaign._customers import customers_in
-from hetens.campaign._draw import draw_labels
+from hetens._utils.types import Floats, Label, Mask, Params
 from hetens.campaign._forecast import profit_interval, smallest_effect
-from hetens.campaign._offer import Offer, Terms, terms_of
-from hetens.campaign._policy import Limits, decide
+from hetens.campaign._offer import Offer
+from hetens.campaign._policy import Limits, decide, draw_labels
 
+OWN_COLUMNS = re.compile(
+    r"probability|clv|expected_(?:gain|spend)|rank|max_spend|contact|control|reason_\d+(?:_effect)?"
+)
 _LEAST_LABELLED = 20
 
 
@@ -43,14 +48,6 @@ class CampaignPlan:
     settings : dict or None
         The limits, the draw and the name of the ID, by which to plan again under another budget.
 
-    See Also
-    --------
-    evaluate_campaign : Measure what the campaign achieved.
-
-    Notes
-    -----
-    Guides: :doc:`/profit` and :doc:`/campaign_loop`.
-
     Examples
     --------
     >>> from sklearn.dummy import DummyClassifier
@@ -64,12 +61,12 @@ class CampaignPlan:
     table: pd.DataFrame
     offer: Offer
     reliability: Floats | None = None
-    settings: dict[str, Any] | None = None
+    settings: Params | None = None
 
     @property
     def contacts(self) -> pd.DataFrame:
         """The rows of those to contact, the greatest expected gain first."""
-        return self.table[self.table["contact"].to_numpy()].sort_values("rank")
+        return self.table[self._is_contact].sort_values("rank")
 
     @property
     def n_contacts(self) -> int:
@@ -114,7 +111,7 @@ class CampaignPlan:
         *,
         y_true: ArrayLike | None = None,
         y_proba: ArrayLike | None = None,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
     ) -> tuple[float, float]:
         """Return the low and the high end of the campaign's profit.
 
@@ -137,7 +134,7 @@ class CampaignPlan:
         low, high : float
         """
         if y_true is not None and y_proba is not None:
-            record = _measure(y_true, y_proba, pos_label)
+            record = _record_of(y_true, y_proba, pos_label)
         elif self.reliability is None or y_true is not None or y_proba is not None:
             raise ValueError(
                 "An interval must cover the model's own error, which takes held-out scores or "
@@ -146,7 +143,7 @@ class CampaignPlan:
             )
         else:
             record = Reliability(*self.reliability)
-        return self._interval(self.table["contact"].to_numpy(), record, level)
+        return profit_interval(self.table, self._is_contact, self.offer, record, level)
 
     def profit_by_budget(
         self, budgets: ArrayLike | None = None, level: float = 0.9
@@ -167,32 +164,22 @@ class CampaignPlan:
             profit's ``low`` and ``high`` ends, if the model has a held-out record.
         """
         settings = self.settings or {"limits": Limits(np.inf, np.inf, True)._asdict(), "draw": {}}
-        limits, (proba, terms) = Limits(**settings["limits"]), self._customers()
-        key = settings.get("id")
-        labels = draw_labels(
-            self.table.index, None if key is None else customers_in(self.table, key)
-        )
+        limits, key = Limits(**settings["limits"]), settings.get("id")
+        customers = None if key is None else number_customers(labels_in(self.table, key))
+        labels = draw_labels(self.table.index, customers)
+        gains = self.table["expected_gain"].to_numpy()
+        costs = self.table["max_spend" if limits.is_worst_case else "expected_spend"].to_numpy()
         if budgets is None:
-            unlimited = limits._replace(budget=np.inf)
-            paying = decide(proba, terms.clv, self.offer, unlimited, labels)[0]
-            most = self.table["max_spend" if limits.is_worst_case else "expected_spend"][
-                paying
-            ].sum()
-            steps = np.linspace(0, np.ceil(most), 21)
+            paying = decide(gains, costs, limits._replace(budget=np.inf), labels)[0]
+            steps = np.linspace(0, np.ceil(costs[paying].sum()), 21)
             budgets = np.union1d(steps, [limits.budget] if limits.budget < np.inf else [])
         rows = {}
         for budget in np.ravel(budgets).tolist():
             own = limits._replace(budget=Limits.read(budget, None, "expected").budget)
-            contact = decide(proba, terms.clv, self.offer, own, labels, **settings["draw"])[0]
-            spend, gain = self.table.loc[contact, ["expected_spend", "expected_gain"]].sum()
-            rows[budget] = {
-                "n_contacts": contact.sum(),
-                "expected_spend": spend,
-                "expected_profit": gain,
-            }
-            if self.reliability is not None:
-                ends = self._interval(contact, Reliability(*self.reliability), level)
-                rows[budget] |= {"low": ends[0], "high": ends[1]}
+            contact = decide(gains, costs, own, labels, **settings["draw"])[0]
+            spend = self.table["expected_spend"][contact].sum()
+            rows[budget] = {"n_contacts": contact.sum(), "expected_spend": spend}
+            rows[budget] |= self._forecast(contact, self.offer, level)
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("budget")
 
     def profit_by_accept_rate(
@@ -213,18 +200,11 @@ class CampaignPlan:
             By ``accept_rate``: the ``expected_profit``; and its ``low`` and ``high`` ends, if the
             model has a held-out record. It is 0 at ``break_even_rate``.
         """
-        (proba, terms), contact = self._customers(), self.table["contact"].to_numpy()
-        rows = {}
-        for rate in np.ravel(np.arange(21) / 20 if rates is None else rates).tolist():
-            own = terms._replace(
-                accept_rate=np.full(len(proba), Offer(accept_rate=rate).accept_rate)
-            )
-            rows[rate] = {"expected_profit": own.gain(proba)[contact].sum()}
-            if self.reliability is not None:
-                ends = profit_interval(
-                    proba, contact, own, 0, Reliability(*self.reliability), level
-                )
-                rows[rate] |= {"low": ends[0], "high": ends[1]}
+        sure = replace(self.offer, accept_rate_sd=0)
+        rows = {
+            rate: self._forecast(self._is_contact, replace(sure, accept_rate=rate), level)
+            for rate in np.ravel(np.arange(21) / 20 if rates is None else rates).tolist()
+        }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("accept_rate")
 
     def detectable_effects(self, level: float = 0.95, power: float = 0.8) -> pd.DataFrame:
@@ -259,30 +239,37 @@ class CampaignPlan:
         }
         return pd.DataFrame(columns, pd.Index(sizes, name="n_control"))
 
-    def to_csv(self, path_or_buf: Any = None, **options: Any) -> str | None:
+    def to_csv(
+        self, path_or_buf: str | PathLike[str] | IO[str] | None = None, **options: object
+    ) -> str | None:
         """Write ``table`` as :meth:`pandas.DataFrame.to_csv` does, but safe for a spreadsheet.
 
         Text is quoted, and gets a leading apostrophe if it would be run as a formula.
         """
         return write_csv(self.table, path_or_buf, **options)
 
-    def _customers(self) -> tuple[Floats, Terms]:
-        proba = self.table["probability"].to_numpy()
-        return proba, terms_of(self.offer, self.table["clv"], len(proba))
+    @property
+    def _is_contact(self) -> Mask:
+        return self.table["contact"].to_numpy()
 
-    def _interval(self, contact: Any, record: Reliability, level: float) -> tuple[float, float]:
-        proba, terms = self._customers()
-        return profit_interval(proba, contact, terms, self.offer.accept_rate_sd, record, level)
+    def _forecast(self, contact: Mask, offer: Offer, level: float) -> dict[str, float]:
+        """Return what these contacts should earn, with an interval if there is a record."""
+        gains = offer.gain(self.table["probability"].to_numpy(), self.table["clv"].to_numpy())
+        row = {"expected_profit": float(gains[contact].sum())}
+        if self.reliability is not None:
+            record = Reliability(*self.reliability)
+            row["low"], row["high"] = profit_interval(self.table, contact, offer, record, level)
+        return row
 
     def _total(self, column: str) -> float:
-        return float(self.table[column].to_numpy()[self.table["contact"].to_numpy()].sum())
+        return float(self.table[column].to_numpy()[self._is_contact].sum())
 
     def __repr__(self) -> str:
         totals = ", ".join(f"{name}={round(value, 2)}" for name, value in self.totals.items())
         return f"{type(self).__name__}({totals})"
 
 
-def _measure(y_true: ArrayLike, y_proba: ArrayLike, pos_label: Any) -> Reliability:
+def _record_of(y_true: ArrayLike, y_proba: ArrayLike, pos_label: Label | None) -> Reliability:
     check_same_order(y_true=y_true, y_proba=y_proba)
     classes, codes = encode_labels(y_true, allow_one_class=True)
     churned = (classes == require_pos_label(classes, pos_label, "The interval"))[codes]

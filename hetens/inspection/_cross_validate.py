@@ -1,10 +1,11 @@
 """An honest score for a blend, from the held-out scores that the ensemble already has."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.utils.parallel import Parallel, delayed
 
 from hetens._blending.held_out import HeldOut
@@ -13,21 +14,24 @@ from hetens._scoring.named import name_scorers
 from hetens._scoring.objective import is_ranking
 from hetens._scoring.resampling import Bootstrap, score_columns
 from hetens._utils.progress import progress
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Scoring
 from hetens._utils.workers import each_warning_once
-from hetens.inspection._common import find_ensemble, tails
+from hetens.inspection._arguments import find_ensemble, tails
 from hetens.metrics import get_scorer
 from hetens.selectors import SELECTORS
+
+Selector: TypeAlias = str | BaseEstimator
+Selectors: TypeAlias = Selector | Sequence[Selector] | Mapping[str, Selector]
 
 _N_RESAMPLES, _N_PROBED = 1000, 500
 _COLUMNS = ("score", "low", "high", "n_members", "lead", "lead_low", "lead_high")
 
 
 def cross_validate_blend(
-    model: Any,
-    selectors: Any = None,
+    model: BaseEstimator,
+    selectors: Selectors | None = None,
     *,
-    scoring: Any = None,
+    scoring: Scoring = None,
     level: float = 0.95,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -71,10 +75,6 @@ def cross_validate_blend(
     --------
     evaluate : Score a model on fresh rows.
     hetens.plots.SelectorScoresDisplay : Draw the result.
-
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
 
     Examples
     --------
@@ -133,13 +133,12 @@ def cross_validate_blend(
     lead = own[0] - score[-1], own[1] - resampled[:, -1:], own[2] - probed[:, :, -1:]
     n_members = np.reshape(sizes, (len(folds), -1)).mean(axis=0)
     values = own[0], *interval(*own), n_members, lead[0], *interval(*lead)
-    columns = dict(zip(_COLUMNS, values, strict=True))
-    table = pd.DataFrame(columns, pd.Index([*chosen], name="selector"))
+    table = pd.DataFrame(np.transpose(values), pd.Index([*chosen], name="selector"), _COLUMNS)
     table.attrs["scoring"] = next(iter(name_scorers(measure)))
     return table
 
 
-def _name_selectors(selectors: Any) -> Mapping[Any, Any]:
+def _name_selectors(selectors: Selectors) -> Mapping[str, Selector]:
     if isinstance(selectors, str) and selectors == "all":
         selectors = [*SELECTORS]
     if not isinstance(selectors, Mapping):
@@ -154,8 +153,8 @@ def _name_selectors(selectors: Any) -> Mapping[Any, Any]:
     return selectors
 
 
-def _name(selector: Any) -> str:
-    aliases = {kind: alias for alias, kind in SELECTORS.items()}
+def _name(selector: Selector) -> str:
+    aliases: dict[type, str] = {kind: alias for alias, kind in SELECTORS.items()}
     kind = type(selector)
     return selector if isinstance(selector, str) else aliases.get(kind, kind.__name__)
 

@@ -1,21 +1,20 @@
 """How a table differs from the one that a model was fitted on."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from hetens._blending.record import Reliability
 from hetens._tables.containers import check_table
 from hetens._tables.notes import unchecked
-from hetens.inspection._common import find_ensemble
+from hetens._utils.types import Floats, Table
+from hetens.inspection._arguments import find_ensemble
 
-RISK = "predicted risk"
 # The model's own folds and its refit differ by less, and a small table needs more to tell.
 _LEAST_SHIFT, _KOLMOGOROV = 0.15, 1.95
 
 
-def check_drift(model: Any, X: Any) -> pd.DataFrame:
+def check_drift(model: BaseEstimator, X: Table) -> pd.DataFrame:
     """Compare a table with the one that the ensemble was fitted on. No labels are needed.
 
     Use it to look into a table that ``predict`` has refused, or to watch a model in production.
@@ -41,14 +40,6 @@ def check_drift(model: Any, X: Any) -> pd.DataFrame:
           "suspect" where it warns or where the risk has clearly moved, else "ok".
         - ``change``: what changed, in words.
 
-    See Also
-    --------
-    evaluate : Score the model, once the labels are known.
-
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
-
     Examples
     --------
     >>> from hetens import HeterogeneousEnsembleClassifier
@@ -72,17 +63,17 @@ def check_drift(model: Any, X: Any) -> pd.DataFrame:
         return report
     try:
         with unchecked():
-            risk = ensemble.predict_proba(X)[:, ensemble.pool_.positive]
+            risk = ensemble.predict_proba(X)[:, ensemble.blend_.positive]
         row = _compare_risk(risk, Reliability(*ensemble.blend_.reliability))
         if ensemble.pos_label_ is None:
             row = *row[:2], f"as the probability of {ensemble.classes_.tolist()[1]!r}, {row[2]}"
     except (TypeError, ValueError) as error:
         row = np.nan, "broken", f"it cannot be predicted: {error}"
-    last = pd.DataFrame([["prediction", *row]], pd.Index([RISK], name="column"), report.columns)
-    return pd.concat([report, last])
+    name = pd.Index(["predicted risk"], name="column")
+    return pd.concat([report, pd.DataFrame([["prediction", *row]], name, report.columns)])
 
 
-def _compare_risk(risk: np.ndarray, then: Reliability) -> tuple[float, str, str]:
+def _compare_risk(risk: Floats, then: Reliability) -> tuple[float, str, str]:
     now = np.bincount(then.bands(risk), minlength=len(then.top)) / len(risk)
     shift = float(np.abs(np.cumsum(now - then.share)).max())
     chance = _KOLMOGOROV * np.sqrt(1 / len(risk) + 1 / then.size.sum())

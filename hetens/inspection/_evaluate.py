@@ -1,6 +1,6 @@
 """Scores on fresh rows, with intervals."""
 
-from typing import Any
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -19,21 +19,21 @@ from hetens._tables.containers import check_table
 from hetens._tables.survey import find_customers
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
-from hetens._utils.types import Seed
+from hetens._utils.types import Classifier, Floats, Label, Params, Scoring, Seed, Table
 from hetens._utils.wrappers import model_attribute, unwrap
-from hetens.inspection._common import tails
+from hetens.inspection._arguments import tails
 
 
 def evaluate(
-    model: Any,
-    X: Any,
+    model: Classifier,
+    X: Table,
     y: ArrayLike,
     *,
-    scoring: Any = None,
+    scoring: Scoring | Collection[Scoring] | Mapping[str, Scoring] = None,
     groups: ArrayLike | None = None,
     sample_weight: ArrayLike | None = None,
     clv: ArrayLike | None = None,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     level: float = 0.95,
     n_resamples: int = 1000,
     random_state: Seed = 0,
@@ -78,10 +78,6 @@ def evaluate(
     cross_validate_blend : An honest score without spare rows.
     hetens.comparison.compare : Cross-validate whole models, and test their differences.
 
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
-
     Examples
     --------
     >>> from hetens import HeterogeneousEnsembleClassifier
@@ -100,10 +96,11 @@ def evaluate(
     scorers = {} if scoring is None else name_scorers(scoring)
     named = [pos_label, *map(own_pos_label, scorers.values()), model_attribute(model, "pos_label_")]
     rows = _read_rows(model, X, y, next((n for n in named if n is not None), None), given)
-    scorers = scorers or _default_scorers(model, rows)
+    lacks_clv = clv is None and model_attribute(model, "fitted_with_clv_")
+    scorers = scorers or name_scorers(_default_metrics(rows, lacks_clv))
     for name, scorer in scorers.items():
-        has_clv = clv is not None or getattr(scorer, "params", {}).get("clv") is not None
-        if takes(scorer, "clv") and not has_clv and model_attribute(model, "fitted_with_clv_"):
+        has_own = getattr(scorer, "params", {}).get("clv") is not None
+        if lacks_clv and takes(scorer, "clv") and not has_own:
             raise ValueError(
                 f"The model was fitted with a clv. Pass that of these rows for {name}."
             )
@@ -119,7 +116,9 @@ def evaluate(
     return pd.concat(tables, axis=1).rename_axis(index="model")
 
 
-def _read_rows(model: Any, X: Any, y: ArrayLike, churn: Any, given: dict[str, Any]) -> LabelledRows:
+def _read_rows(
+    model: Classifier, X: Table, y: ArrayLike, churn: Label | None, given: Params
+) -> LabelledRows:
     classes, codes = encode_labels(y)
     known = sorted(np.asarray(model.classes_).tolist())
     if classes.tolist() != known:
@@ -135,16 +134,13 @@ def _read_rows(model: Any, X: Any, y: ArrayLike, churn: Any, given: dict[str, An
     return LabelledRows(classes, codes, churn, metadata)
 
 
-def _default_scorers(model: Any, rows: LabelledRows) -> dict[str, Any]:
+def _default_metrics(rows: LabelledRows, lacks_clv: bool) -> list[str]:
     if rows.pos_label is None:
-        return name_scorers(["roc_auc", "neg_log_loss", "accuracy"])
-    lacks_clv = "clv" not in rows.metadata and model_attribute(model, "fitted_with_clv_")
-    return name_scorers(
-        ["roc_auc", "neg_log_loss", "top_decile_lift", "empc"][: 4 - bool(lacks_clv)]
-    )
+        return ["roc_auc", "neg_log_loss", "accuracy"]
+    return ["roc_auc", "neg_log_loss", "top_decile_lift", *([] if lacks_clv else ["empc"])]
 
 
-def _predict(model: Any, X: Any) -> dict[str, Any]:
+def _predict(model: Classifier, X: Table) -> dict[str, Floats]:
     inner, table = unwrap(model, X)
     if not hasattr(inner, "member_probabilities"):
         return {type(inner).__name__: model.predict_proba(X)}

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing, gen_batches
 
 from hetens._blending.prediction import sole_reader
 from hetens._rows.churn_column import check_classifier, churn_label
@@ -24,30 +23,32 @@ from hetens._tables.containers import (
 )
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.notes import unchecked
-from hetens._tables.survey import find_cleaner, find_customers
+from hetens._tables.reader import TableReader
+from hetens._tables.reasons import LEAST_BACKGROUND
+from hetens._tables.survey import find_customers
 from hetens._utils.filters import keeping_filters
 from hetens._utils.parameters import check_count
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_generator
-from hetens._utils.types import Floats, Indices, Seed
+from hetens._utils.types import Classifier, Floats, Indices, Label, Seed, Table
+from hetens._utils.wrappers import steps, thawed
 from hetens.ensemble import HeterogeneousEnsembleClassifier
+from hetens.inspection._drivers import find_readings
 from hetens.inspection._explanation import Explanation
-from hetens.inspection._mixing import as_pandas, cell_codes, convert, mix, stack
-from hetens.inspection._readings import find_readings
-from hetens.inspection._shapley import BATCH_CELLS, Walks
+from hetens.inspection._mixing import Mixable, as_pandas, convert, stack
+from hetens.inspection._shapley import Walks
 
-LEAST_BACKGROUND = 20
 _MOST_SCORED = 10_000
 
 
 @keeping_filters()
 def explain(
-    model: Any,
-    X: Any,
+    model: Classifier,
+    X: Table,
     *,
-    background: Any = None,
-    together: Mapping[Any, Sequence[Any]] | None = None,
-    pos_label: Any = None,
+    background: Table | None = None,
+    together: Mapping[Any, Sequence[Hashable]] | None = None,
+    pos_label: Label | None = None,
     n_permutations: int = 128,
     random_state: Seed = 0,
     verbose: int = 0,
@@ -89,10 +90,6 @@ def explain(
     hetens.plots.DriversDisplay : What drives churn, over all the customers.
     hetens.plots.ReasonsDisplay : One customer's reasons.
 
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
-
     Examples
     --------
     >>> import pandas as pd
@@ -118,7 +115,7 @@ def explain(
         )
     players = _name_players(data.columns, together or {})
 
-    def score(table: Any) -> Floats:
+    def score(table: Table) -> Floats:
         given = _as_records(table) if takes_records else table
         return np.asarray(model.predict_proba(given), dtype=np.float64)[:, column]
 
@@ -137,16 +134,11 @@ def explain(
     with unchecked():
         table = reader.read(_safe_indexing(background, sample))
         used, owner = np.unique(players.to_numpy()[reader.positions], return_inverse=True)
-        walks = Walks.draw(len(sample), len(used), n_permutations, rng)
-        batch = max(BATCH_CELLS // len(owner), 1)
-        size = max(batch // walks.order.size, 1)
-        starts = range(0, len(data), size)
-        for start in progress(starts, len(starts), "Explaining", verbose):
-            rows = np.arange(start, min(start + size, len(data)))
-            both = stack(table, reader.read(_safe_indexing(X, rows)))
-            values[np.ix_(rows, used)] = _effects(
-                walks, both, owner, risk[rows], usual[sample], reader.predict, batch
-            )
+        walks = Walks(usual[sample], owner, n_permutations, rng)
+        chunks = list(gen_batches(len(data), walks.customers_at_once))
+        for chunk in progress(chunks, len(chunks), "Explaining", verbose):
+            both = stack(table, reader.read(_safe_indexing(X, np.arange(len(data))[chunk])))
+            values[chunk, used] = walks.effects(both, risk[chunk], reader.predict)
     # The sample's mean risk is a little off the background's. Each effect takes its share of that.
     sizes = np.abs(values)
     shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
@@ -166,13 +158,15 @@ def explain(
 class _Reader(NamedTuple):
     """How to read a table for mixing, which of its columns that keeps, and how to score it."""
 
-    read: Callable[[Any], Any]
+    read: Callable[[Mixable], Mixable]
     positions: Indices
-    predict: Callable[[Any], Floats]
+    predict: Callable[..., Floats]
     needs: list[Hashable]
 
 
-def _reader(model: Any, names: pd.Index, column: int, score: Callable[[Any], Floats]) -> _Reader:
+def _reader(
+    model: Classifier, names: pd.Index, column: int, score: Callable[..., Floats]
+) -> _Reader:
     # Mixing what the model has read parses each cell once, and swaps a date as an age.
     if (found := _sole_reader(model)) is not None:
         cleaner, predict = found
@@ -186,20 +180,15 @@ def _reader(model: Any, names: pd.Index, column: int, score: Callable[[Any], Flo
     return _Reader(lambda X: X, np.arange(len(names)), score, names.tolist())
 
 
-def _sole_reader(model: Any) -> tuple[TableCleaner, Callable[[Any], Floats]] | None:
+def _sole_reader(model: BaseEstimator) -> tuple[TableCleaner, Callable[..., Floats]] | None:
     """Return the cleaner through which a model sees all, and what scores a table that it read."""
-    if isinstance(model, FrozenEstimator):
-        return _sole_reader(model.estimator)
-    if hasattr(model, "best_estimator_"):
-        return _sole_reader(model.best_estimator_)
-    if type(model) is HeterogeneousEnsembleClassifier:
-        return sole_reader(model)
-    if isinstance(model, Pipeline) and len(model) == 1:
-        return _sole_reader(model[0])
-    if isinstance(model, Pipeline) and hasattr(type(model[0]), "make_cleaner"):
-        cleaner = find_cleaner([model[0]])
-        return (cleaner, model.predict_proba) if hasattr(cleaner, "kinds_") else None
-    return None
+    first, *rest = steps(thawed(model))
+    if rest:
+        cleaner = first.cleaner_ if isinstance(first, TableReader) else first
+        return (cleaner, model.predict_proba) if isinstance(cleaner, TableCleaner) else None
+    if (inner := getattr(first, "best_estimator_", first)) is not model:
+        return _sole_reader(inner)
+    return sole_reader(first) if type(first) is HeterogeneousEnsembleClassifier else None
 
 
 def _as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
@@ -207,26 +196,7 @@ def _as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
     return [dict(compress(row.items(), is_given)) for row, is_given in rows]
 
 
-def _effects(
-    walks: Walks,
-    table: Any,
-    owner: Indices,
-    own: Floats,
-    usual: Floats,
-    predict: Callable[[Any], Floats],
-    batch: int,
-) -> Floats:
-    """``table`` has the background's rows and then the customers'. Columns swap by ``owner``."""
-    codes, n_usual = cell_codes(table), len(usual)
-    differs = (codes[n_usual:, None] != codes[:n_usual]) @ (owner[:, None] == np.unique(owner))
-
-    def score(customer: Any, start: Any, is_swapped: Any) -> Floats:
-        return predict(mix(table, np.where(is_swapped.T[owner], customer + n_usual, start)))
-
-    return walks.effects(differs, own, usual, score, batch)
-
-
-def _class_position(model: Any, pos_label: Any) -> int:
+def _class_position(model: Classifier, pos_label: Label | None) -> int:
     classes = np.asarray(model.classes_).tolist()
     if len(classes) == 2:
         return classes.index(churn_label(model, pos_label, "explain"))
@@ -235,7 +205,7 @@ def _class_position(model: Any, pos_label: Any) -> int:
     return classes.index(pos_label)
 
 
-def _check_dense(X: Any, name: str) -> Any:
+def _check_dense(X: Table, name: str) -> Mixable:
     X = as_table(X)
     X = np.array(X, dtype=object) if isinstance(X, list | tuple) else check_table(X)
     if issparse(X) or len(X.shape) != 2 or 0 in X.shape:
@@ -246,7 +216,7 @@ def _check_dense(X: Any, name: str) -> Any:
     return X
 
 
-def _like(X: Any, background: Any, model: Any, needs: list[Hashable]) -> Any:
+def _like(X: Any, background: Any, model: Classifier, needs: list[Hashable]) -> Any:
     """Return the background with the columns of ``X``, and in its container."""
     names, others = column_names(X), column_names(background)
     fitted = list(getattr(model, "feature_names_in_", [])) or None
@@ -268,7 +238,7 @@ def _like(X: Any, background: Any, model: Any, needs: list[Hashable]) -> Any:
     return convert(background if wanted == others else select_columns(background, wanted), X)
 
 
-def _name_players(columns: pd.Index, together: Mapping[Any, Sequence[Any]]) -> pd.Series:
+def _name_players(columns: pd.Index, together: Mapping[Hashable, Sequence[Hashable]]) -> pd.Series:
     """Number the columns, alike for those that go together, and index them by the name to show."""
     shown = {}
     for name, members in together.items():

@@ -3,19 +3,19 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from os import PathLike
+from typing import IO, Literal
 
 import numpy as np
 import pandas as pd
 
-from hetens._tables.categories import RARE, label
-from hetens._tables.survey import survey_table
-from hetens._tables.table import CleanTable
+from hetens._tables.categories import label
+from hetens._tables.reasons import show_value
 from hetens._utils.parameters import check_count
 from hetens._utils.text import as_html, as_text, write_csv
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Indices
+from hetens.inspection._drivers import direction, find_readings
 
-_MONOTONE = 0.5  # the rank correlation from which a number has one direction
 _MOST_SHOWN = 10
 
 
@@ -39,17 +39,13 @@ class Explanation:
         Each row's customer, named as the column or the level of the index that says so.
     readings : dict or None
         For each column that the model reads, its kind, and its values as numbers if it has any.
-
-    See Also
-    --------
-    explain
     """
 
     values: pd.DataFrame
     base_value: float
     probability: pd.Series
     data: pd.DataFrame
-    together: dict[Any, list[Any]] = field(default_factory=dict)
+    together: dict[Hashable, list[Hashable]] = field(default_factory=dict)
     ids: pd.Index | None = None
     readings: dict[Hashable, tuple[str, Floats | None]] | None = None
 
@@ -67,13 +63,11 @@ class Explanation:
         direction; "blank"; or the category, in quotes, that raises its customers' risk most. It
         is empty where these rows do not tell, and for columns that were treated as one.
         """
-        read = as_read(survey_table(self.data)) if self.readings is None else self.readings
+        read = self.readings or find_readings(None, self.data, self.data.columns)
         directions = [
-            ""
-            if name in self.together or not size
-            else _direction(
-                self.values[name].to_numpy(), self.data[name], *read.get(name, ("", None))
-            )
+            direction(self.values[name].to_numpy(), self.data[name], *read.get(name, ("", None)))
+            if size and name not in self.together
+            else ""
             for name, size in self.importance.items()
         ]
         return self.importance.to_frame().assign(direction=directions)
@@ -102,7 +96,7 @@ class Explanation:
         for j in np.unique(columns):
             cells[columns == j] = self._cells(self.values.columns[j], rows[columns == j])
         index = self.values.index[rows]
-        table: dict[Hashable, Any] = {
+        table: dict[Hashable, object] = {
             "rank": ranks + 1,
             "column": self.values.columns.to_flat_index()[columns],
             "value": pd.Series(cells, index, dtype=object),
@@ -112,7 +106,7 @@ class Explanation:
             table[f"{key}_id" if key in table else key] = self.ids.array[rows]
         return pd.DataFrame(table, index)
 
-    def of(self, customer: Any, *, by: Literal["id", "index"] | None = None) -> "Explanation":
+    def of(self, customer: Hashable, *, by: Literal["id", "index"] | None = None) -> "Explanation":
         """Return the explanation of the one customer who has this ID or index label.
 
         Parameters
@@ -149,14 +143,19 @@ class Explanation:
         }
         return replace(self, **parts, ids=None if ids is None else ids[rows], readings=readings)
 
-    def to_csv(self, path_or_buf: Any = None, k: int = 3, **options: Any) -> str | None:
+    def to_csv(
+        self,
+        path_or_buf: str | PathLike[str] | IO[str] | None = None,
+        k: int = 3,
+        **options: object,
+    ) -> str | None:
         """Write ``reasons(k)`` as :meth:`pandas.DataFrame.to_csv` does, but safe for a spreadsheet.
 
         Text is quoted, and gets a leading apostrophe if it would be run as a formula.
         """
         return write_csv(self.reasons(k), path_or_buf, **options)
 
-    def _cells(self, name: Any, rows: np.ndarray) -> np.ndarray:
+    def _cells(self, name: Hashable, rows: Indices) -> np.ndarray:
         if name not in self.together:
             return self.data[name].iloc[rows].astype(object).to_numpy()
         parts = self.data[self.together[name]].iloc[rows].astype(object).to_numpy()
@@ -171,55 +170,3 @@ class Explanation:
     def _overview(self) -> tuple[list[str], dict[str, pd.DataFrame]]:
         note = f"{len(self.values):,} customer(s), against a mean risk of {self.base_value:.1%}."
         return [note], {"The strongest drivers": self.drivers.head(_MOST_SHOWN)}
-
-
-def show_value(cell: Any) -> str:
-    """Return a cell as a person would write it."""
-    if np.ndim(cell) == 0 and (pd.isna(cell) or not str(cell).strip()):
-        return "blank"
-    if isinstance(cell, float | np.floating):
-        return f"{cell:.0f}" if 1000 <= abs(float(cell)) < 1e15 else f"{cell:.4g}"
-    return str(cell.date() if isinstance(cell, pd.Timestamp) else cell)
-
-
-def as_read(table: CleanTable | None) -> dict[Hashable, tuple[str, Floats | None]]:
-    """Return each column's kind and values, with later dates as the greater numbers."""
-    if table is None:
-        return {}
-    # Beside a snapshot column, a date is read as its age, which runs the other way.
-    sign = 1 if table.cleaner.as_of_ is None else -1
-    columns = zip(table.names, table.kinds, table.values.T, strict=True)
-    return {name: (kind, (sign if kind == "date" else 1) * v) for name, kind, v in columns}
-
-
-def _worst_category(effects: Floats, cells: pd.Series, codes: Floats | None) -> str:
-    """Name the category whose mean effect is greatest, once chance is allowed for."""
-    shown = cells.astype(object).map(show_value).to_numpy()
-    # The spellings that the model takes for one category count as one.
-    keys = pd.factorize(cells.astype(str).where(shown != "blank", ""))[0]
-    keys = keys if codes is None else np.where(np.isnan(codes), -1 - keys, codes)
-    groups = pd.Series(effects).groupby(keys)
-    means, sizes = groups.mean(), groups.size()
-    scatter = np.sum((effects - groups.transform("mean")) ** 2) / max(sizes.sum() - len(sizes), 1)
-    bounds = (means - np.sqrt(scatter / sizes))[means > 0]
-    if bounds.empty:
-        return ""
-    common = bounds[sizes[bounds.index] > RARE]
-    worst = pd.Series(shown[keys == (bounds if common.empty else common).idxmax()]).mode()[0]
-    return "blank" if worst == "blank" else repr(worst)
-
-
-def _direction(effects: Floats, cells: pd.Series, kind: str, numbers: Floats | None) -> str:
-    if not kind and cells.dtype.kind in "iuf" and cells.nunique() > 1:
-        kind, numbers = "number", cells.to_numpy(dtype=float, na_value=np.nan)
-    if kind == "category" or numbers is None:
-        return _worst_category(effects, cells, numbers)
-    known = ~np.isnan(numbers)
-    if effects[~known].sum() > effects[known].clip(0).sum():
-        return "blank"
-    ranks = pd.Series(numbers[known]).rank().to_numpy()
-    if not known.any() or not np.ptp(ranks) or not np.ptp(effects[known]):
-        return ""
-    slope = np.corrcoef(ranks, effects[known])[0, 1]
-    words = ("earlier", "later") if kind == "date" else ("lower", "higher")
-    return "mixed" if abs(slope) < _MONOTONE else words[int(slope > 0)]

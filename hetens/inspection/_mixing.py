@@ -1,45 +1,37 @@
 """Tables whose rows take each cell from one of two real rows, in the user's own container."""
 
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from types import ModuleType
+from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from narwhals.stable.v2.typing import IntoDataFrame
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
+from hetens._tables.containers import as_frame
 from hetens._utils.types import Indices
 from hetens.preprocessing import CleanTable
 
+Mixable: TypeAlias = CleanTable | np.ndarray | pd.DataFrame | IntoDataFrame
+Column: TypeAlias = pd.Series | nw.Series[Any]
 
-def stack(first: Any, second: Any) -> Any:
+
+def stack(first: Mixable, second: Mixable) -> Mixable:
     """Return the rows of two tables that have the same columns, one under the other."""
-    if isinstance(first, CleanTable):
-        blank = {id(table): np.full(len(table), None) for table in (first, second)}
+    if isinstance(first, CleanTable) and isinstance(second, CleanTable):
         unseen = {
-            j: np.concatenate([table.unseen.get(j, blank[id(table)]) for table in (first, second)])
+            j: np.concatenate([t.unseen.get(j, np.full(len(t), None)) for t in (first, second)])
             for j in first.unseen | second.unseen
         }
-        values = np.vstack([first.values, second.values])
-        return replace(first, values=values, unseen=unseen, snapshots=None, customers=None)
-    if isinstance(first, pd.DataFrame):
-        pairs = ((first.iloc[:, j], second.iloc[:, j]) for j in range(first.shape[1]))
-        return _frame([_stack_column(*pair) for pair in pairs], first.columns)
-    if isinstance(first, np.ndarray):
+        return CleanTable(np.vstack([first.values, second.values]), first.cleaner, unseen)
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return np.vstack([first, second])
-    one, other = (nw.from_native(table, eager_only=True) for table in (first, second))
-    columns = {}
-    for name in one.columns:
-        if one[name].dtype == other[name].dtype != nw.Unknown:
-            columns[name] = nw.concat([one.select(name), other.select(name)])[name]
-        else:
-            both = _stack_column(_to_pandas(one[name]), _to_pandas(other[name]))
-            columns[name] = _from_pandas(name, both, one)
-    return nw.from_dict(columns, backend=one.implementation).to_native()
+    return _assemble([*map(_stack_column, _columns(first), _columns(second))], first)
 
 
-def convert(table: Any, like: Any) -> Any:
+def convert(table: Mixable, like: Mixable) -> Mixable:
     """Return a table in the container of another, whose columns it has in the same order."""
     if type(table) is type(like):
         return table
@@ -47,48 +39,53 @@ def convert(table: Any, like: Any) -> Any:
     if isinstance(like, np.ndarray):
         return frame.to_numpy()
     frame = frame.infer_objects() if isinstance(table, np.ndarray) else frame
-    if isinstance(like, pd.DataFrame):
-        return frame.set_axis(like.columns, axis=1)
-    model = nw.from_native(like, eager_only=True)
-    columns = {
-        name: _from_pandas(name, frame.iloc[:, j], model) for j, name in enumerate(model.columns)
-    }
-    return nw.from_dict(columns, backend=model.implementation).to_native()
+    return _assemble(_columns(frame), like)
 
 
-def mix(table: Any, sources: Indices) -> Any:
+def mix(table: Mixable, sources: Indices) -> Mixable:
     """Return a table whose cell ``[i, j]`` is that of column ``j`` in row ``sources[j, i]``."""
     if isinstance(table, CleanTable):
         unseen = {j: labels[sources[j]] for j, labels in table.unseen.items()}
-        return replace(table, values=mix(table.values, sources), unseen=unseen)
+        return CleanTable(np.take_along_axis(table.values.T, sources, 1).T, table.cleaner, unseen)
     if isinstance(table, np.ndarray):
         return np.take_along_axis(table.T, sources, axis=1).T
-    if isinstance(table, pd.DataFrame):
-        return _frame(
-            [table.iloc[:, j].take(rows) for j, rows in enumerate(sources)], table.columns
-        )
-    frame = nw.from_native(table, eager_only=True)
-    columns = {name: frame[name][rows] for name, rows in zip(frame.columns, sources, strict=True)}
-    return nw.from_dict(columns, backend=frame.implementation).to_native()
+    pairs = zip(_columns(table), sources, strict=True)
+    return _assemble([c.take(i) if isinstance(c, pd.Series) else c[i] for c, i in pairs], table)
 
 
-def cell_codes(table: Any) -> Indices:
+def cell_codes(table: Mixable) -> Indices:
     """Return a number for each cell, which is the same for equal cells of a column."""
     frame = as_pandas(table.values if isinstance(table, CleanTable) else table)
-    codes = np.column_stack([_factorize(frame.iloc[:, j]) for j in range(frame.shape[1])])
+    codes = np.column_stack([_factorize(column) for _, column in frame.items()])
     for j, labels in table.unseen.items() if isinstance(table, CleanTable) else ():
         codes[:, j] -= pd.factorize(labels)[0] + 1
     return codes
 
 
-def as_pandas(table: Any) -> pd.DataFrame:
+def as_pandas(table: Mixable) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame | np.ndarray):
         return pd.DataFrame(table)
-    frame = nw.from_native(table, eager_only=True)
-    return pd.DataFrame({name: _to_pandas(frame[name]) for name in frame.columns})
+    return pd.DataFrame({column.name: _to_pandas(column) for column in _columns(table)})
 
 
-def _to_pandas(column: "nw.Series[Any]") -> pd.Series:
+def _columns(table: Mixable) -> list[Column]:
+    if isinstance(table, pd.DataFrame):
+        return [column for _, column in table.items()]
+    return list(as_frame(table).iter_columns())
+
+
+def _assemble(columns: list[Column], like: Mixable) -> Mixable:
+    """Return a table of these columns, with the names and in the container of another."""
+    frame = as_frame(like)
+    if isinstance(frame, pd.DataFrame):
+        plain = {j: pd.Series(column).reset_index(drop=True) for j, column in enumerate(columns)}
+        return pd.DataFrame(plain, copy=False).set_axis(frame.columns, axis=1)
+    backend = nw.get_native_namespace(frame)
+    series = [_from_pandas(c, backend) if isinstance(c, pd.Series) else c for c in columns]
+    return nw.from_dict(dict(zip(frame.columns, series, strict=True)), backend=backend).to_native()
+
+
+def _to_pandas(column: Column) -> pd.Series:
     """Do without PyArrow, which Polars needs for this."""
     if column.dtype in (nw.Categorical, nw.Enum):
         return pd.Series(column.cast(nw.String).to_numpy(), dtype="category")
@@ -97,14 +94,13 @@ def _to_pandas(column: "nw.Series[Any]") -> pd.Series:
     return pd.Series(column.to_list())
 
 
-def _from_pandas(name: str, column: pd.Series, like: "nw.DataFrame[Any]") -> "nw.Series[Any]":
-    backend = nw.get_native_namespace(like)
+def _from_pandas(column: pd.Series, backend: ModuleType) -> Column:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu":
-        return nw.new_series(name, column.to_numpy(), backend=backend)
+        return nw.new_series("", column.to_numpy(), backend=backend)
     cells = column.astype(object).where(column.notna(), None).tolist()
     if infer_dtype(cells).startswith("mixed") and any(isinstance(cell, str) for cell in cells):
         cells = [None if cell is None else str(cell) for cell in cells]
-    series = nw.new_series(name, cells, backend=backend)
+    series = nw.new_series("", cells, backend=backend)
     is_category = isinstance(column.dtype, pd.CategoricalDtype) and series.dtype == nw.String
     return series.cast(nw.Categorical) if is_category else series
 
@@ -116,8 +112,13 @@ def _factorize(column: pd.Series) -> Indices:
         return np.arange(len(column))
 
 
-def _stack_column(first: pd.Series, second: pd.Series) -> pd.Series:
+def _stack_column(first: Column, second: Column) -> Column:
     """Join two columns in a type that holds both, since a row or two seldom have the usual one."""
+    if not (isinstance(first, pd.Series) and isinstance(second, pd.Series)):
+        if first.dtype == second.dtype != nw.Unknown:
+            with suppress(ValueError):  # Arrow has several types of text, and joins no two
+                return nw.concat([first.to_frame(), second.to_frame()])[first.name]
+        first, second = _to_pandas(first), _to_pandas(second)
     if first.dtype == second.dtype:
         return pd.concat([first, second])
     both = pd.concat([first.astype(object), second.astype(object)])
@@ -130,8 +131,3 @@ def _stack_column(first: pd.Series, second: pd.Series) -> pd.Series:
         with suppress(ValueError, TypeError):
             return both.astype(np.float64)
     return both.infer_objects()
-
-
-def _frame(columns: list[pd.Series], names: pd.Index) -> pd.DataFrame:
-    plain = {j: column.reset_index(drop=True) for j, column in enumerate(columns)}
-    return pd.DataFrame(plain, copy=False).set_axis(names, axis=1)

@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from hetens._utils.types import Params
 from hetens.campaign import CampaignPlan
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, as_percent
 
-_MARK: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 7, "zorder": 3}
+_MARK: Params = {"marker": "o", "linestyle": "", "markersize": 7, "zorder": 3}
 
 
 class ForecastDisplay(Display):
@@ -19,7 +20,7 @@ class ForecastDisplay(Display):
         ax.axhline(0, **GUIDE_LINE)
         (self.line_,) = ax.plot(table.index, table["expected_profit"], label="Expected profit")
         if "low" in table:
-            band: dict[str, Any] = {"color": self.line_.get_color(), "alpha": 0.18}
+            band: Params = {"color": self.line_.get_color(), "alpha": 0.18}
             ax.fill_between(table.index, table["low"], table["high"], linewidth=0, **band)
             ax.plot([], [], linewidth=8, label="Its interval", **band)
         ax.set_ylabel("Profit of the campaign")
@@ -42,10 +43,6 @@ class BudgetDisplay(ForecastDisplay):
     ----------
     line_, ax_, figure_
         What ``plot`` drew, and where.
-
-    Notes
-    -----
-    Guide: :doc:`/campaign_loop`.
     """
 
     def __init__(self, table: pd.DataFrame, *, planned: float | None = None) -> None:
@@ -84,10 +81,6 @@ class AcceptRateDisplay(ForecastDisplay):
     ----------
     line_, ax_, figure_
         What ``plot`` drew, and where.
-
-    Notes
-    -----
-    Guide: :doc:`/campaign_loop`.
     """
 
     def __init__(self, table: pd.DataFrame, *, break_even: float = np.nan) -> None:
@@ -125,10 +118,6 @@ class DetectableEffectDisplay(Display):
     ----------
     line_, ax_, figure_
         What ``plot`` drew, and where.
-
-    Notes
-    -----
-    Guide: :doc:`/campaign_loop`.
     """
 
     def __init__(self, table: pd.DataFrame, *, expected: float | None = None) -> None:

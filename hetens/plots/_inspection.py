@@ -1,14 +1,17 @@
 """What the inspections found: the selectors' scores, the drivers, and one customer's reasons."""
 
+from collections.abc import Collection, Hashable
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
+from hetens._tables.reasons import show_value
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Params
 from hetens.inspection import Explanation, cross_validate_blend
-from hetens.inspection._explanation import show_value
-from hetens.plots._drawing import AS_TEXT, GUIDE_LINE, Axes, Display
+from hetens.plots._drawing import AS_TEXT, GUIDE_LINE, Axes, Display, as_percent
 
 _RAISES, _LOWERS, _NEITHER = "#d55e00", "#0072b2", "0.55"
 _MOST_LETTERS = 44
@@ -43,10 +46,6 @@ class SelectorScoresDisplay(RowsDisplay):
     ----------
     ax_, figure_
         Where ``plot`` drew.
-
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
     """
 
     def __init__(self, scores: pd.DataFrame) -> None:
@@ -54,7 +53,12 @@ class SelectorScoresDisplay(RowsDisplay):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, selectors: Any = "all", *, ax: Axes | None = None, **options: Any
+        cls,
+        estimator: BaseEstimator,
+        selectors: str | BaseEstimator | Collection[str | BaseEstimator] = "all",
+        *,
+        ax: Axes | None = None,
+        **options: Any,
     ) -> Self:
         """Cross-validate the selectors and draw them. ``options`` are for that function."""
         return cls(cross_validate_blend(estimator, selectors, **options)).plot(ax)
@@ -73,7 +77,7 @@ class SelectorScoresDisplay(RowsDisplay):
         ax.set_xlabel(f"Cross-fitted {self.scores.attrs.get('scoring', 'score')}", **AS_TEXT)
         ax.set_ylabel("Selector (members)")
         names = ["Interval of the score", "Of the lead", "Best single member"]
-        above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
+        above: Params = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
         ax.legend([thin, thick, guide], names, frameon=False, fontsize="small", **above)
         return self
 
@@ -92,10 +96,6 @@ class DriversDisplay(RowsDisplay):
     ----------
     bars_, ax_, figure_
         What ``plot`` drew, and where.
-
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
     """
 
     def __init__(self, drivers: pd.DataFrame, *, max_columns: int = 15) -> None:
@@ -141,10 +141,6 @@ class ReasonsDisplay(RowsDisplay):
     ----------
     bars_, ax_, figure_
         What ``plot`` drew, and where.
-
-    Notes
-    -----
-    Guide: :doc:`/inspection`.
     """
 
     def __init__(self, effects: pd.Series, base_value: float, *, name: str | None = None) -> None:
@@ -156,7 +152,7 @@ class ReasonsDisplay(RowsDisplay):
     def from_explanation(
         cls,
         explanation: Explanation,
-        customer: Any,
+        customer: Hashable,
         *,
         by: Literal["id", "index"] | None = None,
         k: int = 8,
@@ -179,8 +175,6 @@ class ReasonsDisplay(RowsDisplay):
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or in a new figure."""
-        from matplotlib.ticker import PercentFormatter
-
         ax, steps = self._open_rows(ax, [*map(str, self.effects.index)]), self.effects.to_numpy()
         path = self.base_value + np.r_[0, steps.cumsum()]
         colours = [_RAISES if step > 0 else _LOWERS if step < 0 else _NEITHER for step in steps]
@@ -191,7 +185,7 @@ class ReasonsDisplay(RowsDisplay):
         ax.axvline(self.base_value, **GUIDE_LINE)
         margin = max(np.ptp(path), 0.01)
         ax.set_xlim(path.min() - 0.04 * margin, path.max() + 0.14 * margin)
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        as_percent(ax.xaxis)
         ax.set_xlabel("Probability of churn; each step in points")
         who = "" if self.name is None else f"{_shorten(self.name, 24)}: "
         title = f"{who}{path[-1]:.1%}, against a usual {self.base_value:.1%}"

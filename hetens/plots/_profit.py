@@ -1,19 +1,21 @@
 """The profit curve."""
 
+from dataclasses import fields, replace
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._blending.true_risk import true_risk
 from hetens._rows.alignment import check_same_order, in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._scoring.cutoffs import cutoffs, first_maximum
 from hetens._scoring.inputs import check_scores
 from hetens._scoring.max_profit import read_ranking
+from hetens._tables.roster import Roster
+from hetens._utils.types import Classifier, Label, Table
 from hetens._utils.wrappers import model_attribute, unwrap
 from hetens.campaign import Offer
-from hetens.campaign._customers import offer_for
-from hetens.campaign._offer import ECONOMICS, check_offer
-from hetens.campaign._risk import true_risk
 from hetens.metrics import default_params, mpc_score
 from hetens.plots._curves import CurveDisplay
 from hetens.plots._drawing import GUIDE_LINE, Axes
@@ -56,7 +58,7 @@ class ProfitCurveDisplay(CurveDisplay):
 
     @classmethod
     @in_same_order
-    def from_estimator(cls, estimator: Any, X: Any, y: ArrayLike, **options: Any) -> Self:
+    def from_estimator(cls, estimator: Classifier, X: Table, y: ArrayLike, **options: Any) -> Self:
         """Draw the curve of a fitted classifier, on rows that it has not seen.
 
         ``options`` are those of :meth:`from_predictions`. The churn class defaults to the model's
@@ -64,12 +66,15 @@ class ProfitCurveDisplay(CurveDisplay):
         """
         if options.get("clv") is None and model_attribute(estimator, "fitted_with_clv_"):
             raise ValueError("The model was fitted with a clv. Pass the clv of these rows too.")
-        if (offer := options.get("offer")) is None:
+        if not isinstance(offer := options.get("offer"), Offer):
             return super().from_estimator(estimator, X, y, **options)
         churn = churn_label(estimator, options.pop("pos_label", None), cls.__name__)
         risk = churn_column(estimator, X, churn)
-        risk = true_risk(estimator, risk, churn) if options.get("sample_weight") is None else risk
-        options["offer"] = offer_for(check_offer(offer), X, estimator, len(risk))
+        if options.get("sample_weight") is None:
+            risk, _ = true_risk(estimator, risk, churn)
+        if varying := {name: v for name, v in offer.params.items() if np.ndim(v)}:
+            roster = Roster.of(X, estimator, len(risk))
+            options["offer"] = replace(offer, **{n: roster.match(v, n) for n, v in varying.items()})
         if options.get("name") is None:
             options["name"] = type(unwrap(estimator)[0]).__name__
         return cls.from_predictions(y, risk, pos_label=churn, **options)
@@ -82,8 +87,8 @@ class ProfitCurveDisplay(CurveDisplay):
         y_score: ArrayLike,
         *,
         offer: Offer | None = None,
-        clv: Any = None,
-        pos_label: Any = None,
+        clv: ArrayLike | None = None,
+        pos_label: Label | None = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
         ax: Axes | None = None,
@@ -110,7 +115,9 @@ class ProfitCurveDisplay(CurveDisplay):
         -------
         ProfitCurveDisplay
         """
-        economics = {key: options.pop(key) for key in ECONOMICS if key in options}
+        if not isinstance(offer, Offer | None):
+            raise TypeError(f"offer must be an Offer, such as Offer(), not {offer!r:.60}.")
+        economics = {f.name: options.pop(f.name) for f in fields(Offer) if f.name in options}
         if offer is not None and economics:
             raise ValueError(f"Give either offer or {sorted(economics)}, not both.")
         if clv is None and offer is None and economics.get("incentive_fraction") is None:
@@ -120,9 +127,9 @@ class ProfitCurveDisplay(CurveDisplay):
         if offer is None:
             offer = Offer(**economics)
         elif scores.min() >= 0 and scores.max() <= 1:
-            scores = check_offer(offer).gain(scores, clv)
-        check_same_order(y_true=y_true, y_score=y_score, **check_offer(offer).params)
-        gains = rows.share * offer.gain(rows.churn, clv)
+            scores = offer.gain(scores, clv)
+        check_same_order(y_true=y_true, y_score=y_score, **offer.params)
+        gains = offer.gain(rows.churn, clv) * rows.share
         fractions, (profits,), _ = cutoffs(rows, scores, gains[None])
         return cls(fractions, profits, name=name).plot(ax, **options)
 

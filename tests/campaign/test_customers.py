@@ -202,6 +202,9 @@ def test_labels_that_only_happen_to_fit_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             measure(plan(X).table, left)
+    chosen = plan(table_of(ids).set_index("customer_id")).table.query("contact | control")
+    with pytest.raises(ValueError, match="indexed by row numbers"):
+        measure(chosen, pd.Series(LEFT))
     with pytest.warns(DataWarning, match="by row number"):
         measure(plan(table_of(ids)).table, pd.Series(LEFT))
     with warnings.catch_warnings(action="error"):

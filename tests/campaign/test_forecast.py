@@ -151,6 +151,7 @@ def test_an_offer_that_differs_by_customer():
         (lambda: plan_campaign(risk, Offer(accept_rate=rates[1:]), clv=1), "no value.*'c'"),
         (lambda: plan_campaign(risk, Offer(accept_rate=[0.1, 0.2]), clv=1), "3 rows"),
         (lambda: plan_campaign(risk, X[:3], OFFER, clv=1), "different indexes"),
+        (lambda: plan_campaign(risk, Offer(accept_rate=rates[:1]), clv=1), "next_accept_rates"),
         (lambda: Offer(accept_rate=[0.1, -2]), "accept_rate"),
         (lambda: CampaignScorer(offer), "for each customer"),
         (lambda: profit_score([1, 0], [1, 1], accept_rate=-0.1), "accept_rate"),
@@ -204,6 +205,11 @@ def test_the_profit_curve_passes_through_the_plan():
     assert np.interp(plan.n_contacts / len(y), display.fractions, display.values) == pytest.approx(
         earned
     )
+
+
+def test_the_profit_curve_takes_only_an_offer_as_its_offer():
+    with pytest.raises(TypeError, match="must be an Offer"):
+        ProfitCurveDisplay.from_estimator(MODEL, X, y, offer={"contact_cost": 1}, clv=CLV)
 
 
 def test_each_contact_gets_reasons_against_the_whole_base():

@@ -26,7 +26,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.exceptions import ShiftError
-from hetens.inspection import Explanation, _explain, check_drift, explain
+from hetens.inspection import Explanation, check_drift, explain
 from hetens.preprocessing import TableEncoder
 
 N = 1200
@@ -93,12 +93,33 @@ def test_related_columns_are_one_player(model):
     assert value == f"{X.calls.iloc[600]}, {X.age.iloc[600]:.4g}"
 
 
-def test_a_large_background_is_sampled_and_the_sums_stay_exact(model, monkeypatch):
+def test_a_large_background_is_sampled_and_the_sums_stay_exact(model):
     found = explain(model, X[600:606], background=X)
     assert found.base_value == pytest.approx(model.predict_proba(X)[:, 0].mean())
     assert_allclose(found.values.sum(axis=1) + found.base_value, found.probability)
-    monkeypatch.setattr(_explain, "BATCH_CELLS", 3000)
-    assert_allclose(explain(model, X[603:606], background=X).values, found.values[3:], atol=1e-12)
+
+
+class Additive:
+    """Its Shapley values are known, and it notes how many cells it gets at once."""
+
+    classes_ = np.arange(2)
+
+    def __init__(self, n_columns):
+        self.slopes, self.cells = np.linspace(0, 1 / n_columns, n_columns), []
+
+    def predict_proba(self, X):
+        self.cells.append(X.size)
+        return np.c_[1 - X @ self.slopes, X @ self.slopes]
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(600, 4), (2, 100)])
+def test_many_customers_and_many_columns_are_scored_in_batches(n_rows, n_columns):
+    background, rows = np.split(np.random.default_rng(0).random((32 + n_rows, n_columns)), [32])
+    model = Additive(n_columns)
+    found = explain(model, rows, background=background)
+    assert_allclose(found.values, model.slopes * (rows - background.mean(axis=0)), atol=1e-12)
+    assert len(model.cells) >= 4
+    assert max(model.cells) <= 2**21
 
 
 @pytest.mark.parametrize("container", [np.asarray, pl.from_pandas, lambda X: X.to_numpy().tolist()])
@@ -171,6 +192,7 @@ def reading(**options):
     [
         lambda m: m,
         make_pipeline,
+        lambda m: make_pipeline(make_pipeline(TableEncoder()), LogisticRegression()),
         lambda m: GridSearchCV(make_pipeline(m), {}, cv=2),
         lambda m: make_pipeline(TableEncoder(), LogisticRegression()),
     ],
@@ -267,6 +289,18 @@ def test_a_row_of_other_types_is_explained_in_any_container(model, row):
         background = other(table[:25].to_dict("records"))
         found = explain(model, container([row]), background=background, n_permutations=2)
         assert_allclose(found.values, expected, atol=1e-9)
+
+
+def test_arrows_two_types_of_text_are_mixed():
+    table = X[["=plan", "calls"]][:100].reset_index(drop=True)
+    model = make_pipeline(FunctionTransformer(), TableEncoder(), LogisticRegression())
+    model.fit(table, y[:100] == "churn")
+    rows, background = (
+        pa.table(table.to_dict("list"), pa.schema({"=plan": text, "calls": pa.int64()}))
+        for text in (pa.large_string(), pa.string())
+    )
+    found = explain(model, rows, background=background, n_permutations=2)
+    assert_allclose(found.values, explain(model, table, n_permutations=2).values)
 
 
 def test_a_model_of_records_gets_records():

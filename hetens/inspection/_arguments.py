@@ -1,16 +1,17 @@
-"""What the inspections share."""
-
-from typing import Any
+"""Checks on the arguments that several inspections take."""
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from hetens._utils.parameters import check_number
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 from hetens._utils.wrappers import unwrap
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 
 
-def find_ensemble(model: Any, X: Any, needed_by: str) -> tuple[Any, Any]:
+def find_ensemble(
+    model: BaseEstimator, X: Table | None, needed_by: str
+) -> tuple[HeterogeneousEnsembleClassifier, Table]:
     """Return the ensemble at the end of a model, and ``X`` as it gets there."""
     ensemble, X = unwrap(model, X)
     if not isinstance(ensemble, HeterogeneousEnsembleClassifier):

@@ -2,47 +2,49 @@
 
 import re
 import warnings
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import mannwhitneyu
 
 from hetens._rows.labels import encode_labels, require_pos_label
-from hetens._utils.types import Floats, Mask
-from hetens.campaign._customers import (
-    OWN_COLUMNS,
-    Roster,
-    customers_in,
-    first,
-    is_unlabelled,
-    match_offer,
-    numbers_the_rows,
-    take,
-)
-from hetens.campaign._draw import check_each_once
+from hetens._tables.customers import Customers, number_customers
+from hetens._tables.roster import Roster, first, is_unlabelled, labels_in, numbers_the_rows, take
+from hetens._utils.types import Floats, Indices, Label, Mask
 from hetens.campaign._forecast import z_value
-from hetens.campaign._offer import Offer, Terms, check_offer, terms_of
+from hetens.campaign._offer import Offer, Terms, check_offer, match_offer, terms_of
+from hetens.campaign._policy import check_each_once
 from hetens.campaign._proportions import Estimate, difference, proportion, ratio
-from hetens.campaign._result import CampaignPlan
+from hetens.campaign._result import OWN_COLUMNS, CampaignPlan
 from hetens.exceptions import DataWarning
 
 _BY_CHANCE = 1e-5
 # What read_csv and reset_index call an index that had no name.
 _UNNAMED = re.compile(r"Unnamed: \d+|index|level_\d+|")
 NOTE = "These results hold for customers like those who were chosen, and not for the whole base."
+_NO_OUTCOME = (
+    "churned is missing the outcomes of {count} chosen customer(s), such as {who}. Give a Series "
+    "by their IDs or on the plan's index, with those who stayed too: leaving some out would bias "
+    "the result."
+)
+_NO_SEGMENT = (
+    "by is missing the segments of {count} chosen customer(s), such as {who}. Give them one, for "
+    "example with fillna('unknown')."
+)
 
 
 def evaluate_campaign(
-    table: Any,
-    churned: Any,
+    table: pd.DataFrame | CampaignPlan,
+    churned: ArrayLike | str,
     offer: Offer,
     *,
-    by: Any = None,
+    by: ArrayLike | str | None = None,
     level: float = 0.95,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
 ) -> pd.DataFrame:
     """Measure a campaign: compare the contacted customers with the control group.
 
@@ -89,10 +91,6 @@ def evaluate_campaign(
     plan_campaign : Plan a campaign, with ``control_fraction``.
     next_accept_rates : Turn the result into the next offer's rates.
 
-    Notes
-    -----
-    Guide: :doc:`/campaign_loop`.
-
     Examples
     --------
     >>> import numpy as np
@@ -105,26 +103,21 @@ def evaluate_campaign(
     True
     """
     z, table = z_value(level), _read_table(table)
-    churned, by = _own_column(churned, "churned", table), _own_column(by, "by", table)
-    contact, control = (_read_flags(table, name) for name in ("contact", "control"))
-    if not control.any():
-        raise ValueError(
-            "The table has no control group, so nothing says what would have happened without the "
-            "campaign. Pass plan.table, not plan.contacts, of a plan with a control_fraction."
-        )
-    if (contact & control).any():
-        raise ValueError(
-            "Some customers are marked as both contact and control. Correct the table."
-        )
-    chosen, roster = contact | control, _read_roster(table)
+    contact, control = _read_arms(table)
+    chosen = contact | control
+    roster = _read_roster(table, chosen)
     if not roster.ids:
-        check_each_once(roster.table.index[chosen], None, is_drawn=True)
+        check_each_once(roster.index[chosen], None, is_drawn=True)
     _check_arms_are_alike(table, contact, control)
-    left = _read_outcomes(churned, roster, chosen, pos_label)
-    offer = match_offer(replace(check_offer(offer), accept_rate=0), roster, chosen)
+    left = _read_outcomes(_own_column(churned, "churned", table), roster, pos_label)
+    offer = match_offer(replace(check_offer(offer), accept_rate=0), roster)
     terms, contact = terms_of(offer, table["clv"], len(table)).take(chosen), contact[chosen]
 
-    segments = {} if by is None else _read_segments(by, roster, chosen)
+    segments: dict[Hashable, Indices] = {}
+    if by is not None:
+        labels = roster.match(_own_column(by, "by", table), "by", _NO_SEGMENT)
+        codes, names = pd.factorize(labels[chosen], sort=True)
+        segments = {name: np.flatnonzero(codes == i) for i, name in enumerate(names.tolist())}
     segments["(all)" if "all" in segments else "all"] = np.arange(len(left))
     if empty := [name for name, i in segments.items() if contact[i].all() or not contact[i].any()]:
         raise ValueError(
@@ -137,8 +130,7 @@ def evaluate_campaign(
     return result
 
 
-def _measure(left: Floats, contact: Any, terms: Terms, z: float) -> dict[str, float]:
-    n_contacts, n_control = int(contact.sum()), int((~contact).sum())
+def _measure(left: Floats, contact: Mask, terms: Terms, z: float) -> dict[str, float]:
     treated, untreated = proportion(left[contact], z), proportion(left[~contact], z)
     kept, own = ratio(treated, untreated), terms.take(contact)
     # Without the campaign, the contacts would have lost the control group's share of their value.
@@ -151,26 +143,19 @@ def _measure(left: Floats, contact: Any, terms: Terms, z: float) -> dict[str, fl
         "accept_rate": Estimate(1 - kept.value, 1 - kept.high, 1 - kept.low),
         "profit": difference(otherwise, lost),
     }
-    row = {"n_contacts": n_contacts, "n_control": n_control}
-    return (
-        row
-        | {"churn_contacts": treated.value, "churn_control": untreated.value}
-        | {
-            f"{column}{end}": number
-            for column, estimate in estimates.items()
-            for end, number in zip(("", "_low", "_high"), estimate, strict=True)
-        }
-    )
+    row: dict[str, float] = {"n_contacts": int(contact.sum()), "n_control": int((~contact).sum())}
+    row |= {"churn_contacts": treated.value, "churn_control": untreated.value}
+    for name, (value, low, high) in estimates.items():
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return row
 
 
-def _check_arms_are_alike(table: pd.DataFrame, contact: Any, control: Any) -> None:
+def _check_arms_are_alike(table: pd.DataFrame, contact: Mask, control: Mask) -> None:
     if "expected_gain" not in table or not contact.any():
         return
     gains = table["expected_gain"].to_numpy(dtype=float)
-    if (
-        np.ptp(gains[contact | control])
-        and mannwhitneyu(gains[contact], gains[control]).pvalue < _BY_CHANCE
-    ):
+    is_varied = np.ptp(gains[contact | control]) > 0
+    if is_varied and mannwhitneyu(gains[contact], gains[control]).pvalue < _BY_CHANCE:
         raise ValueError(
             "The contacts and the control group differ in expected gain beyond chance, so they "
             "are no longer a random split. Keep everybody in the group that the plan gave them, "
@@ -178,7 +163,7 @@ def _check_arms_are_alike(table: pd.DataFrame, contact: Any, control: Any) -> No
         )
 
 
-def _read_table(table: Any) -> pd.DataFrame:
+def _read_table(table: pd.DataFrame | CampaignPlan) -> pd.DataFrame:
     table = table.table if isinstance(table, CampaignPlan) else table
     if not isinstance(table, pd.DataFrame):
         raise TypeError(
@@ -190,18 +175,34 @@ def _read_table(table: Any) -> pd.DataFrame:
     return table.dropna(how="all")  # the blank rows that a spreadsheet leaves
 
 
-def _own_column(values: Any, name: str, table: pd.DataFrame) -> Any:
+def _read_arms(table: pd.DataFrame) -> tuple[Mask, Mask]:
+    for name in ("contact", "control"):
+        if odd := table[name][~table[name].isin([0, 1])].tolist():
+            raise ValueError(
+                f"The column {name!r} must hold only True and False, but has {odd[0]!r}."
+            )
+    contact, control = table["contact"].to_numpy(bool), table["control"].to_numpy(bool)
+    if not control.any():
+        raise ValueError(
+            "The table has no control group, so nothing says what would have happened without the "
+            "campaign. Pass plan.table, not plan.contacts, of a plan with a control_fraction."
+        )
+    if (contact & control).any():
+        raise ValueError("Some customers are marked as both contact and control. Correct that.")
+    return contact, control
+
+
+def _own_column(values: ArrayLike | str, name: str, table: pd.DataFrame) -> ArrayLike:
     """Return a column of the table as an array, which needs no matching; all else as it is."""
     if isinstance(values, str):
         if values not in table:
             raise ValueError(f"table has no column {values!r}. Pass {name} as a Series.")
-        values = table[values]
-    elif not isinstance(values, pd.Series) or not values.equals(table.get(values.name)):
-        return values
-    return values.array if isinstance(values.dtype, pd.CategoricalDtype) else values.to_numpy()
+        return table[values].array
+    is_own = isinstance(values, pd.Series) and values.equals(table.get(values.name))
+    return pd.Series(values).array if is_own else values
 
 
-def _read_roster(table: pd.DataFrame) -> Roster:
+def _read_roster(table: pd.DataFrame, chosen: Mask) -> Roster:
     """Find the plan's index and IDs by their places, which a CSV keeps."""
     names = table.columns.tolist()
     added = [name for name in names if not OWN_COLUMNS.fullmatch(str(name))]
@@ -215,35 +216,20 @@ def _read_roster(table: pd.DataFrame) -> Roster:
         keys = keys.set_index(unnamed).rename_axis([None] * len(unnamed))
     places = [*names[names.index("control") + 1 :][:1], *keys.index.names, *front]
     known = {*keys.columns, *keys.index.names} - {None}
-    return Roster(keys, tuple(key for key in places if key in known and _names_each(keys, key)))
+    found = [number_customers(labels_in(keys, key)) for key in places if key in known]
+    return Roster(keys, [*filter(_names_each, found)], needed=chosen)
 
 
-def _names_each(table: pd.DataFrame, key: Any) -> bool:
+def _names_each(found: Customers) -> bool:
     """Tell the IDs of a plan, where nobody recurs, from a column that a user put in their place."""
-    found = customers_in(table, key)
     is_amount = found.ids.dtype.kind == "f" and (found.ids.dropna().to_numpy(float) % 1).any()
     return not (is_amount or found.is_anonymous.all()) and found.groups is None
 
 
-def _read_flags(table: pd.DataFrame, name: str) -> Any:
-    if not table[name].isin([0, 1]).all():
-        odd = table[name][~table[name].isin([0, 1])].tolist()[0]
-        raise ValueError(f"The column {name!r} must hold only True and False, but has {odd!r}.")
-    return table[name].to_numpy(dtype=bool)
-
-
-def _read_outcomes(churned: Any, roster: Roster, chosen: Mask, pos_label: Any) -> Floats:
+def _read_outcomes(churned: ArrayLike, roster: Roster, pos_label: Label | None) -> Floats:
     if isinstance(churned, pd.Series):
-        churned = _match_outcomes(churned, roster, chosen)
-    else:
-        churned = roster.match(churned, "churned")
-    if (missing := churned.isna().to_numpy() & chosen).any():
-        raise ValueError(
-            f"churned is missing the outcomes of {missing.sum()} of the {chosen.sum()} chosen "
-            f"customers, such as {roster.describe(missing)}. Give a Series by their IDs or on the "
-            "plan's index, with those who stayed too: leaving some out would bias the result."
-        )
-    outcomes = churned[chosen]
+        churned = take(churned, _locate_outcomes(churned, roster))
+    outcomes = roster.match(churned, "churned", _NO_OUTCOME)[roster.needed]
     try:
         classes, codes = encode_labels(outcomes, allow_one_class=True)
     except ValueError as error:
@@ -251,33 +237,23 @@ def _read_outcomes(churned: Any, roster: Roster, chosen: Mask, pos_label: Any) -
     return (classes == require_pos_label(classes, pos_label, "evaluate_campaign"))[codes] * 1.0
 
 
-def _match_outcomes(churned: pd.Series, roster: Roster, chosen: Mask) -> pd.Series:
-    rows, own = roster.locate(churned, "churned", chosen)
-    if (is_shared := pd.Index(rows[chosen]).duplicated() & (rows[chosen] >= 0)).any():
+def _locate_outcomes(churned: pd.Series, roster: Roster) -> Indices:
+    rows, own = roster.locate(churned, "churned")
+    found, key = rows[roster.needed], next(iter(roster.ids), None)
+    if (is_shared := pd.Index(found).duplicated() & (found >= 0)).any():
         raise ValueError(
-            f"The table has {first(own[chosen], is_shared)!r} more than once, and churned has one "
-            "outcome for those rows. Keep one row for each customer. If these are different "
-            "customers, add the outcomes to the table as a column."
+            f"The table has {first(own[roster.needed], is_shared)!r} more than once, and churned "
+            "has one outcome for those rows. Keep one row for each customer. If these are "
+            "different customers, add the outcomes to the table as a column."
         )
-    if roster.ids and numbers_the_rows(own) and (rows[chosen] >= 0).all():
+    if key is not None and numbers_the_rows(own) and (found >= 0).all():
         # Any table is numbered from 0, but only X gives the plan's own pick of row numbers.
-        key, is_from_x = roster.ids[0], churned.index.equals(own) and not is_unlabelled(own)
-        if not (is_from_x or own.equals(roster.labels(key))):
+        is_from_x = churned.index.equals(own) and not is_unlabelled(own)
+        if not (is_from_x or own.equals(roster.ids[key])):
             warnings.warn(
                 f"The outcomes are matched by row number, though the plan has {key!r}. If they "
                 f"come from another table, match them by that: outcomes.set_index({key!r}).",
                 DataWarning,
                 stacklevel=4,
             )
-    return take(churned, rows)
-
-
-def _read_segments(by: Any, roster: Roster, chosen: Mask) -> dict[Any, Any]:
-    segments = roster.match(by, "by", chosen)
-    if (missing := segments.isna().to_numpy() & chosen).any():
-        raise ValueError(
-            f"by is missing the segments of {missing.sum()} chosen customer(s), such as "
-            f"{roster.describe(missing)}. Give them one, for example with fillna('unknown')."
-        )
-    codes, names = pd.factorize(segments[chosen], sort=True)
-    return {name: np.flatnonzero(codes == code) for code, name in enumerate(names.tolist())}
+    return rows

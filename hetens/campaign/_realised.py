@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hetens._blending.true_risk import true_risk
 from hetens._rows.alignment import check_same_order, in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._rows.labels import positive_index
@@ -13,10 +14,10 @@ from hetens._scoring.any_scorer import Blend
 from hetens._scoring.inputs import check_scores
 from hetens._scoring.max_profit import read_ranking
 from hetens._utils.parameters import check_number
-from hetens.campaign._offer import Offer, by_customer, check_offer
+from hetens._utils.types import Classifier, Label, Table
+from hetens.campaign._offer import Offer, check_offer
 from hetens.campaign._policy import Limits, choose
-from hetens.campaign._propensity import refuse_propensity
-from hetens.campaign._risk import true_risk
+from hetens.campaign._risk import refuse_propensity
 from hetens.metrics import Scorer
 
 
@@ -26,12 +27,12 @@ def campaign_profit(
     y_proba: ArrayLike,
     *,
     offer: Offer,
-    clv: Any = None,
+    clv: ArrayLike | None = None,
     budget: float | None = None,
     max_contacts: int | None = None,
     budget_basis: str = "worst_case",
     n_customers: int | None = None,
-    pos_label: Any = None,
+    pos_label: Label | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the realised profit per customer of the list that :func:`plan_campaign` would make.
@@ -81,7 +82,8 @@ def campaign_profit(
             contacts=np.round(limits.contacts * n_scored / base),
         )
     check_same_order(y_true=y_true, y_proba=y_proba, **check_offer(offer).params)
-    chances = choose(proba, clv, offer, limits, weight).chances()
+    gains, costs = offer.gain(proba, clv), offer.spend(proba, clv)[limits.is_worst_case]
+    chances = choose(gains, costs, limits, weight).chances()
     return float((rows.share * chances) @ offer.gain(rows.churn, clv))
 
 
@@ -109,11 +111,11 @@ class CampaignScorer(Scorer):
     29.75
     """
 
-    def __init__(self, offer: Offer, *, pos_label: Any = None, **params: Any) -> None:
+    def __init__(self, offer: Offer, *, pos_label: Label | None = None, **params: Any) -> None:
         super().__init__(campaign_profit, pos_label=pos_label, offer=offer, **params)
-        if varying := by_customer(check_offer(offer)):
+        if varying := [name for name, v in check_offer(offer).params.items() if np.ndim(v)]:
             raise ValueError(
-                f"The offer has a {next(iter(varying))} for each customer, which a scorer cannot "
+                f"The offer has a {varying[0]} for each customer, which a scorer cannot "
                 "split with its rows. Give one number, or score a list with campaign_profit."
             )
         # A search would turn impossible limits into NaN scores, after all its fits.
@@ -121,8 +123,8 @@ class CampaignScorer(Scorer):
 
     def __call__(
         self,
-        estimator: Any,
-        X: Any,
+        estimator: Classifier,
+        X: Table,
         y_true: ArrayLike,
         *,
         sample_weight: ArrayLike | None = None,
@@ -140,6 +142,6 @@ class CampaignScorer(Scorer):
             return super().__call__(estimator, X, y_true, sample_weight=sample_weight, clv=clv)
         check_same_order(X=X, y_true=y_true, clv=clv)
         churn = churn_label(estimator, self.pos_label, "campaign_profit")
-        risk = true_risk(estimator, churn_column(estimator, X, churn), churn)
+        risk, _ = true_risk(estimator, churn_column(estimator, X, churn), churn)
         position = positive_index(estimator.classes_, churn)
         return super().__call__(Blend(estimator.classes_, position), risk[:, None], y_true, clv=clv)
