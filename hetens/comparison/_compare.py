@@ -1,37 +1,34 @@
 """Cross-validate many classifiers on many data sets."""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
 from contextlib import closing
 from numbers import Integral
 from os import PathLike
-from typing import Any
 
-from hetens._scoring.any_scorer import own_pos_label
+from sklearn.base import BaseEstimator
+
+from hetens._members.parts import fitted_parts, is_fitted
 from hetens._scoring.named import name_scorers
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_seed
-from hetens._utils.types import Seed
+from hetens._utils.types import Folds, Scoring, Seed
 from hetens._utils.workers import Workers, each_warning_once
-from hetens.comparison._datasets import read_dataset
-from hetens.comparison._jobs import run_job
-from hetens.comparison._models import check_model, named_labels
-from hetens.comparison._plan import Plan
-from hetens.comparison._result import ComparisonResult, collect, find
-from hetens.comparison._scoring import PAPER_METRICS
-from hetens.comparison._store import Record, Store
-from hetens.exceptions import FitFailedWarning
+from hetens.comparison._comparison_result import ComparisonResult, collect
+from hetens.comparison._design import Dataset, Design
+from hetens.comparison._fold import Job
+from hetens.comparison._store import INDEX, Record, Store
+from hetens.exceptions import FitFailedWarning, LeakageWarning, SettingWarning
 
-_BLANK = dict.fromkeys(["score", "fit_time", "shared_fit_time", "error"])
+_PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
 
 
 def compare(
-    models: Mapping[str, Any],
-    datasets: Mapping[str, Any],
+    models: Mapping[str, BaseEstimator],
+    datasets: Mapping[str, Dataset],
     *,
-    scoring: Any = None,
-    cv: Any = 5,
+    scoring: Scoring | Collection[Scoring] | Mapping[str, Scoring] = None,
+    cv: Folds = 5,
     results_dir: str | PathLike[str] | None = None,
     n_jobs: int | None = None,
     random_state: Seed = None,
@@ -84,37 +81,37 @@ def compare(
     >>> len(result.scores)  # 1 data set, 2 models, 5 folds, 5 metrics
     50
     """
-    scorers = name_scorers(PAPER_METRICS if scoring is None else scoring)
+    scorers = name_scorers(_PAPER_METRICS if scoring is None else scoring)
     for argument, given in {"models": models, "datasets": datasets, "scoring": scorers}.items():
         _check_names(argument, given)
     for name, model in models.items():
-        check_model(name, model)
+        _check_model(name, model)
     if isinstance(cv, str) or (isinstance(cv, Integral) and int(cv) < 2):
         raise ValueError(f"cv must be at least 2 folds, a splitter or a list of splits: {cv!r}.")
-    store = None if results_dir is None else Store(results_dir)
-    seed = _seed(0 if random_state is None and store else random_state)
-    plans = list(_plans(dict(models), datasets, scorers, cv, seed, keyed=store is not None))
+    cv = list(cv) if isinstance(cv, Iterable) else cv  # a generator would serve one data set only
+    store = Store(results_dir)
+    random_state = 0 if random_state is None and store.folder else random_state
+    # An integer stays as it is, so that users can make the same folds themselves.
+    seed = int(random_state) if isinstance(random_state, Integral) else draw_seed(random_state)
 
-    index = [entry for plan in plans for entry in plan.index()]
-    entries = {(entry["cell"], entry["metric"]): entry for entry in index}
-    cells: dict[str, list[Record]] = {entry["cell"]: [] for entry in index}
-    if store:
-        store.start(index)
-        cells = {key: store.read_cell(key) for key in cells}
-    finished = _run(plans, _lacking(index, cells), n_jobs, verbose)
-    with each_warning_once(), closing(finished):
-        for key, outcomes in finished:
-            cells[key] = [record for record in cells[key] if record["metric"] not in outcomes]
-            cells[key] += [entries[key, name] | _BLANK | new for name, new in outcomes.items()]
-            if store:
-                store.write_cell(key, cells[key])
+    design = Design(models, scorers, cv, seed, store)
+    for name, dataset in datasets.items():
+        try:
+            design.add(name, dataset)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"Data set {name!r}: {error}") from error
+    store.write(INDEX, design.index)
+    with each_warning_once(), closing(_run(design, n_jobs, verbose)) as finished:
+        for records in finished:
+            store.update(records)
 
-    result = collect(index, cells)
+    result = collect(store)
     _warn_of_failures(result)
     return result
 
 
-def _check_names(argument: str, given: Any) -> None:
+def _check_names(argument: str, given: object) -> None:
     if not isinstance(given, Mapping):
         example = "(X, y)" if argument == "datasets" else "model"
         raise TypeError(f"{argument} must be a dict, such as {{'name': {example}}}.")
@@ -124,47 +121,28 @@ def _check_names(argument: str, given: Any) -> None:
         raise TypeError(f"The names in {argument} must be strings: {list(given)}.")
 
 
-def _seed(random_state: Any) -> int:
-    # An integer stays as it is, so that users can make the same folds themselves.
-    return int(random_state) if isinstance(random_state, Integral) else draw_seed(random_state)
+def _check_model(name: str, model: BaseEstimator) -> None:
+    if isinstance(model, type) or not hasattr(model, "fit"):
+        raise TypeError(f"Model {name!r} must be an instance of a classifier, not {model!r}.")
+    if fitted_parts(model):
+        warnings.warn(
+            f"Model {name!r} is frozen or prefit, wholly or in part, so it does not learn inside "
+            "the folds. Its scores are too good if it was trained on any of these rows. Compare "
+            "it on fresh rows only, or pass it unfitted.",
+            LeakageWarning,
+            stacklevel=3,
+        )
+    elif is_fitted(model):
+        message = f"Model {name!r} is already fitted. A copy of it will be refitted in each fold."
+        warnings.warn(message, SettingWarning, stacklevel=3)
 
 
-def _plans(
-    models: dict[str, Any],
-    datasets: Mapping[str, Any],
-    scorers: dict[str, Any],
-    cv: Any,
-    seed: int,
-    keyed: bool,
-) -> Iterator[Plan]:
-    labels = [label for model in models.values() for label in named_labels(model)]
-    labels += [own_pos_label(scorer) for scorer in scorers.values()]
-    cv = list(cv) if isinstance(cv, Iterable) else cv  # a generator would serve one data set only
-    for name, given in datasets.items():
-        try:
-            data = read_dataset(given, list(models.values()), labels, cv, seed)
-            yield Plan(name, data, models, scorers, seed, keyed)
-        except (TypeError, ValueError) as error:
-            kind = TypeError if isinstance(error, TypeError) else ValueError
-            raise kind(f"Data set {name!r}: {error}") from error
-
-
-def _lacking(index: list[Record], cells: dict[str, list[Record]]) -> dict[str, list[str]]:
-    """Return the metrics that each cell has no score of. A failure may pass, so it is retried."""
-    lacking = defaultdict(list)
-    for entry in index:
-        record = find(entry, cells)
-        if record is None or record["error"]:
-            lacking[entry["cell"]].append(entry["metric"])
-    return dict(lacking)
-
-
-def _run(plans: list[Plan], lacking: dict[str, list[str]], n_jobs: int | None, verbose: int) -> Any:
-    """Yield each cell's key and outcomes as soon as its job ends."""
+def _run(design: Design, n_jobs: int | None, verbose: int) -> Generator[list[Record], None, None]:
+    """Yield each cell's new records as soon as its job ends."""
     workers = Workers(n_jobs)
-    jobs = [(plan.data.X, job, workers.threads) for plan in plans for job in plan.jobs(lacking)]
-    for outcomes in progress(workers.run(run_job, jobs), len(jobs), "Comparing", verbose):
-        yield from outcomes.items()
+    jobs = [(job, X, workers.threads) for X, job in design.jobs]
+    for cells in progress(workers.run(Job.run, jobs), len(jobs), "Comparing", verbose):
+        yield from cells
 
 
 def _warn_of_failures(result: ComparisonResult) -> None:

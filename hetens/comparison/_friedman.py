@@ -1,15 +1,15 @@
 """Friedman's test over several data sets, and the tests that follow it (Demšar 2006)."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hetens.comparison._multiple_tests import adjust_pvalues, check_alpha
-from hetens.comparison._ranks import rank
-from hetens.comparison._tables import check_many_datasets, read_complete
+from hetens._utils.parameters import check_number
+from hetens.comparison._multiple_tests import adjust_pvalues
+from hetens.comparison._score_table import Scores, check_many_datasets, read_ranks
 
 
 class SignificanceResult(NamedTuple):
@@ -33,7 +33,7 @@ class SignificanceResult(NamedTuple):
 
 
 def friedman_test(
-    scores: Any,
+    scores: Scores,
     metric: str | None = None,
     *,
     lower_is_better: bool = False,
@@ -58,14 +58,14 @@ def friedman_test(
     >>> round(friedman_test(scores).pvalue, 3)
     0.018
     """
-    return friedman(rank(read_complete(scores, metric, lower_is_better, on_missing)))
+    return friedman(read_ranks(scores, metric, lower_is_better, on_missing))
 
 
 def compare_with_best(
-    scores: Any,
+    scores: Scores,
     metric: str | None = None,
     *,
-    control: Any = None,
+    control: Hashable = None,
     method: str = "rom",
     alpha: float = 0.05,
     lower_is_better: bool = False,
@@ -100,15 +100,15 @@ def compare_with_best(
     >>> compare_with_best(scores)["significant"].to_dict()
     {'a': False, 'b': False, 'c': True}
     """
-    ranks = rank(read_complete(scores, metric, lower_is_better, on_missing))
+    ranks = read_ranks(scores, metric, lower_is_better, on_missing)
     return against_control(ranks.mean(), len(ranks), friedman(ranks).pvalue, control, method, alpha)
 
 
 def compare_ranks(
-    ranks: Mapping[Any, float] | pd.Series,
+    ranks: Mapping[str, float] | pd.Series,
     n_datasets: int,
     *,
-    control: Any = None,
+    control: Hashable = None,
     method: str = "rom",
     alpha: float = 0.05,
 ) -> pd.DataFrame:
@@ -164,7 +164,7 @@ def critical_difference(n_models: int, n_datasets: int, alpha: float = 0.05) -> 
     >>> round(critical_difference(4, 14), 2)
     1.25
     """
-    check_alpha(alpha)
+    check_number(alpha, "alpha", 0, 1, "()")
     _check_size(n_datasets, n_models)
     quantile = stats.studentized_range.isf(alpha, n_models, np.inf) / np.sqrt(2)
     return float(quantile * _standard_error(n_models, n_datasets))
@@ -181,7 +181,7 @@ def friedman(ranks: pd.DataFrame) -> SignificanceResult:
 
 
 def against_control(
-    means: pd.Series, n_datasets: int, overall: float, control: Any, method: str, alpha: float
+    means: pd.Series, n_datasets: int, overall: float, control: Hashable, method: str, alpha: float
 ) -> pd.DataFrame:
     """Test average ranks against a control's. ``overall`` is Friedman's p-value."""
     table = means.sort_values(kind="stable").to_frame("rank")

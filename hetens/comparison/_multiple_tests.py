@@ -1,6 +1,6 @@
 """Corrections for making many tests at once."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from hetens._utils.types import Floats
 _ROM_TERMS = 40
 
 
-def adjust_pvalues(p: ArrayLike, method: str = "rom", *, alpha: float = 0.05) -> Any:
+def adjust_pvalues(
+    p: ArrayLike | Mapping[str, float], method: str = "rom", *, alpha: float = 0.05
+) -> Floats | pd.Series:
     """Adjust p-values so that rejecting those up to ``alpha`` keeps the family-wise error rate.
 
     Parameters
@@ -39,7 +41,7 @@ def adjust_pvalues(p: ArrayLike, method: str = "rom", *, alpha: float = 0.05) ->
     >>> adjust_pvalues([0.04, 0.01, 0.03], method="holm")
     array([0.06, 0.03, 0.06])
     """
-    check_alpha(alpha)
+    check_number(alpha, "alpha", 0, 1, "()")
     p = pd.Series(p) if isinstance(p, dict) else p
     values = np.asarray(p, dtype=np.float64)
     if values.ndim != 1 or not ((values >= 0) & (values <= 1)).all():
@@ -75,14 +77,10 @@ def rom_critical_values(n_tests: int, alpha: float = 0.05) -> Floats:
     >>> rom_critical_values(4).round(4)
     array([0.05  , 0.025 , 0.0169, 0.0127])
     """
-    check_alpha(alpha)
+    check_number(alpha, "alpha", 0, 1, "()")
     levels = alpha / np.arange(1, n_tests + 1)
     for i in range(3, n_tests + 1):
         j = np.arange(max(1, i - _ROM_TERMS), i - 1)
         geometric = (alpha - alpha**i) / (1 - alpha)
         levels[i - 1] = (geometric - comb(i, j) @ levels[j] ** (i - j)) / i
     return levels
-
-
-def check_alpha(alpha: float) -> None:
-    check_number(alpha, "alpha", 0, 1, "()")

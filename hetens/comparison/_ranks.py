@@ -1,27 +1,24 @@
 """Ranks of models over data sets, and how far two rankings agree."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from hetens.comparison._tables import Table, close_gaps, read_complete, read_groups, read_tables
-
-# Means of different folds that are equal on paper differ in their last digits.
-_ROUNDING = 1e-12
+from hetens._utils.grouping import Grouping, read_groups
+from hetens.comparison._score_table import Scores, close_gaps, read_ranks, read_tables
 
 
 def average_ranks(
-    scores: Any,
+    scores: Scores,
     metric: str | None = None,
     *,
-    families: Mapping[Any, Any] | None = None,
-    sectors: Mapping[Any, Any] | None = None,
+    families: Grouping | None = None,
+    sectors: Grouping | None = None,
     lower_is_better: bool = False,
     on_missing: str = "raise",
-) -> Any:
+) -> pd.Series | pd.DataFrame:
     """Rank the models on each data set, with 1 for the best, and average the ranks.
 
     Parameters
@@ -45,7 +42,7 @@ def average_ranks(
     -------
     Series
         By model or family, best first. With ``sectors``, a DataFrame with the column ``"all"``
-        and one for each sector.
+        and one for each sector. ``attrs["n_datasets"]`` is the number of data sets ranked.
 
     Examples
     --------
@@ -53,19 +50,20 @@ def average_ranks(
     >>> average_ranks({"tree": [0.7, 0.8], "forest": [0.9, 0.8]}).to_dict()
     {'forest': 1.25, 'tree': 1.75}
     """
-    ranks = rank(read_complete(scores, metric, lower_is_better, on_missing))
+    ranks = read_ranks(scores, metric, lower_is_better, on_missing)
     means = by_sector(ranks, sectors)
     if families is not None:
         means = by_family(means, families)
     means = means.sort_values("all", kind="stable")
+    means.attrs["n_datasets"] = len(ranks)
     return means["all"].rename("rank") if sectors is None else means
 
 
 def sector_agreement(
-    scores: Any,
+    scores: Scores,
     metric: str | None = None,
     *,
-    sectors: Mapping[Any, Any],
+    sectors: Grouping,
     lower_is_better: bool = False,
     on_missing: str = "raise",
 ) -> pd.DataFrame:
@@ -89,12 +87,11 @@ def sector_agreement(
     >>> print(tau.loc["telecom", "banking"].round(2))
     0.33
     """
-    ranks = rank(read_complete(scores, metric, lower_is_better, on_missing))
-    return kendall(by_sector(ranks, sectors))
+    return kendall(by_sector(read_ranks(scores, metric, lower_is_better, on_missing), sectors))
 
 
 def metric_agreement(
-    scores: Any, *, lower_is_better: bool | Collection[str] = False, on_missing: str = "raise"
+    scores: Scores, *, lower_is_better: bool | Collection[str] = False, on_missing: str = "raise"
 ) -> pd.DataFrame:
     """Return Kendall's tau between the models' average ranks under each metric.
 
@@ -119,21 +116,10 @@ def metric_agreement(
     1.0
     """
     tables, _ = close_gaps(read_tables(scores, lower_is_better), on_missing)
-    return kendall(pd.DataFrame({table.metric: rank(table).mean() for table in tables}))
+    return kendall(pd.DataFrame({table.metric: table.ranks.mean() for table in tables}))
 
 
-def rank(table: Table) -> pd.DataFrame:
-    """Return the ranks on each data set."""
-    means = table.means
-    losses = means.to_numpy() * (1 if table.lower_is_better else -1)
-    order = losses.argsort(axis=1)
-    rising = np.take_along_axis(losses, order, axis=1)
-    is_step = np.diff(rising, prepend=rising[:, :1]) > _ROUNDING * np.abs(rising)
-    levels = np.take_along_axis(is_step.cumsum(axis=1), order.argsort(axis=1), axis=1)
-    return pd.DataFrame(stats.rankdata(levels, axis=1), means.index, means.columns)
-
-
-def by_sector(ranks: pd.DataFrame, sectors: Mapping[Any, Any] | None) -> pd.DataFrame:
+def by_sector(ranks: pd.DataFrame, sectors: Grouping | None) -> pd.DataFrame:
     """Return each model's average rank over all data sets, and over those of each sector."""
     means = {"all": ranks.mean()}
     if sectors is not None:
@@ -144,7 +130,7 @@ def by_sector(ranks: pd.DataFrame, sectors: Mapping[Any, Any] | None) -> pd.Data
     return pd.DataFrame(means).rename_axis(columns="sector")
 
 
-def by_family(means: pd.DataFrame, families: Mapping[Any, Any]) -> pd.DataFrame:
+def by_family(means: pd.DataFrame, families: Grouping) -> pd.DataFrame:
     groups = read_groups(families, means.index, "families")
     return means.groupby(groups.rename("family"), sort=False).mean()
 

@@ -1,33 +1,40 @@
 """All the statistics of a comparison, laid out as Tables 6 to 9 of Bogaert and Delaere (2023)."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
+from hetens._utils.grouping import Grouping, read_groups
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_seed
 from hetens._utils.text import as_html, as_text
 from hetens._utils.types import Seed
-from hetens.comparison._correlated import bayesian_t_test, t_test, tested_fraction
 from hetens.comparison._friedman import against_control, friedman
 from hetens.comparison._latex import as_latex
 from hetens.comparison._multiple_tests import adjust_pvalues
-from hetens.comparison._ranks import by_family, by_sector, kendall, rank
-from hetens.comparison._rope import RopeResult, needs_own_rope
-from hetens.comparison._signed_rank import N_SAMPLES, signed_rank
-from hetens.comparison._tables import (
-    Table,
+from hetens.comparison._ranks import by_family, by_sector, kendall
+from hetens.comparison._score_table import (
+    Scores,
+    ScoreTable,
     as_tidy,
     choose,
     close_gaps,
     prefit_notes,
-    read_groups,
     read_tables,
+)
+from hetens.comparison._two_models import (
+    RopeResult,
+    bayesian_t_test,
+    corrected_error,
+    needs_own_rope,
+    signed_rank,
+    t_test,
+    tested_fraction,
 )
 
 _TITLES = {
@@ -151,10 +158,10 @@ class ComparisonReport:
 
 
 def make_report(
-    scores: Any,
+    scores: Scores,
     *,
-    families: Mapping[Any, Any] | None = None,
-    sectors: Mapping[Any, Any] | None = None,
+    families: Grouping | None = None,
+    sectors: Grouping | None = None,
     method: str = "rom",
     alpha: float = 0.05,
     rope: float | Mapping[str, float] | None = None,
@@ -196,30 +203,38 @@ def make_report(
     tidy = as_tidy(scores)
     tidy["metric"] = tidy["metric"].replace("", "score")
     tables, notes = close_gaps(read_tables(tidy, lower_is_better), on_missing)
+    notes += prefit_notes(tidy)
     datasets, models = tables[0].means.axes
+    is_one = len(datasets) == 1
+    fraction = tested_fraction(tidy[tidy["dataset"].isin(datasets)]) if is_one else 0
     if len(models) == 1:
-        return _report_of_one(tables, tidy, notes, alpha)
+        return _report_of_one(tables, fraction, notes, alpha)
     ropes = rope if isinstance(rope, Mapping) else {table.metric: rope for table in tables}
     for metric in ropes:
         choose(tidy, "metric", metric)
 
-    ranks = {table.metric: rank(table) for table in tables}
-    tests: _OneDataset | _ManyDatasets = (
-        _OneDataset(tested_fraction(tidy[tidy["dataset"].isin(datasets)]))
-        if len(datasets) == 1
-        else _ManyDatasets(method, alpha, draw_seed(random_state))
-    )
-    notes += [*prefit_notes(tidy), tests.describe(len(datasets))]
+    if is_one:
+        pvalues = partial(_test_on_folds, fraction=fraction)
+        chances = partial(bayesian_t_test, fraction=fraction)
+        notes.append(
+            "1 data set: the correlated t-test with Holm's procedure over all pairs, and its "
+            "Bayesian form."
+        )
+    else:
+        pvalues = partial(_test_on_ranks, method=method, alpha=alpha)
+        chances = partial(signed_rank, seed=draw_seed(random_state))
+        notes.append(
+            f"{len(datasets)} data sets: Friedman's test, {method.capitalize()}'s procedure at "
+            f"{alpha:g}, and the Bayesian signed-rank test."
+        )
     ranked, scored = {}, {}
     for table in tables:
-        average = ranks[table.metric].mean()
-        ranked[table.metric] = pd.DataFrame(
-            {"rank": average, "pvalue": tests.pvalues(table, average.idxmin())}, models
-        )
-        scored[table.metric], note = _rope_columns(table, average.idxmin(), ropes, tests)
+        columns = {"rank": table.ranks.mean(), "pvalue": pvalues(table)}
+        ranked[table.metric] = pd.DataFrame(columns, models)
+        scored[table.metric], note = _rope_columns(table, ropes.get(table.metric), chances)
         notes.append(note)
 
-    averages = pd.DataFrame({metric: table.mean() for metric, table in ranks.items()})
+    averages = pd.DataFrame({table.metric: table.ranks.mean() for table in tables})
     overall = averages.mean(axis=1)
     rank_table = pd.concat(ranked, axis=1)
     if len(tables) > 1:
@@ -227,12 +242,12 @@ def make_report(
     family_ranks = None
     if families is not None:
         family_ranks = by_family(averages.assign(average=overall), families).sort_values("average")
-    in_sectors = {metric: by_sector(table, sectors) for metric, table in ranks.items()}
+    in_sectors = {table.metric: by_sector(table.ranks, sectors) for table in tables}
     agreement = {metric: kendall(table) for metric, table in in_sectors.items()}
     return ComparisonReport(
         ranks=_arrange(rank_table, overall, families),
         family_ranks=family_ranks,
-        friedman=None if len(datasets) == 1 else _friedman_table(ranks),
+        friedman=None if is_one else pd.DataFrame([friedman(t.ranks) for t in tables], [*ranked]),
         mean_scores=_arrange(pd.concat(scored, axis=1), overall, families),
         best=pd.DataFrame({name: table.apply(_leaders) for name, table in in_sectors.items()}).T,
         sector_agreement=None if sectors is None else pd.concat(agreement, names=["metric"]),
@@ -242,24 +257,18 @@ def make_report(
 
 
 def _report_of_one(
-    tables: list[Table], tidy: pd.DataFrame, notes: list[str], alpha: float
+    tables: list[ScoreTable], fraction: float, notes: list[str], alpha: float
 ) -> ComparisonReport:
     """With nothing to rank the model against, give each mean score an interval."""
     datasets, models = tables[0].means.axes
-    is_one = len(datasets) == 1
-    tested = tested_fraction(tidy[tidy["dataset"].isin(datasets)]) if is_one else 0
     scores = {}
     for table in tables:
-        values = table.folds if is_one else table.means
-        # Folds share training rows, so their spread is too small (Nadeau & Bengio 2003).
-        error = values.std() * np.sqrt(
-            1 / len(values) + (tested / (1 - tested) if tested < 1 else 0)
-        )
+        values = table.folds if len(datasets) == 1 else table.means
+        error = corrected_error(values, fraction) if len(values) > 1 else np.nan
         half, mean = stats.t.ppf(1 - alpha / 2, len(values) - 1) * error, values.mean()
-        scores[table.metric] = pd.DataFrame(
-            {"score": mean, "low": mean - half, "high": mean + half}
-        )
-    over = "folds, corrected for their overlap" if is_one else "data sets"
+        columns = {"score": mean, "low": mean - half, "high": mean + half}
+        scores[table.metric] = pd.DataFrame(columns)
+    over = "folds, corrected for their overlap" if len(datasets) == 1 else "data sets"
     note = f"One model, so nothing is tested. Its {1 - alpha:.0%} t-intervals are over the {over}."
     return ComparisonReport(
         ranks=pd.DataFrame(1.0, models, pd.MultiIndex.from_product([[*scores], ["rank"]])),
@@ -269,76 +278,43 @@ def _report_of_one(
         best=pd.DataFrame({"all": str(models[0])}, [*scores]),
         sector_agreement=None,
         metric_agreement=None,
-        notes=[*notes, *prefit_notes(tidy), note],
+        notes=[*notes, note],
     )
 
 
-@dataclass
-class _ManyDatasets:
-    method: str
-    alpha: float
-    seed: int
-
-    def describe(self, n_datasets: int) -> str:
-        return (
-            f"{n_datasets} data sets: Friedman's test, {self.method.capitalize()}'s procedure at "
-            f"{self.alpha:g}, and the Bayesian signed-rank test."
-        )
-
-    def pvalues(self, table: Table, best: Any) -> pd.Series:
-        ranks = rank(table)
-        overall = friedman(ranks).pvalue
-        tests = against_control(ranks.mean(), len(ranks), overall, None, self.method, self.alpha)
-        return tests["adjusted_pvalue"]
-
-    def chances(self, table: Table, best: Any, model: Any, rope: float | None) -> RopeResult:
-        return signed_rank(table, best, model, rope, None, N_SAMPLES, self.seed)
+def _test_on_ranks(table: ScoreTable, method: str, alpha: float) -> pd.Series:
+    ranks = table.ranks
+    tests = against_control(ranks.mean(), len(ranks), friedman(ranks).pvalue, None, method, alpha)
+    return tests["adjusted_pvalue"]
 
 
-@dataclass
-class _OneDataset:
-    fraction: float
-
-    def describe(self, n_datasets: int) -> str:
-        return (
-            f"{n_datasets} data set: the correlated t-test with Holm's procedure over all pairs, "
-            "and its Bayesian form."
-        )
-
-    def pvalues(self, table: Table, best: Any) -> pd.Series:
-        # Any pair could have been the one with the best, so all of them count in the correction.
-        pairs = list(combinations(table.folds.columns, 2))
-        raw = [t_test(table, *pair, self.fraction).pvalue for pair in pairs]
-        adjusted = zip(pairs, adjust_pvalues(raw, "holm"), strict=True)
-        others = {b if a == best else a: p for (a, b), p in adjusted if best in (a, b)}
-        return pd.Series(others | {best: 1.0})
-
-    def chances(self, table: Table, best: Any, model: Any, rope: float | None) -> RopeResult:
-        return bayesian_t_test(table, best, model, self.fraction, rope, None)
+def _test_on_folds(table: ScoreTable, fraction: float) -> pd.Series:
+    # Any pair could have been the one with the best, so all of them count in the correction.
+    best, pairs = table.ranks.mean().idxmin(), list(combinations(table.folds.columns, 2))
+    raw = [t_test(table, pair, fraction).pvalue for pair in pairs]
+    adjusted = zip(pairs, adjust_pvalues(raw, "holm"), strict=True)
+    others = {b if a == best else a: p for (a, b), p in adjusted if best in (a, b)}
+    return pd.Series(others | {best: 1.0})
 
 
 def _rope_columns(
-    table: Table, best: Any, ropes: Mapping[str, Any], tests: _ManyDatasets | _OneDataset
+    table: ScoreTable, rope: float | None, test: Callable[..., RopeResult]
 ) -> tuple[pd.DataFrame, str]:
-    columns, rope = table.means.mean().to_frame("score"), ropes.get(table.metric)
+    columns, best = table.means.mean().to_frame("score"), table.ranks.mean().idxmin()
     if rope is None and needs_own_rope(table):
         return columns, f"{table.metric}: it can be negative, so its probabilities need a rope."
-    results = [tests.chances(table, best, model, rope) for model in columns.index]
+    results = [test(table, (best, model), rope=rope) for model in columns.index]
     columns["p_equivalent"] = [result.p_equivalent for result in results]
     columns["p_worse"] = [result.p_first_better for result in results]
     scale = ", on 0.5 + 0.5 * score / best" if results[0].rescaled else ""
     return columns, f"{table.metric}: against {best!r}, with a ROPE of {results[0].rope:g}{scale}."
 
 
-def _friedman_table(ranks: dict[Any, pd.DataFrame]) -> pd.DataFrame:
-    return pd.DataFrame([friedman(table) for table in ranks.values()], list(ranks))
-
-
 def _leaders(ranks: pd.Series) -> str:
     return ", ".join(map(str, ranks.index[ranks == ranks.min()]))
 
 
-def _arrange(table: pd.DataFrame, overall: pd.Series, families: Any) -> pd.DataFrame:
+def _arrange(table: pd.DataFrame, overall: pd.Series, families: Grouping | None) -> pd.DataFrame:
     """Put the best model first; with families, within the best family."""
     table = table.loc[overall.sort_values(kind="stable").index]
     if families is None:

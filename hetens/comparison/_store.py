@@ -11,37 +11,47 @@ Record = dict[str, Any]
 
 # Raise this when a field is removed or changes meaning, and keep reading the older versions.
 FORMAT_VERSION = 1
-_INDEX = "comparison.json"
+INDEX = "comparison.json"
 
 
 class Store:
-    """A file for each cell, which is a model's fit in one fold, and an index of the latest call."""
+    """A file for each cell, which is a model's fit in one fold, and an index of the latest call.
 
-    def __init__(self, folder: str | PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+    Without a folder, the files are kept in memory alone.
+    """
 
-    def start(self, index: list[Record]) -> None:
-        """Make the folder and write the index, unless a later release owns the folder."""
-        _read(self.folder / _INDEX)
-        (self.folder / "cells").mkdir(parents=True, exist_ok=True)
-        _write(self.folder / _INDEX, index)
+    def __init__(self, folder: str | PathLike[str] | None) -> None:
+        self.folder = None if folder is None else Path(folder).expanduser()
+        self._files: dict[str, list[Record]] = {}
+        self.read(INDEX)  # refuses the folder of a later release
 
-    def read_index(self) -> list[Record]:
-        index = _read(self.folder / _INDEX)
-        if not index:
-            raise FileNotFoundError(
-                f"{self.folder} holds no readable {_INDEX}. Give the results_dir of a comparison."
-            )
-        return index
+    def find(self, entry: Record) -> Record:
+        """Return an entry of the index with its outcome, which is an error if it has none."""
+        for record in self.read(_cell_file(entry)):
+            if (record["metric"], record["metric_key"]) == (entry["metric"], entry["metric_key"]):
+                return record
+        return entry | {"error": "Not run yet."}
 
-    def read_cell(self, key: str) -> list[Record]:
-        return _read(self._path(key))
+    def update(self, records: list[Record]) -> None:
+        """Put new outcomes into their cell, in place of any older ones of the same metrics."""
+        file, metrics = _cell_file(records[0]), {record["metric"] for record in records}
+        kept = [record for record in self.read(file) if record["metric"] not in metrics]
+        self.write(file, kept + records)
 
-    def write_cell(self, key: str, records: list[Record]) -> None:
-        _write(self._path(key), records)
+    def read(self, file: str) -> list[Record]:
+        if file not in self._files:
+            self._files[file] = _read(self.folder / file) if self.folder else []
+        return self._files[file]
 
-    def _path(self, key: str) -> Path:
-        return self.folder / "cells" / f"{key}.json"
+    def write(self, file: str, records: list[Record]) -> None:
+        self._files[file] = records
+        if self.folder:
+            (self.folder / "cells").mkdir(parents=True, exist_ok=True)
+            _write(self.folder / file, records)
+
+
+def _cell_file(entry: Record) -> str:
+    return f"cells/{entry['cell']}.json"
 
 
 def _read(path: Path) -> list[Record]:

@@ -4,8 +4,8 @@ from hetens._utils.public import publish as _publish
 from hetens.plots._campaign import AcceptRateDisplay, BudgetDisplay, DetectableEffectDisplay
 from hetens.plots._critical_difference import CriticalDifferenceDisplay
 from hetens.plots._curves import GainsCurveDisplay, IncrementalLiftDisplay, LiftCurveDisplay
+from hetens.plots._graph import BayesianNetworkDisplay
 from hetens.plots._inspection import DriversDisplay, ReasonsDisplay, SelectorScoresDisplay
-from hetens.plots._network import BayesianNetworkDisplay
 from hetens.plots._profit import ProfitCurveDisplay
 from hetens.plots._reliability import ReliabilityDisplay
 from hetens.plots._selection import ConvergenceDisplay, MemberWeightsDisplay

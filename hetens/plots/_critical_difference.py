@@ -1,14 +1,14 @@
 """The critical-difference diagram."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Hashable, Mapping
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from hetens.comparison import critical_difference
-from hetens.comparison._ranks import rank
-from hetens.comparison._tables import read_complete, read_groups
+from hetens._utils.grouping import Grouping, read_groups
+from hetens._utils.types import Params, Table
+from hetens.comparison import ComparisonResult, average_ranks, critical_difference
 from hetens.plots._drawing import AS_TEXT, Axes, Display
 
 # Heights, in lines of text below the axis.
@@ -46,10 +46,10 @@ class CriticalDifferenceDisplay(Display):
 
     def __init__(
         self,
-        ranks: Mapping[Any, float] | pd.Series,
+        ranks: Mapping[str, float] | pd.Series,
         critical_difference: float,
         *,
-        families: Mapping[Any, Any] | None = None,
+        families: Grouping | None = None,
     ) -> None:
         self.ranks = ranks
         self.critical_difference = critical_difference
@@ -58,11 +58,11 @@ class CriticalDifferenceDisplay(Display):
     @classmethod
     def from_scores(
         cls,
-        scores: Any,
+        scores: ComparisonResult | Table | Mapping[str, object],
         metric: str | None = None,
         *,
         alpha: float = 0.05,
-        families: Mapping[Any, Any] | None = None,
+        families: Grouping | None = None,
         lower_is_better: bool = False,
         on_missing: str = "raise",
         ax: Axes | None = None,
@@ -83,9 +83,11 @@ class CriticalDifferenceDisplay(Display):
         -------
         CriticalDifferenceDisplay
         """
-        ranks = rank(read_complete(scores, metric, lower_is_better, on_missing))
-        gap = critical_difference(ranks.shape[1], len(ranks), alpha)
-        return cls(ranks.mean(), gap, families=families).plot(ax)
+        ranks = average_ranks(
+            scores, metric, lower_is_better=lower_is_better, on_missing=on_missing
+        )
+        gap = critical_difference(len(ranks), ranks.attrs["n_datasets"], alpha)
+        return cls(ranks, gap, families=families).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or in a new figure."""
@@ -120,7 +122,11 @@ class CriticalDifferenceDisplay(Display):
             # The markers keep a bar between equal ranks in sight.
             self.bars_ += ax.plot(ends, [y, y], "k-s", linewidth=2.5, markersize=2.5, zorder=3)
         if self.families is not None:
-            _add_family_legend(ax, colours)
+            keys = [ax.plot([], [], color=colour)[0] for colour in colours.values()]
+            below: Params = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
+            legend = ax.legend(keys, [""] * len(keys), ncols=min(len(keys), 4), **below)
+            for text, name in zip(legend.get_texts(), colours, strict=True):
+                text.set(text=str(name), **AS_TEXT)
         return self
 
     def _draw_axis(self, ax: Axes, n_models: int, bottom: float) -> tuple[float, float]:
@@ -141,7 +147,7 @@ class CriticalDifferenceDisplay(Display):
         return left, right
 
 
-def _runs(ranks: pd.Series, gap: float) -> list[list[Any]]:
+def _runs(ranks: pd.Series, gap: float) -> list[list[Hashable]]:
     """Return the longest runs of sorted models whose ends are within ``gap`` of each other."""
     ends = np.searchsorted(ranks.to_numpy(), ranks.to_numpy() + gap, side="right")
     return [
@@ -149,11 +155,3 @@ def _runs(ranks: pd.Series, gap: float) -> list[list[Any]]:
         for start, end in enumerate(ends)
         if end - start > 1 and (start == 0 or end > ends[start - 1])
     ]
-
-
-def _add_family_legend(ax: Axes, colours: dict[Any, str]) -> None:
-    lines = [ax.plot([], [], color=colour)[0] for colour in colours.values()]
-    place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
-    legend = ax.legend(lines, [""] * len(lines), ncols=min(len(lines), 4), **place)
-    for text, name in zip(legend.get_texts(), colours, strict=True):
-        text.set(text=str(name), **AS_TEXT)

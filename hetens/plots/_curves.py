@@ -4,12 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from hetens._rows.alignment import in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Floats, Label, Table
 from hetens._utils.wrappers import unwrap
-from hetens.metrics import gains_curve, lift_curve
+from hetens.metrics import gains_curve
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, add_line, as_percent
 
 
@@ -25,11 +27,11 @@ class CurveDisplay(Display):
     @in_same_order
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
+        estimator: BaseEstimator,
+        X: Table,
         y: ArrayLike,
         *,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         name: str | None = None,
         **options: Any,
     ) -> Self:
@@ -63,7 +65,7 @@ class CurveDisplay(Display):
         y_true: ArrayLike,
         y_score: ArrayLike,
         *,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
         ax: Axes | None = None,
@@ -90,12 +92,12 @@ class CurveDisplay(Display):
         -------
         display
         """
-        curve = cls._curve(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
-        return cls(*curve, name=name).plot(ax, **style)
+        curve = gains_curve(y_true, y_score, pos_label=pos_label, sample_weight=sample_weight)
+        return cls(*cls._from_gains(*curve[:2]), name=name).plot(ax, **style)
 
     @staticmethod
-    def _curve(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        raise NotImplementedError
+    def _from_gains(cutoffs: Floats, gains: Floats) -> tuple[Floats, Floats]:
+        return cutoffs, gains
 
     def plot(self, ax: Axes | None = None, *, name: str | None = None, **style: Any) -> Self:
         """Draw on ``ax``, or in a new figure. ``style`` is for the line, as in ``Axes.plot``."""
@@ -137,10 +139,6 @@ class GainsCurveDisplay(CurveDisplay):
     [0.0, 0.5, 0.5, 1.0, 1.0]
     """
 
-    @staticmethod
-    def _curve(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        return gains_curve(*args, **kwargs)[:2]
-
     def _annotate(self, ax: Axes) -> str:
         ax.plot([0, 1], [0, 1], **GUIDE_LINE)
         ax.set(ylabel="Share of churners reached", ylim=(0, 1.02))
@@ -172,13 +170,11 @@ class LiftCurveDisplay(CurveDisplay):
     """
 
     @staticmethod
-    def _curve(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    def _from_gains(cutoffs: Floats, gains: Floats) -> tuple[Floats, Floats]:
         # Among tied scores it is gains that are linear, not lift, so each percent gets a point.
         # The first percent is left out: the lift of a handful of customers is noise.
-        cutoffs, lifts, _ = lift_curve(*args, **kwargs)
         fractions = np.union1d(np.arange(1, 101) / 100, cutoffs[cutoffs > 0.01])
-        gains = np.interp(fractions, np.r_[0, cutoffs], np.r_[0, cutoffs * lifts])
-        return fractions, gains / fractions
+        return fractions, np.interp(fractions, cutoffs, gains) / fractions
 
     def _annotate(self, ax: Axes) -> str:
         ax.axhline(1, **GUIDE_LINE)
@@ -221,7 +217,7 @@ class IncrementalLiftDisplay(CurveDisplay):
         y_score: ArrayLike,
         *,
         n_bins: int = 20,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         sample_weight: ArrayLike | None = None,
         name: str | None = None,
         ax: Axes | None = None,

@@ -6,19 +6,20 @@ from itertools import combinations, pairwise
 from statistics import fmean
 
 Edge = tuple[str, str]
+Route = list[Hashable]
 Layers = list[list[Hashable]]
 
 _SWEEPS = 8
 
 
-def arrange(nodes: list[str], edges: list[Edge]) -> tuple[Layers, dict[Edge, list[Hashable]]]:
+def arrange(nodes: list[str], edges: list[Edge]) -> tuple[Layers, dict[Edge, Route]]:
     """Return the ordered layers, and each edge's route from its parent to its child.
 
     An edge gets a slot of its own in each layer that it crosses, so it never runs under a node.
     """
     depth = _depths(nodes, edges)
     layers: Layers = [[n for n in nodes if depth[n] == d] for d in range(max(depth.values()) + 1)]
-    routes: dict[Edge, list[Hashable]] = {}
+    routes: dict[Edge, Route] = {}
     for parent, child in edges:
         slots = [(parent, child, d) for d in range(depth[parent] + 1, depth[child])]
         for slot in slots:

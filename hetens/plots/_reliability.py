@@ -1,11 +1,12 @@
 """Reliability curves, before and after calibration."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from hetens._rows.alignment import in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
@@ -14,17 +15,18 @@ from hetens._rows.labels import encode_labels, positive_index, require_pos_label
 from hetens._rows.metadata import check_row_metadata
 from hetens._scoring.inputs import check_probabilities, check_scores
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Label, Params, Table
 from hetens._utils.wrappers import unwrap
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, as_percent
 
 Curve = tuple[Floats, Floats]
+Probabilities: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | pd.DataFrame
 
 _MAX_NAMED = 4
 _ROOT_TICKS = (0, 0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 1)
-_BEFORE: dict[str, Any] = {"linestyle": "--", "markerfacecolor": "white"}
-_FAINT: dict[str, Any] = {"linewidth": 0.9, "alpha": 0.6}
-_MARKED: dict[str, Any] = {"marker": "o", "markersize": 4}
+_BEFORE: Params = {"linestyle": "--", "markerfacecolor": "white"}
+_FAINT: Params = {"linewidth": 0.9, "alpha": 0.6}
+_MARKED: Params = {"marker": "o", "markersize": 4}
 
 
 class ReliabilityDisplay(Display):
@@ -65,12 +67,12 @@ class ReliabilityDisplay(Display):
     @in_same_order
     def from_estimator(
         cls,
-        estimator: Any,
-        X: Any,
+        estimator: BaseEstimator,
+        X: Table,
         y: ArrayLike,
         *,
         members: str | Sequence[str] | None = None,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         **options: Any,
     ) -> Self:
         """Draw an ensemble's members and its blend, on rows that it has not seen.
@@ -102,30 +104,23 @@ class ReliabilityDisplay(Display):
         if not set(names) <= set(after):
             raise ValueError(f"members must be among {list(after)}; got {members!r}.")
         column = positive_index(estimator.classes_, churn)
-        return cls.from_predictions(
-            y,
-            {name: before[name][:, column] for name in names if name in before},
-            {
-                name: after[name][:, column]
-                for name in names
-                if model.calibrators_[name] is not None
-            },
-            blend=churn_column(estimator, X, churn),
-            pos_label=churn,
-            **options,
-        )
+        calibrated = [name for name in names if model.calibrators_[name] is not None]
+        before = {name: before[name][:, column] for name in names if name in before}
+        after = {name: after[name][:, column] for name in calibrated}
+        blend = churn_column(estimator, X, churn)
+        return cls.from_predictions(y, before, after, blend=blend, pos_label=churn, **options)
 
     @classmethod
     @in_same_order
     def from_predictions(
         cls,
         y_true: ArrayLike,
-        before: Any,
-        after: Any = None,
+        before: Probabilities,
+        after: Probabilities | None = None,
         *,
         blend: ArrayLike | None = None,
         n_bins: int = 10,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         sample_weight: ArrayLike | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -153,7 +148,7 @@ class ReliabilityDisplay(Display):
         metadata = check_row_metadata({"sample_weight": sample_weight}, len(codes))
         rows = LabelledRows(classes, codes, churn, metadata)
 
-        def curves(given: Any, stage: str) -> dict[str, Curve]:
+        def curves(given: Probabilities | None, stage: str) -> dict[str, Curve]:
             if not isinstance(given, Mapping | pd.DataFrame):
                 given = {} if given is None else {"Model": given}
             return {str(name): _bin(rows, proba, n_bins, stage) for name, proba in given.items()}
@@ -169,7 +164,7 @@ class ReliabilityDisplay(Display):
         stages = [("Before", self.before, _BEFORE, "C1"), ("After", self.after, {}, "C0")]
         is_crowd = len(names) > _MAX_NAMED
         for stage, curves, dashes, colour in stages:
-            style = dashes | (_FAINT if is_crowd else _MARKED)
+            style = {**dashes, **(_FAINT if is_crowd else _MARKED)}
             for name, curve in curves.items():
                 ax.plot(*curve, color=colour if is_crowd else f"C{names.index(name)}", **style)
             if curves:

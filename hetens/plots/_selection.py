@@ -5,8 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from hetens._scoring.any_scorer import metric_of
+from hetens._utils.types import Scoring
 from hetens._utils.wrappers import unwrap
 from hetens.plots._drawing import AS_TEXT, Axes, Display, add_legend, add_line
 
@@ -37,7 +39,9 @@ class MemberWeightsDisplay(Display):
         self.names = list(names)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None, **style: Any) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, *, ax: Axes | None = None, **style: Any
+    ) -> Self:
         """Draw the weights of a fitted ensemble or selector, also inside a pipeline or search.
 
         ``ax`` and ``style`` are as in :meth:`plot`.
@@ -119,7 +123,12 @@ class ConvergenceDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, name: str | None = None, ax: Axes | None = None, **style: Any
+        cls,
+        estimator: BaseEstimator,
+        *,
+        name: str | None = None,
+        ax: Axes | None = None,
+        **style: Any,
     ) -> Self:
         """Draw the search of a fitted ensemble or selector, also inside a pipeline or search.
 
@@ -161,7 +170,7 @@ def _describe(weight: float) -> str:
     return f"{weight:.3f}" if weight >= 0.001 else "< 0.001"
 
 
-def _name_score(scoring: Any) -> str:
+def _name_score(scoring: Scoring) -> str:
     if scoring is None or isinstance(scoring, str):
         return scoring or "AUC"
     name = getattr(metric_of(scoring), "__name__", "score")

@@ -1,11 +1,14 @@
 """The posterior of the Bayesian signed-rank test, on a triangle."""
 
+from collections.abc import Hashable, Mapping
 from textwrap import fill
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from hetens.comparison import RopeResult, bayesian_signed_rank_test
+from hetens._utils.types import Table
+from hetens.comparison import ComparisonResult, RopeResult, bayesian_signed_rank_test
 from hetens.plots._drawing import AS_TEXT, Axes, Display
 
 _HEIGHT = np.sqrt(3) / 2
@@ -44,9 +47,9 @@ class RopeSimplexDisplay(Display):
     @classmethod
     def from_scores(
         cls,
-        scores: Any,
-        first: Any = None,
-        second: Any = None,
+        scores: ComparisonResult | Table | Mapping[str, object],
+        first: Hashable | ArrayLike = None,
+        second: Hashable = None,
         metric: str | None = None,
         *,
         ax: Axes | None = None,

@@ -40,11 +40,11 @@ def alone():
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 2}
     scratch = tmp_path_factory.mktemp("dask")
     with (
         LocalCluster(
-            n_workers=2,
+            n_workers=1,
             local_directory=scratch,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
             **options,

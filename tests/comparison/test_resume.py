@@ -37,7 +37,7 @@ class Logged(RandomForestClassifier):
     def fit(self, X, y):
         with open("fits.log", "a") as log:
             log.write("+")
-        if os.path.getsize("fits.log") == int(sys.argv[2]):
+        if os.path.getsize("fits.log") == int(sys.argv[1]):
             os.kill(os.getpid(), signal.SIGKILL)
         return super().fit(X, y)
 
@@ -51,30 +51,31 @@ models = {
     "pipeline": make_pipeline(step, Logged(3)),
     "ensemble": HeterogeneousEnsembleClassifier([Logged(3), frozen], cv=2),
 }
-result = compare(models, {"d": (X, y)}, cv=3, results_dir=sys.argv[1])
-result.scores.to_pickle(sys.argv[1] + ".pickle")
+for folder in sys.argv[2:]:
+    open("fits.log", "w").close()
+    compare(models, {"d": (X, y)}, cv=3, results_dir=folder).scores.to_pickle(f"{folder}.pickle")
+    print(os.path.getsize("fits.log"))
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_killed_run_resumes_to_the_same_table_and_refits_nothing_finished(tmp_path):
-    def run(folder, kill_at, hash_seed):
-        log = tmp_path / "fits.log"
-        log.unlink(missing_ok=True)
+    def run(folders, kill_at, hash_seed):
+        """Return the exit status, and the number of fits for each folder that was finished."""
         env = os.environ | {
             "PYTHONHASHSEED": hash_seed,
             "PYTHONPATH": str(Path(__file__).parents[2]),
         }
-        command = [sys.executable, "-W", "ignore", "-c", SCRIPT, folder, str(kill_at)]
-        return subprocess.run(command, cwd=tmp_path, env=env).returncode, len(log.read_text())
+        command = [sys.executable, "-W", "ignore", "-c", SCRIPT, str(kill_at), *folders]
+        done = subprocess.run(command, cwd=tmp_path, env=env, stdout=subprocess.PIPE)
+        return done.returncode, [int(count) for count in done.stdout.split()]
 
     # A fold takes 1 + 1 + 3 fits. The ninth is the second fold's ensemble, halfway through.
-    assert run("killed", 9, "1") == (-signal.SIGKILL, 9)
+    assert run(["killed"], 9, "1") == (-signal.SIGKILL, [])
     partial = load_results(tmp_path / "killed").scores
     assert partial["score"].notna().sum() == 5 * 5
     assert set(partial["error"].dropna()) == {"Not run yet."}
-    assert run("killed", 0, "2") == (0, 15 - 7)
-    assert run("whole", 0, "3") == (0, 15)
+    assert run(["killed", "whole"], 0, "2") == (0, [15 - 7, 15])
     resumed, whole = (pd.read_pickle(tmp_path / f"{name}.pickle") for name in ("killed", "whole"))
     assert_frame_equal(resumed.drop(columns=TIMES), whole.drop(columns=TIMES), check_exact=True)
 

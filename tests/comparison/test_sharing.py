@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
@@ -32,7 +32,11 @@ def run(models, **options):
     return compare(models, {"d": (X, y)}, scoring="neg_brier_score", cv=FOLDS, **options)
 
 
-@pytest.mark.parametrize("wrap", [lambda m: m, lambda m: make_pipeline(StandardScaler(), m)])
+def nested(model):
+    return make_pipeline(StandardScaler(), make_pipeline("passthrough", model))
+
+
+@pytest.mark.parametrize("wrap", [lambda model: model, nested], ids=["bare", "in pipelines"])
 def test_one_pool_fit_gives_the_scores_of_separate_fits(wrap):
     models = {name: wrap(ensemble(random_state=3, **own)) for name, own in SETTINGS.items()}
     scores = run(models).scores
@@ -60,6 +64,30 @@ def test_ensembles_that_differ_in_their_pool_do_not_share_it(change):
     models = {"a": ensemble(calibrator=None), "b": ensemble(calibrator=None).set_params(**change)}
     scores = compare(models, data, scoring="roc_auc", cv=2).scores
     assert (scores["shared_fit_time"] == 0).all()
+
+
+def test_a_users_own_kind_of_pipeline_is_fitted_as_it_is():
+    class Tuned(Pipeline):
+        def fit(self, X, y):
+            selectors.append(self[-1].selector)
+            return super().fit(X, y)
+
+    selectors = []
+    run({alias: Tuned([("e", ensemble(selector=alias))]) for alias in ("best", "nnbl")})
+    assert selectors == ["best", "nnbl"] * 2
+
+
+def test_a_sampler_is_shared_with_the_pool():
+    imblearn = pytest.importorskip("imblearn", exc_type=ImportError)
+    sampler = imblearn.under_sampling.RandomUnderSampler(random_state=0)
+    models = {
+        alias: imblearn.pipeline.make_pipeline(sampler, ensemble(selector=alias, random_state=3))
+        for alias in ("best", "nnbl")
+    }
+    scores = run(models).scores
+    assert len(Spy.fits) == 2 * 3
+    alone = cross_val_score(models["best"], X, y, cv=FOLDS, scoring=get_scorer("neg_brier_score"))
+    assert_array_equal(scores["score"][:2], alone)
 
 
 def test_a_failing_selector_or_calibrator_spares_the_others():

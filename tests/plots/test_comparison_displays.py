@@ -12,13 +12,6 @@ from hetens.plots import CriticalDifferenceDisplay, RopeSimplexDisplay
 ODD_NAMES = [r"$\nonesuch$", "_hidden", "<b> and a name that goes on and on"]
 
 
-@pytest.fixture(autouse=True)
-def _no_window():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
-
-
 def scores(n_models, n_datasets=8, noise=0.02):
     names = [*ODD_NAMES, *(f"model {i}" for i in range(3, n_models))]
     values = np.random.default_rng(0).normal(0, noise, (n_datasets, n_models))
@@ -61,6 +54,14 @@ def test_one_bar_when_all_are_the_same():
     display = CriticalDifferenceDisplay.from_scores(scores(3) * 0, ax=ax)
     assert display.groups_ == [ODD_NAMES]
     assert display.ax_ is ax
+
+
+def test_a_dropped_data_set_does_not_count():
+    table = scores(3)
+    table.iloc[0, 0] = np.nan
+    with pytest.warns(UserWarning, match="Left out"):
+        display = CriticalDifferenceDisplay.from_scores(table, on_missing="drop_datasets")
+    assert display.critical_difference == critical_difference(3, 7)
 
 
 def test_the_diagram_takes_losses_and_refuses_gaps_and_one_data_set():

@@ -8,8 +8,8 @@ import pandas as pd
 
 from hetens._utils.text import as_html, as_text
 from hetens.comparison._report import ComparisonReport, make_report
-from hetens.comparison._store import Record, Store
-from hetens.comparison._tables import prefit_notes, read_table, read_tables
+from hetens.comparison._score_table import prefit_notes, read_table, read_tables
+from hetens.comparison._store import INDEX, Store
 
 _NAMES = ["dataset", "model", "fold", "metric"]
 _NUMBERS = ["score", "fit_time", "shared_fit_time"]
@@ -98,20 +98,14 @@ def load_results(results_dir: str | PathLike[str]) -> ComparisonResult:
     True
     """
     store = Store(results_dir)
-    index = store.read_index()
-    return collect(index, {key: store.read_cell(key) for key in {entry["cell"] for entry in index}})
+    if not store.read(INDEX):
+        raise FileNotFoundError(
+            f"{store.folder} holds no readable {INDEX}. Give the results_dir of a comparison."
+        )
+    return collect(store)
 
 
-def collect(index: list[Record], cells: dict[str, list[Record]]) -> ComparisonResult:
+def collect(store: Store) -> ComparisonResult:
     """Return a row for each entry of the index, with what its cell holds."""
-    rows = [find(entry, cells) or entry | {"error": "Not run yet."} for entry in index]
-    scores = pd.DataFrame(rows, columns=_COLUMNS)
+    scores = pd.DataFrame([store.find(entry) for entry in store.read(INDEX)], columns=_COLUMNS)
     return ComparisonResult(scores.astype(dict.fromkeys(_NUMBERS, float)))
-
-
-def find(entry: Record, cells: dict[str, list[Record]]) -> Record | None:
-    """Return the record that answers an entry of the index."""
-    for record in cells[entry["cell"]]:
-        if (record["metric"], record["metric_key"]) == (entry["metric"], entry["metric_key"]):
-            return record
-    return None

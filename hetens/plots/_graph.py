@@ -1,15 +1,19 @@
 """The graph of a Bayesian network."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise
 from textwrap import fill
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from hetens._utils.wrappers import unwrap
 from hetens.plots._drawing import AS_TEXT, Axes, Display
-from hetens.plots._layers import Layers, arrange
+from hetens.plots._layers import Layers, Route, arrange
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
 
 # In points, which are the axes' units too.
 _FONT_SIZE = 10
@@ -62,7 +66,7 @@ class BayesianNetworkDisplay(Display):
         self.nodes = list(dict.fromkeys([target, *nodes, *(n for edge in edges for n in edge)]))
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
         """Draw a fitted ``BayesianNetworkClassifier``, also inside a pipeline or search."""
         network, _ = unwrap(estimator)
         if not hasattr(network, "edges_"):
@@ -81,19 +85,16 @@ class BayesianNetworkDisplay(Display):
         size = (width + 4 * _PADDING, height + 4 * _PADDING)
         ax = self._open(ax, (size[0] / 72 + 0.1, size[1] / 72 + 0.1))
         ax.set_axis_off()
-        figure: Any = ax.get_figure(root=True)
-        if engine := figure.get_layout_engine():
+        if (figure := ax.get_figure(root=True)) and (engine := figure.get_layout_engine()):
             engine.execute(figure)  # The size of the text depends on that of the axes.
-        room = np.array(ax.bbox.size) * 72 / figure.dpi
+        room = np.array(ax.bbox.size) * 72 / ax.figure.dpi
         scale = min(1, *room / size)
         across, up = room / scale / 2
         ax.set(xlim=(width / 2 - across, width / 2 + across), ylim=(-up, up))
-        self.arrows_ = {
-            edge: _draw_arrow(
-                ax, [boxes[stop] for stop in route], entry, self.target in edge, scale
-            )
-            for edge, route, entry in _entries(routes, boxes)
-        }
+        self.arrows_ = {}
+        for edge, route in routes.items():
+            stops = [*(boxes[stop] for stop in route[:-1]), _head(route, routes.values(), boxes)]
+            self.arrows_[edge] = _draw_arrow(ax, stops, self.target in edge, scale)
         self.boxes_, self.labels_ = {}, {}
         for node, text in texts.items():
             drawn = _draw_node(ax, boxes[node], text, node == self.target, scale)
@@ -101,7 +102,7 @@ class BayesianNetworkDisplay(Display):
         return self
 
 
-def _place(layers: Layers, texts: dict[Any, str]) -> dict[Hashable, _Box]:
+def _place(layers: Layers, texts: dict[str, str]) -> dict[Hashable, _Box]:
     """Stack each layer in a column of one width. An edge's slot is a box of no height."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import TextToPath
@@ -109,12 +110,10 @@ def _place(layers: Layers, texts: dict[Any, str]) -> dict[Hashable, _Box]:
     measure, font = TextToPath().get_text_width_height_descent, FontProperties(size=_FONT_SIZE)
     boxes, left = {}, 0.0
     for layer in layers:
-        lines = {node: texts[node].split("\n") for node in layer if node in texts}
-        width = max(measure(line, font, False)[0] for text in lines.values() for line in text)
+        lines = [texts[node].split("\n") if isinstance(node, str) else [] for node in layer]
+        width = max(measure(line, font, False)[0] for text in lines for line in text)
         width = 1.05 * width + 2 * _PADDING
-        heights = [
-            1.2 * _FONT_SIZE * len(lines[n]) + 2 * _PADDING if n in lines else 0 for n in layer
-        ]
+        heights = [1.2 * _FONT_SIZE * len(text) + 2 * _PADDING if text else 0 for text in lines]
         top = (sum(heights) + _ROW_GAP * (len(layer) - 1)) / 2
         for node, height in zip(layer, heights, strict=True):
             boxes[node] = _Box(left, top - height / 2, width, height)
@@ -123,34 +122,33 @@ def _place(layers: Layers, texts: dict[Any, str]) -> dict[Hashable, _Box]:
     return boxes
 
 
-def _entries(routes: dict[Any, list[Hashable]], boxes: dict[Hashable, _Box]) -> list[Any]:
-    """Return each edge, its route, and the height at which its head has room on the child."""
-    entries = []
-    for edge, route in routes.items():
-        child = boxes[route[-1]]
-        arriving = sorted(boxes[r[-2]].middle for r in routes.values() if r[-1] == route[-1])
-        share = (arriving.index(boxes[route[-2]].middle) + 0.5) / len(arriving)
-        entries.append((edge, route, child.middle + (share - 0.5) * child.height))
-    return entries
+def _head(route: Route, routes: Iterable[Route], boxes: dict[Hashable, _Box]) -> _Box:
+    """Return the place of an arrow's head, at a height of its own on the child."""
+    child = boxes[route[-1]]
+    arriving = sorted(boxes[other[-2]].middle for other in routes if other[-1] == route[-1])
+    share = (arriving.index(boxes[route[-2]].middle) + 0.5) / len(arriving)
+    return _Box(child.left - _HEAD, child.middle + (share - 0.5) * child.height, _HEAD, 0)
 
 
-def _draw_arrow(ax: Axes, route: list[_Box], entry: float, of_target: bool, scale: float) -> Any:
+def _draw_arrow(ax: Axes, route: list[_Box], of_target: bool, scale: float) -> "Artist":
     from matplotlib.patches import FancyArrowPatch
     from matplotlib.path import Path
 
-    route[-1] = _Box(route[-1].left - _HEAD, entry, _HEAD, 0)
     points, codes = [(route[0].left + route[0].width, route[0].middle)], [Path.MOVETO]
     for start, end in pairwise(route):
         bend = (start.left + start.width + end.left) / 2
         points += [(bend, start.middle), (bend, end.middle), (end.left, end.middle)]
         points += [(end.left + end.width, end.middle)]
         codes += [Path.CURVE4] * 3 + [Path.LINETO]
-    style: dict[str, Any] = {"color": "C0" if of_target else "0.45", "mutation_scale": 12 * scale}
-    style["linewidth"] = scale * (1.5 if of_target else 0.9)
-    return ax.add_patch(FancyArrowPatch(path=Path(points, codes), arrowstyle="-|>", **style))
+    colour, width = ("C0", 1.5) if of_target else ("0.45", 0.9)
+    arrow = FancyArrowPatch(path=Path(points, codes), arrowstyle="-|>", mutation_scale=12 * scale)
+    arrow.set(color=colour, linewidth=scale * width)
+    return ax.add_patch(arrow)
 
 
-def _draw_node(ax: Axes, box: _Box, text: str, is_target: bool, scale: float) -> tuple[Any, Any]:
+def _draw_node(
+    ax: Axes, box: _Box, text: str, is_target: bool, scale: float
+) -> tuple["Artist", "Artist"]:
     from matplotlib.patches import FancyBboxPatch
 
     frame = FancyBboxPatch(

@@ -1,8 +1,9 @@
 """Score a fitted model on a fold's test rows, with the data set's churn label and metadata."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 import numpy as np
 from sklearn import config_context
@@ -12,21 +13,22 @@ from sklearn.utils.metaestimators import available_if
 
 from hetens._rows.labelled import LabelledRows
 from hetens._scoring.any_scorer import Blend, can_score, metric_of, own_pos_label, takes
+from hetens._utils.types import Floats, Indices, Label, Table
 from hetens._utils.wrappers import model_attribute
 from hetens.metrics import Scorer
 
-PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
+AnyScorer = Callable[..., float]
 
 
 @dataclass(frozen=True)
 class Metric:
     """A scorer, the metadata that it gets, and whether it sees churn as 1 and the rest as 0."""
 
-    scorer: Any
+    scorer: AnyScorer
     metadata: tuple[str, ...]
     numbered: bool = False
 
-    def __call__(self, model: "Remembered", X: Any, rows: LabelledRows) -> float:
+    def __call__(self, model: "Remembered", X: Table, rows: LabelledRows) -> float:
         params = {name: rows.metadata[name] for name in self.metadata}
         if isinstance(self.scorer, Scorer):
             # Given the model itself, the scorer can name it in its refusal.
@@ -45,7 +47,7 @@ class Metric:
         return float(score)
 
 
-def bind_scorer(name: str, scorer: Any, rows: LabelledRows) -> Metric:
+def bind_scorer(name: str, scorer: AnyScorer, rows: LabelledRows) -> Metric:
     """Fit a scorer to a data set, or refuse it before any model is fitted."""
     requests = {}
     if hasattr(scorer, "get_metadata_routing"):
@@ -87,22 +89,17 @@ def _try_metric(name: str, metric: Metric, rows: LabelledRows) -> None:
 class Remembered:
     """A fitted model that predicts the test rows once, however many metrics ask."""
 
-    def __init__(self, model: Any, X: Any) -> None:
+    def __init__(self, model: BaseEstimator, X: Table) -> None:
         self.model, self.classes_ = model, model.classes_
         self.fitted_with_clv_ = model_attribute(model, "fitted_with_clv_")
         for method in ("predict", "predict_proba", "decision_function"):
             if hasattr(model, method):
-                setattr(self, method, self._once(method, X))
+                setattr(self, method, _once(getattr(model, method), X))
 
-    def _once(self, method: str, X: Any) -> Any:
-        outputs: list[Any] = []
 
-        def answer(_: Any) -> Any:
-            if not outputs:
-                outputs.append(np.asarray(getattr(self.model, method)(X)))
-            return outputs[0].copy()
-
-        return answer
+def _once(method: Callable[[Table], np.ndarray], X: Table) -> Callable[[Table], np.ndarray]:
+    output = cache(lambda: np.asarray(method(X)))
+    return lambda _: output().copy()
 
 
 class _Numbered(ClassifierMixin, BaseEstimator):
@@ -110,20 +107,17 @@ class _Numbered(ClassifierMixin, BaseEstimator):
 
     classes_ = np.arange(2)
 
-    def __init__(self, model: Any, churn: Any) -> None:
-        self.model = model
-        self.churn = churn
+    def __init__(self, model: BaseEstimator, churn: Label | None) -> None:
+        self.model, self.churn = model, churn
+        self.direction = 1 if model.classes_[1] == churn else -1
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Table) -> Indices:
         return (np.ravel(self.model.predict(X)) == self.churn).astype(int)
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))
-    def predict_proba(self, X: Any) -> Any:
-        return self.model.predict_proba(X)[:, :: self._direction()]
+    def predict_proba(self, X: Table) -> Floats:
+        return self.model.predict_proba(X)[:, :: self.direction]
 
     @available_if(lambda self: hasattr(self.model, "decision_function"))
-    def decision_function(self, X: Any) -> Any:
-        return self.model.decision_function(X) * self._direction()
-
-    def _direction(self) -> int:
-        return 1 if self.model.classes_[1] == self.churn else -1
+    def decision_function(self, X: Table) -> Floats:
+        return self.model.decision_function(X) * self.direction

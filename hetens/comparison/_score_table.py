@@ -1,36 +1,59 @@
 """Read a result, a tidy table or a wide one into the tables that the statistics take."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from hetens._tables.containers import as_frame
+from hetens._utils.types import Table
 from hetens.exceptions import DataWarning
 
 _ON_MISSING = ("raise", "drop_models", "drop_datasets")
 _KEYS = ["dataset", "fold", "model", "metric"]
+# Means of different folds that are equal on paper differ in their last digits.
+_ROUNDING = 1e-12
+
+
+class _Result(Protocol):
+    @property
+    def scores(self) -> pd.DataFrame: ...
+
+
+Scores = _Result | Table | Mapping[str, object]
 
 
 @dataclass(frozen=True)
-class Table:
+class ScoreTable:
     """One metric's scores: a row for each data set and fold, and a column for each model."""
 
     folds: pd.DataFrame
-    metric: Any
+    metric: str
     lower_is_better: bool
 
-    @property
+    @cached_property
     def means(self) -> pd.DataFrame:
         """Data sets by models. A missing fold leaves a gap, as the rest could be the easy ones."""
         gaps = self.folds.isna().groupby("dataset", sort=False).any()
         return self.folds.groupby("dataset", sort=False).mean().mask(gaps)
 
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Data sets by models, with 1 for the best."""
+        losses = self.means.to_numpy() * (1 if self.lower_is_better else -1)
+        order = losses.argsort(axis=1)
+        rising = np.take_along_axis(losses, order, axis=1)
+        is_step = np.diff(rising, prepend=rising[:, :1]) > _ROUNDING * np.abs(rising)
+        levels = np.take_along_axis(is_step.cumsum(axis=1), order.argsort(axis=1), axis=1)
+        return pd.DataFrame(stats.rankdata(levels, axis=1), *self.means.axes)
 
-def as_tidy(scores: Any, wide_rows: str = "dataset") -> pd.DataFrame:
+
+def as_tidy(scores: Scores, wide_rows: str = "dataset") -> pd.DataFrame:
     """Return a row per score. The rows of a wide table become values of ``wide_rows``."""
     if not isinstance(scores, pd.DataFrame):
         scores = getattr(scores, "scores", scores)
@@ -66,40 +89,23 @@ def _melt(wide: pd.DataFrame, rows: str) -> pd.DataFrame:
             f"The columns {others} are not numbers. Give a column of scores for each model, or a "
             "tidy table with the columns 'dataset', 'model' and 'score'."
         )
-    return pd.DataFrame(
-        {
-            rows: wide.index.to_flat_index().repeat(wide.shape[1]),
-            "model": wide.columns.tolist() * len(wide),
-            "score": wide.to_numpy(dtype=float, na_value=np.nan).ravel(),
-        }
-    )
+    names = {rows: wide.index.to_flat_index().repeat(wide.shape[1]), "model": [*wide] * len(wide)}
+    return pd.DataFrame(names | {"score": wide.to_numpy(dtype=float, na_value=np.nan).ravel()})
 
 
-def join_vectors(scores: Any, first: Any, second: Any) -> tuple[Any, Any, Any]:
-    """Turn a call with two models' scores, as SciPy's paired tests take, into one with a table."""
-    if not pd.api.types.is_list_like(first) or np.ndim(scores) != 1:
-        return scores, first, second
-    if second is not None:
-        raise TypeError("After two vectors of scores, give the other arguments by keyword.")
-    names = [getattr(vector, "name", None) for vector in (scores, first)]
-    if None in names or names[0] == names[1]:
-        names = ["first", "second"]
-    return pd.DataFrame({names[0]: scores, names[1]: first}), names[0], names[1]
-
-
-def choose(tidy: pd.DataFrame, column: str, value: Any) -> Any:
+def choose(tidy: pd.DataFrame, column: str, value: str | None) -> str:
     """Return the metric or data set that is asked for, or else the only one."""
     present = tidy[column].unique().tolist()
     if present == [""]:
         return "" if value is None else value
     if value is None and len(present) == 1:
         return present[0]
-    if value not in present:
+    if value is None or value not in present:
         raise ValueError(f"Set {column} to one of {present}; it is {value!r}.")
     return value
 
 
-def read_table(scores: Any, metric: Any, lower_is_better: bool) -> Table:
+def read_table(scores: Scores, metric: str | None, lower_is_better: bool) -> ScoreTable:
     tidy = as_tidy(scores)
     metric = choose(tidy, "metric", metric)
     models = tidy["model"].unique()
@@ -110,10 +116,10 @@ def read_table(scores: Any, metric: Any, lower_is_better: bool) -> Table:
     columns = pd.Index(models.tolist(), name="model", tupleize_cols=False)
     places = rows.get_indexer(pd.MultiIndex.from_frame(own[["dataset", "fold"]]))
     values[places, columns.get_indexer(own["model"])] = own["score"]
-    return Table(pd.DataFrame(values, rows, columns), metric, bool(lower_is_better))
+    return ScoreTable(pd.DataFrame(values, rows, columns), metric, bool(lower_is_better))
 
 
-def read_tables(scores: Any, lower_is_better: bool | Collection[str]) -> list[Table]:
+def read_tables(scores: Scores, lower_is_better: bool | Collection[str]) -> list[ScoreTable]:
     """Return a table for each metric. ``lower_is_better`` may name some of them."""
     tidy = as_tidy(scores)
     metrics = tidy["metric"].unique().tolist()
@@ -125,11 +131,17 @@ def read_tables(scores: Any, lower_is_better: bool | Collection[str]) -> list[Ta
     return [read_table(tidy, metric, metric in lower) for metric in metrics]
 
 
-def close_gaps(tables: list[Table], on_missing: str) -> tuple[list[Table], list[str]]:
-    """Drop the same models or data sets from all tables, and say which; or refuse to."""
+def close_gaps(
+    tables: list[ScoreTable], on_missing: str, among: Collection[Hashable] = ()
+) -> tuple[list[ScoreTable], list[str]]:
+    """Drop the same models or data sets from all tables, and say which; or refuse to.
+
+    Only the gaps ``among`` some models count, if any are named.
+    """
     if on_missing not in _ON_MISSING:
         raise ValueError(f"on_missing must be one of {_ON_MISSING}, not {on_missing!r}.")
-    gaps = sum(table.means.isna() for table in tables).astype(bool)  # type: ignore[union-attr]
+    gaps = pd.concat(table.means.isna() for table in tables).groupby("dataset", sort=False).any()
+    gaps = gaps.loc[:, gaps.columns.isin(among)] if among else gaps
     models, datasets = gaps.columns[gaps.any()], gaps.index[gaps.any(axis=1)]
     if models.empty:
         return tables, []
@@ -150,20 +162,9 @@ def close_gaps(tables: list[Table], on_missing: str) -> tuple[list[Table], list[
     return [replace(table, folds=folds) for table, folds in zip(tables, kept, strict=True)], [note]
 
 
-def read_complete(scores: Any, metric: Any, lower_is_better: bool, on_missing: str) -> Table:
-    return close_gaps([read_table(scores, metric, lower_is_better)], on_missing)[0][0]
-
-
-def read_groups(groups: Mapping[Any, Any], names: pd.Index, argument: str) -> pd.Series:
-    """Return each name's group, from a dict of names to groups or of groups to lists of names."""
-    pairs = []
-    for key, value in dict(groups).items():
-        is_list = pd.api.types.is_list_like(value)
-        pairs += [(name, key) for name in value] if is_list else [(key, value)]
-    known = [name for name, _ in pairs]
-    if faulty := [name for name in names if known.count(name) != 1]:
-        raise ValueError(f"{argument} must place each name once, and does not for {faulty}.")
-    return pd.Series([dict(pairs)[name] for name in names], names)
+def read_ranks(scores: Scores, metric: str | None, is_loss: bool, on_missing: str) -> pd.DataFrame:
+    (table,), _ = close_gaps([read_table(scores, metric, is_loss)], on_missing)
+    return table.ranks
 
 
 def check_many_datasets(n_datasets: int) -> None:
