@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.metadata import check_clv
 from hetens._scoring.blends import HALF, Objective, over_blends
-from hetens._scoring.scorer import Scorer, ScorerLike
+from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._utils.types import Floats, Indices, Label, Params
 
 

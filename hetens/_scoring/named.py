@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from hetens._scoring.any_scorer import metric_of
+from hetens._scoring.churn_scorer import ScorerLike
 from hetens._scoring.registry import get_scorer
-from hetens._scoring.scorer import ScorerLike
 
 
 def name_scorers(scoring: Any) -> dict[str, ScorerLike]:

@@ -12,6 +12,7 @@ from hetens._rows.labels import require_pos_label, resolve_pos_label
 from hetens._scoring import pointwise
 from hetens._scoring.any_scorer import loop_objective, metric_of, own_pos_label
 from hetens._scoring.blends import Objective, ranking_objective
+from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._scoring.decisions import expected_cost_loss_churn
 from hetens._scoring.gain import default_params
 from hetens._scoring.inputs import check_layout, check_probabilities
@@ -26,7 +27,6 @@ from hetens._scoring.ranking_kernels import (
     RankingKernel,
 )
 from hetens._scoring.registry import USUAL, get_scorer
-from hetens._scoring.scorer import Scorer, ScorerLike
 from hetens._utils.types import Floats, Label, Scoring
 
 _KERNELS: dict[object, Callable[..., RankingKernel]] = {

@@ -5,10 +5,10 @@ from typing import Any, overload
 
 from sklearn import metrics
 
+from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._scoring.decisions import expected_cost_loss_churn, profit_score
 from hetens._scoring.max_profit import auepc_score, empb_score, empc_score, mpc_score
 from hetens._scoring.ranking import h_measure, lift_score, top_decile_lift
-from hetens._scoring.scorer import Scorer, ScorerLike
 
 Settings = dict[str, Any]  # a scorer's keyword arguments
 _RANKS: Settings = {"response_method": ("predict_proba", "decision_function")}

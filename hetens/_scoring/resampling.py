@@ -11,9 +11,9 @@ from sklearn import metrics
 from hetens._rows.labelled import LabelledRows
 from hetens._scoring import pointwise
 from hetens._scoring.blends import HALF
+from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._scoring.objective import any_objective, has_fast_path, ranking_kernel
 from hetens._scoring.ranking_kernels import Auc, RankingKernel
-from hetens._scoring.scorer import Scorer, ScorerLike
 from hetens._utils.types import Floats, Indices
 from hetens.exceptions import DataWarning
 

@@ -1,11 +1,11 @@
 """Score predictions: one vector, a fitted model, or a whole population of blends."""
 
+from hetens._scoring.churn_scorer import Scorer
 from hetens._scoring.decisions import expected_cost_loss_churn, profit_score
 from hetens._scoring.gain import contact_gain, default_params
 from hetens._scoring.max_profit import auepc_score, empb_score, empc_score, mpc_score
 from hetens._scoring.ranking import h_measure, lift_score, top_decile_lift
 from hetens._scoring.registry import get_scorer, get_scorer_names
-from hetens._scoring.scorer import Scorer
 from hetens._utils.public import publish as _publish
 from hetens.metrics._by_cutoff import (
     classification_threshold,
