@@ -20,7 +20,7 @@ from hetens._tables.kinds import Settings, learn_column
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.survey import survey_table
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Split, Table
 
 
 class PeriodSplit(Versioned, BaseCrossValidator):
@@ -62,13 +62,13 @@ class PeriodSplit(Versioned, BaseCrossValidator):
         self.gap = gap
         self.freq = freq
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+    def get_n_splits(self, X: object = None, y: object = None, groups: object = None) -> int:
         """Return the number of splits."""
         return self.n_splits
 
     def split(
-        self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None
-    ) -> Iterator[tuple[Indices, Indices]]:
+        self, X: Table, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[Split]:
         """Yield the positions of the training rows and the test rows. Only ``X`` is used."""
         check_count(self.n_splits, "n_splits")
         horizon, times = self._horizon(), self._read(X)
@@ -86,11 +86,11 @@ class PeriodSplit(Versioned, BaseCrossValidator):
                 )
             yield np.flatnonzero(is_known), np.flatnonzero(codes == test)
 
-    def rank_rows(self, X: Any) -> Indices:
+    def rank_rows(self, X: Table) -> Indices:
         """Return a number for each row that is higher for later ones."""
         return pd.factorize(self._read(X), sort=True)[0]
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # skops cannot store a length of time, in any of its types.
         gap = self.gap
         if isinstance(gap, timedelta | np.timedelta64):
@@ -101,7 +101,7 @@ class PeriodSplit(Versioned, BaseCrossValidator):
             gap = {"frequency": gap.freqstr}
         return super().__getstate__() | {"gap": gap}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
         match self.gap:
             case {"timedelta": text}:
@@ -129,10 +129,10 @@ class PeriodSplit(Versioned, BaseCrossValidator):
             )
         return horizon
 
-    def _read_dates(self, X: Any, cells: Cells) -> Floats | None:
-        if cells.dtype == object:  # no other type holds a time zone here
+    def _read_dates(self, X: Table, cells: Cells) -> Floats | None:
+        if cells.dtype == object:  # text, or times in several zones
             codes, distinct = distinct_values(cells)
-            cells = np.array([*map(on_the_wall_clock, distinct), None], dtype=object)[codes]
+            cells = _typed(np.array([*map(on_the_wall_clock, distinct), None], dtype=object))[codes]
         try:
             return learn_column(self.period, cells, "date", Settings(None, None)).values
         except ValueError as error:
@@ -145,14 +145,14 @@ class PeriodSplit(Versioned, BaseCrossValidator):
                 "only. Convert them with pandas.to_datetime, or number them."
             ) from error
 
-    def _read(self, X: Any) -> pd.Index:
+    def _read(self, X: Table) -> pd.Index:
         raw = RawTable(X)
         if self.period not in raw.keys:
             raise ValueError(
                 f"period must name a column of X, but is {self.period!r:.60}, and X's columns are "
                 f"{quote(list(raw.keys), 30)}."
             )
-        cells = pd.Series(np.asarray(raw.cells(self.period)), copy=False).infer_objects().to_numpy()
+        cells = _typed(raw.cells(self.period))
         is_number = cells.dtype.kind in "iuf" and self._horizon() is None and self.freq is None
         values = native_values(cells) if is_number else self._read_dates(X, cells)
         if values is None or np.isnan(values).any():
@@ -161,3 +161,9 @@ class PeriodSplit(Versioned, BaseCrossValidator):
                 "its period."
             )
         return pd.Index(values if is_number else np.floor(values).astype("datetime64[D]"))
+
+
+def _typed(cells: Cells) -> np.ndarray:
+    """Return cells as numbers or times where they all are. Times of one zone keep its clock."""
+    column = pd.Series(cells if cells.dtype.kind == "M" else np.asarray(cells)).infer_objects()
+    return (column.dt.tz_localize(None) if column.dtype.kind == "M" else column).to_numpy()

@@ -1,6 +1,7 @@
 """Customers who recur, dates as ages, and splits by period."""
 
 import datetime
+import time
 
 import numpy as np
 import pandas as pd
@@ -188,6 +189,24 @@ def test_periods_in_a_time_zone_follow_its_calendar(zone, convert):
     for options in ({"gap": pd.DateOffset(months=1)}, {"freq": "Q", "n_splits": 1}):
         split = PeriodSplit("snapshot", **options).split
         assert [len(train) for train, _ in split(zoned)] == [len(train) for train, _ in split(X)]
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_many_times_in_a_zone_are_read_sooner_than_they_can_be_listed(convert):
+    times = pd.date_range("2024-03-01", periods=50_000, freq="min", tz="Europe/Berlin")
+    X = convert(pd.DataFrame({"time": times}))
+    start = time.process_time()
+    ranks = PeriodSplit("time").rank_rows(X)
+    read = time.process_time()
+    days = [stamp.timetuple().tm_yday for stamp in times]
+    assert read - start < time.process_time() - read
+    assert_array_equal(ranks, np.subtract(days, days[0]))
+
+
+def test_times_in_several_zones_keep_their_own_calendars():
+    texts = ["2024-01-31 23:30-06:00", "2024-02-01 00:30+09:00", "2024-01-31 01:00+01:00"]
+    for cells in (texts, [*map(datetime.datetime.fromisoformat, texts)]):
+        assert PeriodSplit("time").rank_rows(pd.DataFrame({"time": cells})).tolist() == [0, 1, 0]
 
 
 @pytest.mark.parametrize(
