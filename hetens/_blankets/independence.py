@@ -1,12 +1,14 @@
 """Tests of conditional independence between discrete variables."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from math import prod
 
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
+from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices
 
 ROWS_PER_PARAMETER = 5
@@ -17,32 +19,24 @@ ALWAYS_TESTED = 20
 MAX_CONDITIONERS = 10
 
 
+@dataclass
 class IndependenceTests:
     """Count and test the variables of one data set, each known by its position.
 
     ``codes[v]`` holds variable ``v``'s state in each row, or ``sizes[v]`` where it is missing.
     """
 
-    def __init__(
-        self,
-        codes: Sequence[Indices],
-        sizes: Sequence[int],
-        weights: Floats,
-        *,
-        test: str,
-        alpha: float,
-        max_condition_size: int,
-        max_tests: int,
-    ) -> None:
-        self.codes = codes
-        self.sizes = sizes
-        self.weights = weights
-        self.test = test
-        self.alpha = alpha
-        self.max_condition_size = max_condition_size
-        self.max_tests = max_tests
-        self.max_parameters = min(weights.sum() / ROWS_PER_PARAMETER, MAX_PARAMETERS)
-        self._widths = [int(size + (c == size).any()) for c, size in zip(codes, sizes, strict=True)]
+    codes: Sequence[Indices]
+    sizes: Sequence[int]
+    weights: Floats
+    test: str
+    alpha: float
+    max_condition_size: int
+    max_tests: int
+
+    def __post_init__(self) -> None:
+        self.max_parameters = min(self.weights.sum() / ROWS_PER_PARAMETER, MAX_PARAMETERS)
+        self._widths = [size + (size in self.codes[v]) for v, size in enumerate(self.sizes)]
         self._results: dict[tuple[int, ...], tuple[float, float] | None] = {}
 
     def counts(self, variables: Sequence[int]) -> Floats:
@@ -83,6 +77,7 @@ class IndependenceTests:
     def _result(self, a: int, b: int, given: Iterable[int]) -> tuple[float, float] | None:
         key = (*sorted((a, b)), *sorted(given))
         if key not in self._results:
+            check_deadline()
             if len(self._results) >= self.max_tests:
                 raise ValueError(
                     f"The search needs more than max_tests={self.max_tests} independence tests. "

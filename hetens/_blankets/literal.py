@@ -1,6 +1,10 @@
-"""Read columns as they are typed: numbers stay numbers, and categories stay the user's text."""
+"""Read columns as they are typed, and give each a few states: bins, or its categories.
 
-from typing import Any
+Unlike ``TableCleaner``, this parses no notation, drops no column and keeps the user's spelling, so
+that the papers' methods see the table as it was given.
+"""
+
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -10,13 +14,13 @@ from sklearn.utils.validation import validate_data
 from hetens._stored.state import Estimator
 from hetens._tables.cells import native_values
 from hetens._tables.raw import RawTable
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Table
 
 
 class LiteralTableEstimator(Estimator):
     """An estimator that takes numbers and categories side by side, with values missing."""
 
-    def _read(self, X: Any, *, reset: bool) -> pd.DataFrame:
+    def _read(self, X: Table, *, reset: bool) -> pd.DataFrame:
         """Check ``X``; return it under ``_column_names()``, with its index, and dates in days."""
         raw = RawTable(X)
         columns = [raw.cells(key) for key in raw.keys]
@@ -76,7 +80,7 @@ def as_numbers(column: pd.Series) -> Floats:
     return numbers
 
 
-def categories_of(column: pd.Series) -> pd.Index:
+def _categories_of(column: pd.Series) -> pd.Index:
     """Return the values that occur, sorted, or in a categorical column's own order."""
     try:
         found = pd.factorize(column, sort=True)[1]
@@ -88,7 +92,7 @@ def categories_of(column: pd.Series) -> pd.Index:
     return pd.Index(found.tolist(), dtype=object, name=column.name, tupleize_cols=False)
 
 
-def category_codes(column: pd.Series, categories: pd.Index | list[Any]) -> Indices:
+def category_codes(column: pd.Series, categories: pd.Index | list[Hashable]) -> Indices:
     """Return each value's position in ``categories``; their number if missing or not there."""
     # A dict equates True with 1, which Index.get_indexer does not.
     positions = {category: i for i, category in enumerate(categories)}
@@ -97,8 +101,46 @@ def category_codes(column: pd.Series, categories: pd.Index | list[Any]) -> Indic
     return np.array([*(positions.get(value, unknown) for value in found), unknown])[codes]
 
 
-def commonest_first(column: pd.Series) -> list[Any]:
+def commonest_first(column: pd.Series) -> list[Hashable]:
     """Return a column's categories by falling frequency; ties keep their sorted order."""
-    categories = categories_of(column)
+    categories = _categories_of(column)
     counts = np.bincount(category_codes(column, categories), minlength=len(categories) + 1)
     return categories[np.argsort(-counts[:-1], kind="stable")].tolist()
+
+
+def learn_states(column: pd.Series, weights: Floats, n_bins: int, strategy: str) -> pd.Index:
+    """Return a column's states: intervals, a few numbers, or categories (of object dtype)."""
+    if not holds_numbers(column):
+        return _categories_of(column)
+    numbers = as_numbers(column)
+    known = ~np.isnan(numbers)
+    distinct = np.unique(numbers[known])
+    if len(distinct) <= n_bins:
+        return pd.Index(pd.to_numeric(distinct, downcast="integer"), name=column.name)
+
+    shares = np.arange(1, n_bins) / n_bins
+    if strategy == "quantile":
+        cuts = np.quantile(numbers[known], shares, weights=weights[known], method="inverted_cdf")
+        # A pile of rows at the maximum must not swallow the cut that sets it apart.
+        cuts = np.minimum(cuts, distinct[-2])
+    else:
+        span = distinct[-1] - distinct[0]
+        decimals = 8 - int(np.log10(span))  # so that a label reads 32.8, not 32.800000000000004
+        cuts = np.array([round(cut, decimals) for cut in (distinct[0] + span * shares).tolist()])
+    # Nothing could be learnt about an empty bin, so its neighbours share it.
+    occupied = np.unique(np.searchsorted(cuts, distinct))
+    cuts = (cuts[occupied[:-1]] + cuts[occupied[1:] - 1]) / 2
+    return pd.IntervalIndex.from_breaks([-np.inf, *cuts, np.inf], name=column.name)
+
+
+def state_codes(column: pd.Series, states: pd.Index) -> Indices:
+    """Return each value's position among ``states``; ``len(states)`` where it is unknown."""
+    if states.dtype == object:
+        return category_codes(column, states)
+    if isinstance(states, pd.IntervalIndex):
+        cuts = states.right.to_numpy()[:-1]
+    else:
+        values = states.to_numpy(dtype=np.float64)
+        cuts = (values[:-1] + values[1:]) / 2
+    numbers = as_numbers(column)
+    return np.where(np.isnan(numbers), len(states), np.searchsorted(cuts, numbers))

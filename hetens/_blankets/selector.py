@@ -1,7 +1,7 @@
 """Select the columns in the target's Markov blanket."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._blankets.discretise import learn_states, state_codes
 from hetens._blankets.independence import IndependenceTests
 from hetens._blankets.ipc_mb import ipc_mb
-from hetens._blankets.literal import LiteralTableEstimator
+from hetens._blankets.literal import LiteralTableEstimator, learn_states, state_codes
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels
 from hetens._rows.metadata import as_counts, check_sample_weight
 from hetens._utils.parameters import check_count, check_number
-from hetens._utils.types import Mask
+from hetens._utils.types import Mask, Table
 
 
 class BlanketEstimator(LiteralTableEstimator):
@@ -57,7 +56,7 @@ class BlanketEstimator(LiteralTableEstimator):
             raise ValueError(f"test must be 'chi2' or 'g2'; got {self.test!r}.")
 
     def _prepare(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> tuple[IndependenceTests, list[pd.Index], np.ndarray]:
         """Return tests on the columns and then the target, the columns' states, and the classes."""
         self._check_settings()
@@ -150,7 +149,7 @@ class MarkovBlanketSelector(SelectorMixin, BlanketEstimator):
     (['called', 'outage'], ['outage'])
     """
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the blanket.
 
         Parameters

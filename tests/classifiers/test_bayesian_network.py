@@ -12,10 +12,11 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hetens._blankets.independence import IndependenceTests
 from hetens._blankets.ipc_mb import ipc_mb
 from hetens.classifiers import BayesianNetworkClassifier
+from hetens.classifiers._bayesian_network._inference import CELLS_PER_CHUNK
 from hetens.classifiers._bayesian_network._structure import learn_structure
 
 
-@parametrize_with_checks([BayesianNetworkClassifier()])
+@parametrize_with_checks([BayesianNetworkClassifier(max_condition_size=1)])
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -169,12 +170,15 @@ def test_an_unseen_category_is_a_missing_value(network):
     assert not np.allclose(unseen, network.predict_proba(X))
 
 
-def test_chunks_and_single_rows_agree(network, monkeypatch):
+def test_chunks_and_single_rows_agree(network):
     X = with_holes(customers()[0][:40], 0.4)
     alone = np.vstack([network.predict_proba(X[i : i + 1]) for i in range(len(X))])
     np.testing.assert_allclose(network.predict_proba(X), alone)
-    monkeypatch.setattr("hetens.classifiers._bayesian_network._inference.CELLS_PER_CHUNK", 4)
-    np.testing.assert_allclose(network.predict_proba(X), alone)
+    # So many rows with the same holes are summed out in more than one chunk.
+    X = customers()[0][:40].assign(plan=None, calls=np.nan)
+    rows = np.arange(CELLS_PER_CHUNK // 6 + 100) % len(X)
+    many = network.predict_proba(X.astype({"plan": "category"}).iloc[rows])
+    np.testing.assert_allclose(many, network.predict_proba(X)[rows])
 
 
 @pytest.mark.parametrize(

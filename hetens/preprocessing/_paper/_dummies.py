@@ -8,18 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._blankets.literal import (
-    LiteralTableEstimator,
-    as_numbers,
-    category_codes,
-    commonest_first,
-    holds_numbers,
-)
+from hetens._blankets import literal
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 
 
-class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator):
+class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, literal.LiteralTableEstimator):
     """Replace each column of categories by 0/1 columns, one for each category but a reference.
 
     The reference is the commonest category, so a missing or unseen one, which is all zeros too,
@@ -58,17 +52,17 @@ class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator
     def __init__(self, *, max_categories: int = 100) -> None:
         self.max_categories = max_categories
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Learn the categories of ``X``, of shape (n_samples, n_features)."""
         check_count(self.max_categories, "max_categories", least=2)
         self.categories_ = {
-            name: commonest_first(column)[: self.max_categories]
+            name: literal.commonest_first(column)[: self.max_categories]
             for name, column in self._read(X, reset=True).items()
-            if not holds_numbers(column)
+            if not literal.holds_numbers(column)
         }
         return self
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: Table) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
         check_is_fitted(self, "categories_")
         blocks = [self._encode(column) for _, column in self._read(X, reset=False).items()]
@@ -76,9 +70,9 @@ class DummyEncoder(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator
 
     def _encode(self, column: pd.Series) -> np.ndarray:
         if column.name not in self.categories_:
-            return as_numbers(column)[:, None]
+            return literal.as_numbers(column)[:, None]
         categories = self.categories_[column.name]
-        return category_codes(column, categories)[:, None] == np.arange(1, len(categories))
+        return literal.category_codes(column, categories)[:, None] == np.arange(1, len(categories))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, of shape (n_features_out,)."""

@@ -1,7 +1,5 @@
 """The Fisher score of each feature."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -9,10 +7,10 @@ from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.sparsefuncs import mean_variance_axis, min_max_axis
 
 from hetens._rows.labels import encode_labels
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 
 
-def fisher_score(X: ArrayLike, y: ArrayLike) -> Floats:
+def fisher_score(X: Table, y: ArrayLike) -> Floats:
     """Score how far apart each feature sets the classes; for use with ``SelectKBest``.
 
     The score is ``|mean_1 - mean_0| / sqrt(var_1 + var_0)``, with sample variances, as in Bogaert
@@ -57,7 +55,7 @@ def fisher_score(X: ArrayLike, y: ArrayLike) -> Floats:
     return scores
 
 
-def _moments(rows: Any) -> tuple[Floats, Floats]:
+def _moments(rows: Floats | sparse.csr_array) -> tuple[Floats, Floats]:
     n_rows = rows.shape[0]
     mean, variance = (
         mean_variance_axis(rows, 0) if sparse.issparse(rows) else (rows.mean(0), rows.var(0))

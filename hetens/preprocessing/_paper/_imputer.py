@@ -9,15 +9,11 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._blankets.literal import (
-    LiteralTableEstimator,
-    as_numbers,
-    commonest_first,
-    holds_numbers,
-)
+from hetens._blankets import literal
+from hetens._utils.types import Table
 
 
-class MedianModeImputer(OneToOneFeatureMixin, TransformerMixin, LiteralTableEstimator):
+class MedianModeImputer(OneToOneFeatureMixin, TransformerMixin, literal.LiteralTableEstimator):
     """Fill in missing numbers with the column's median, and missing categories with its mode.
 
     Bogaert and Delaere (2023) impute a column only when more than 5% of it is missing, and
@@ -52,28 +48,28 @@ class MedianModeImputer(OneToOneFeatureMixin, TransformerMixin, LiteralTableEsti
     3  20.0  Basic
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Learn the medians and modes of ``X``, of shape (n_samples, n_features)."""
         table = self._read(X, reset=True)
-        self.numeric_columns_ = [name for name in table if holds_numbers(table[name])]
+        self.numeric_columns_ = [name for name in table if literal.holds_numbers(table[name])]
         self.fill_values_: dict[str, Any] = {}
         for name, column in table.items():
             if column.isna().all():
                 self.fill_values_[name] = 0.0
             elif name in self.numeric_columns_:
-                self.fill_values_[name] = float(np.nanmedian(as_numbers(column)))
+                self.fill_values_[name] = float(np.nanmedian(literal.as_numbers(column)))
             else:
-                self.fill_values_[name] = commonest_first(column)[0]
+                self.fill_values_[name] = literal.commonest_first(column)[0]
         return self
 
-    def transform(self, X: ArrayLike) -> pd.DataFrame:
+    def transform(self, X: Table) -> pd.DataFrame:
         """Return ``X``, of shape (n_samples, n_features), with nothing missing."""
         check_is_fitted(self, "fill_values_")
         table = self._read(X, reset=False)
         for name, value in self.fill_values_.items():
             column = table[name]
             if name in self.numeric_columns_:
-                table[name] = np.nan_to_num(as_numbers(column), nan=value)
+                table[name] = np.nan_to_num(literal.as_numbers(column), nan=value)
             elif column.hasnans:
                 # As a category, a column of integer codes is not taken for numbers afterwards.
                 filled = column.astype("category")

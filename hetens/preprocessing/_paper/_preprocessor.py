@@ -13,7 +13,7 @@ from hetens._rows.alignment import check_same_order
 from hetens._tables.cleaner import TableCleaner
 from hetens._tables.reader import TableReader
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 from hetens.preprocessing._paper._dummies import DummyEncoder
 from hetens.preprocessing._paper._fisher import fisher_score
 from hetens.preprocessing._paper._imputer import MedianModeImputer
@@ -68,7 +68,7 @@ class PaperPreprocessor(TableReader):
         """Return the unfitted cleaner that reads tables for this preprocessor."""
         return (TableCleaner() if self.cleaner is None else self.cleaner).make_cleaner()
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: Table, y: ArrayLike) -> Self:
         """Learn from ``X`` of shape (n_samples, n_features), and class labels."""
         check_same_order(X=X, y=y)
         check_count(self.k, "k")
@@ -80,7 +80,7 @@ class PaperPreprocessor(TableReader):
         self.selector_ = selector.set_output(transform="default").fit(features, y)
         return self
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: Table) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_kept)."""
         check_is_fitted(self, "selector_")
         table = self.cleaner_.read(X).to_frame()

@@ -1,7 +1,7 @@
 """The Bayesian network classifier of Brandusoiu and Toderean."""
 
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._blankets.discretise import state_codes
 from hetens._blankets.independence import IndependenceTests
 from hetens._blankets.ipc_mb import ipc_mb
+from hetens._blankets.literal import state_codes
 from hetens._blankets.selector import BlanketEstimator
 from hetens._utils.parameters import check_count, check_number
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 from hetens.classifiers._bayesian_network._inference import Factor, posterior
 from hetens.classifiers._bayesian_network._structure import learn_structure
 
@@ -124,7 +124,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
         self.prior_strength = prior_strength
         self.max_table_size = max_table_size
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the blanket, the edges and the tables.
 
         Parameters
@@ -175,7 +175,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
             index = given[0] if given else pd.Index(["probability"])
         return pd.DataFrame(counts / counts.sum(axis=1, keepdims=True), index=index, columns=own)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
         """Return each class's probability, given what is known of each row.
 
         Parameters
@@ -201,7 +201,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
         evidence = {v: state_codes(columns[v], tables[v].columns) for v in self.markov_blanket_}
         return posterior(factors, evidence, self.target_name_, self.max_table_size)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """Return each row's most probable class.
 
         Parameters

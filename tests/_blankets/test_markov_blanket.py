@@ -1,15 +1,19 @@
+from contextvars import copy_context
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chi2, chi2_contingency
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from hetens._blankets.discretise import learn_states, state_codes
 from hetens._blankets.independence import IndependenceTests
+from hetens._blankets.literal import learn_states, state_codes
+from hetens._utils.deadline import DEADLINE, OutOfTime
+from hetens.classifiers import BayesianNetworkClassifier
 from hetens.preprocessing import MarkovBlanketSelector
 
 
-@parametrize_with_checks([MarkovBlanketSelector()])
+@parametrize_with_checks([MarkovBlanketSelector(max_condition_size=1)])
 @pytest.mark.filterwarnings("ignore:No features were selected")
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -119,3 +123,11 @@ def test_empty_bins_are_shared_and_the_outer_ones_are_open():
     states = learn_states(pd.Series([0, 1, 2, 3, 4, 100]), np.ones(6), 5, "uniform")
     assert states.right.tolist() == [50, np.inf]
     assert state_codes(pd.Series([-9, 49, 51, 999, None]), states).tolist() == [0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("kind", [MarkovBlanketSelector, BayesianNetworkClassifier])
+def test_the_search_stops_once_its_time_is_over(kind):
+    context = copy_context()
+    context.run(DEADLINE.set, 0)
+    with pytest.raises(OutOfTime):
+        context.run(kind().fit, [[0], [1]] * 20, [0, 1] * 20)
