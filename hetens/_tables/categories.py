@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from hetens._tables.cells import Reading, Value
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Indices
 
 TRUTH = dict.fromkeys(["yes", "y", "true", "t", "1"], 1) | dict.fromkeys(
     ["no", "n", "false", "f", "0"], 0
@@ -50,15 +50,17 @@ def read_categories(distinct: Sequence[Value], column: Reading) -> Floats:
     return np.array([find(label(value)) for value in distinct], dtype=np.float64)
 
 
-def keep_categories(column: Reading, kept: Iterable[int]) -> Reading:
-    """Return a reading that knows only these categories, each still at its position."""
-    positions = set(kept)
-    codes = {text: i for text, i in column["codes"].items() if i in positions}
-    return column | {
-        "codes": codes,
-        "categories": [c if i in positions else "" for i, c in enumerate(column["categories"])],
-        "loose": {key: text for key, text in column["loose"].items() if text in codes},
-    }
+def count_categories(values: Floats) -> Indices:
+    """Return the number of rows at each position among the categories."""
+    return np.bincount(values[~np.isnan(values)].astype(np.intp))
+
+
+def forget_rare_categories(column: Reading, values: Floats) -> None:
+    """Leave a reading with the categories that many rows have, each still at its position."""
+    kept = set(np.flatnonzero(count_categories(values) > RARE))
+    column["codes"] = {text: i for text, i in column["codes"].items() if i in kept}
+    column["categories"] = [c if i in kept else "" for i, c in enumerate(column["categories"])]
+    column["loose"] = {key: c for key, c in column["loose"].items() if c in column["codes"]}
 
 
 def _loose_spellings(labels: list[str]) -> dict[str, str]:

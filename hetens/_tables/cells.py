@@ -25,7 +25,7 @@ PLACEHOLDERS = frozenset(
 )
 BLANKS = frozenset(["", "?", "nan", "nat", "<na>", "null", "\\n", "n/a", "#n/a"])
 
-Cells: TypeAlias = Any  # one column, as a NumPy array or one of pandas's extension arrays
+Cells: TypeAlias = np.ndarray | pd.api.extensions.ExtensionArray  # one column
 Spell: TypeAlias = Callable[[object], str]
 Value: TypeAlias = str | float | pd.Timestamp
 Reading: TypeAlias = dict[str, Any]  # how to read a column; plain, so that pickles outlive the code
@@ -38,7 +38,7 @@ def in_days(stamps: NDArray[np.datetime64] | np.datetime64) -> Floats:
 def native_values(column: Cells) -> Floats | None:
     """Return a column of numbers, or of dates or durations in days; None for any other type."""
     if isinstance(column.dtype, pd.DatetimeTZDtype):
-        column = column.tz_convert(None).to_numpy()
+        column = pd.Index(column).tz_convert(None).to_numpy()
     if not isinstance(column, np.ndarray):
         return None
     if column.dtype.kind in "iuf":
@@ -72,7 +72,7 @@ def distinct_values(column: Cells, spell: Spell = spell) -> tuple[Indices, list[
     return np.array([*merged, -1])[codes], list(positions)
 
 
-def _factorise(column: Cells, spell: Spell) -> tuple[Indices, Iterable[Any]]:
+def _factorise(column: Cells, spell: Spell) -> tuple[Indices, Iterable[object]]:
     if len(column) == 1 and isinstance(cell := column[0], str):  # a tenth of the time of pandas
         return np.zeros(1, dtype=np.intp), [cell]
     try:
@@ -82,7 +82,7 @@ def _factorise(column: Cells, spell: Spell) -> tuple[Indices, Iterable[Any]]:
     return codes, pd.Index(raw) if raw.dtype.kind in "mM" else np.asarray(raw, dtype=object)
 
 
-def _tidy(cell: Any, spell: Spell) -> Value | None:
+def _tidy(cell: object, spell: Spell) -> Value | None:
     if not isinstance(cell, str):
         if isinstance(cell, bool | np.bool_):
             return "true" if cell else "false"
@@ -117,7 +117,7 @@ def sample_rows(n_rows: int, size: int) -> Indices:
     return starts[:-1] + (np.diff(starts) * (np.arange(size) * GOLDEN % 1)).astype(np.intp)
 
 
-def quote(values: Sequence[Any], limit: int = 5) -> str:
+def quote(values: Sequence[object], limit: int = 5) -> str:
     """List the first few values, for a message."""
     listed = ", ".join(repr(value)[:60] for value in values[:limit])
     return listed if len(values) <= limit else f"{listed} and {len(values) - limit} more"

@@ -1,6 +1,7 @@
 """Read a raw table as numbers, dates and categories."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._stored.state import Estimator
-from hetens._tables.categories import RARE, keep_categories
+from hetens._tables.categories import forget_rare_categories
 from hetens._tables.cells import Reading, quote
 from hetens._tables.column import Column, read_column
 from hetens._tables.customers import number_customers
@@ -19,7 +20,7 @@ from hetens._tables.notes import warn_of
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.roles import learn_layout
 from hetens._tables.table import CleanTable
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Table
 
 _GIVEN_KINDS = (*READ_KINDS, "identifier", "drop")
 _LEAST_TO_NOTE = 20
@@ -105,20 +106,20 @@ class TableCleaner(TransformerMixin, Estimator):
         """Return an unfitted copy, as each transformer does that reads raw tables."""
         return clone(self).set_output(transform="default")
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Learn how to read each column of ``X``, of shape (n_samples, n_features)."""
         self.fit_read(X)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
+    def fit_transform(self, X: Table, y: ArrayLike | None = None) -> Floats:
         """Learn how to read ``X``, and return it with shape (n_samples, n_kept)."""
         return self.fit_read(X).values
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: Table) -> Floats:
         """Return ``X``, with the columns that ``fit`` kept, as shape (n_samples, n_kept)."""
         return self.read(X).values
 
-    def fit_read(self, X: Any) -> CleanTable:
+    def fit_read(self, X: Table) -> CleanTable:
         """Do as ``fit_transform``, but return the values together with what they mean."""
         if isinstance(X, CleanTable):
             for name in _LEARNT:
@@ -130,23 +131,21 @@ class TableCleaner(TransformerMixin, Estimator):
         warn_of(notes)
         return table
 
-    def survey(self, X: Any) -> CleanTable:
+    def survey(self, X: Table) -> CleanTable:
         """Do as ``fit_read`` for a table that others will use: skip what cannot be read.
 
         Rare categories, such as surnames, are data about single rows, and are not kept.
         """
         table = self._learn(X, [], is_strict=False)
-        readings = dict(zip(self.kinds_, self._columns, strict=True))
-        for name, kind, values in zip(table.names, table.kinds, table.values.T, strict=True):
-            if kind == "category":
-                counts = np.bincount(values[~np.isnan(values)].astype(np.intp))
-                readings[name] = keep_categories(readings[name], np.flatnonzero(counts > RARE))
+        readings = self._readings()
+        for name, values in zip(table.names, table.values.T, strict=True):
             readings[name].pop("strays", None)
-        self._columns = list(readings.values())
+            if name in self.categories_:
+                forget_rare_categories(readings[name], values)
         self._describe()
         return table
 
-    def read(self, X: Any, notes: list[str] | None = None) -> CleanTable:
+    def read(self, X: Table, notes: list[str] | None = None) -> CleanTable:
         """Do as ``transform``, but return the values together with what they mean.
 
         Given a list of ``notes``, it adds what it could not read to them, and warns of nothing.
@@ -183,47 +182,47 @@ class TableCleaner(TransformerMixin, Estimator):
         kinds = zip(names, self.kinds_.values(), strict=True)
         return np.array([str(name) for name, kind in kinds if kind in READ_KINDS], dtype=object)
 
-    def _learn(self, X: Any, notes: list[str], *, is_strict: bool) -> CleanTable:
+    def _learn(self, X: Table, notes: list[str], *, is_strict: bool) -> CleanTable:
         raw = RawTable(X)
         kinds = self._check_parameters(list(raw.keys))
         settings = Settings(self.decimal, self.dayfirst)
         layout = learn_layout(raw, kinds, self.as_of, settings, is_strict)
-        notes += [note for learnt in layout.columns.values() for note in learnt.notes]
+        notes += [note for key in raw.keys for note in layout.learnt[key].notes]
         key, groups = layout.customer, None
         if key is not None and not pd.Index(layout.values(key)).is_unique:
             groups = number_customers(raw.labels(key)).groups
         if groups is not None and len(pd.unique(groups)) < _LEAST_CUSTOMERS:
             groups = None
-        self._names, self._columns = raw.names, [c.reading for c in layout.columns.values()]
+        self._names, self._columns = raw.names, [layout.learnt[key].reading for key in raw.keys]
         self.id_column_, self.customer_id_ = key, None if groups is None else key
         self._describe()
         columns = {key: Column(layout.values(key)) for key in layout.of_kind(*READ_KINDS, "as_of")}
-        return self._assemble(columns, raw.n_rows, notes, groups)
+        return replace(self._assemble(columns, raw.n_rows, notes), customers=groups)
+
+    def _readings(self) -> dict[Key, Reading]:
+        """Return how each column is read, by its name or else its position."""
+        return dict(zip(self._names or range(len(self._columns)), self._columns, strict=True))
 
     def _describe(self) -> None:
         """Set the attributes that follow from the columns' names and readings."""
-        names, readings = self._names, self._columns
-        by_key = dict(zip(names or range(len(readings)), readings, strict=True))
-        self.kinds_ = {key: reading["kind"] for key, reading in by_key.items()}
-        self.categories_ = {k: r["categories"] for k, r in by_key.items() if "categories" in r}
+        readings = self._readings()
+        self.kinds_ = {key: reading["kind"] for key, reading in readings.items()}
+        self.categories_ = {k: r["categories"] for k, r in readings.items() if "categories" in r}
         self.as_of_ = next((key for key, kind in self.kinds_.items() if kind == "as_of"), None)
         self.n_features_in_ = len(readings)
-        if all(isinstance(key, str) for key in by_key):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        if all(isinstance(key, str) for key in readings):
+            self.feature_names_in_ = np.array(self._names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
-    def _read(self, X: Any, notes: list[str], unreadable: list[Key] | None = None) -> CleanTable:
+    def _read(self, X: Table, notes: list[str], unreadable: list[Key] | None = None) -> CleanTable:
         """Read a later table. Given the list ``unreadable``, name bad columns there, not raise."""
-        raw = RawTable(X)
-        positions, given = self._locate(raw.names, raw.n_columns), list(raw.keys)
-        columns = {}
-        for key, reading in zip(self.kinds_, self._columns, strict=True):
-            if key not in positions:
-                continue
+        raw, readings, columns = RawTable(X), self._readings(), {}
+        for key, given in self._locate(raw.names, raw.n_columns).items():
+            reading = readings[key]
             reading = reading | {"kind": "date"} if reading["kind"] == "as_of" else reading
             try:
-                columns[key] = read_column(key, raw.cells(given[positions[key]]), reading, notes)
+                columns[key] = read_column(key, raw.cells(given), reading, notes)
             except (ValueError, TypeError):
                 if unreadable is None:
                     raise
@@ -231,13 +230,7 @@ class TableCleaner(TransformerMixin, Estimator):
                 columns[key] = Column(np.full(raw.n_rows, np.nan))
         return self._assemble(columns, raw.n_rows, notes)
 
-    def _assemble(
-        self,
-        columns: dict[Key, Column],
-        n_rows: int,
-        notes: list[str],
-        customers: Indices | None = None,
-    ) -> CleanTable:
+    def _assemble(self, columns: dict[Key, Column], n_rows: int, notes: list[str]) -> CleanTable:
         is_dated = self.as_of_ is not None and self.as_of_ in columns
         snapshots = columns.pop(self.as_of_).values if is_dated else None
         values = np.empty((n_rows, len(columns)), order="F")
@@ -253,14 +246,14 @@ class TableCleaner(TransformerMixin, Estimator):
                 "row the date of its snapshot."
             )
         unseen = {j: c.unseen for j, c in enumerate(columns.values()) if c.unseen is not None}
-        return CleanTable(values, self, unseen, snapshots, customers)
+        return CleanTable(values, self, unseen, snapshots)
 
-    def _locate(self, names: list[Key] | None, n_columns: int) -> dict[Key, int]:
-        """Return the position in a later table of each column that is needed."""
+    def _locate(self, names: list[Key] | None, n_columns: int) -> dict[Key, Key]:
+        """Return the key in a later table of each column that is needed."""
         kinds = (*READ_KINDS, "as_of") if "date" in self.kinds_.values() else READ_KINDS
         needed = {key: j for j, (key, kind) in enumerate(self.kinds_.items()) if kind in kinds}
         if names and self._names:
-            given = {name: j for j, name in enumerate(names)}
+            given = {name: name for name in names}
             if missing := [key for key in needed if key not in given]:
                 new = [name for name in names if name not in self.kinds_]
                 raise ValueError(
@@ -274,7 +267,7 @@ class TableCleaner(TransformerMixin, Estimator):
                 f"X has {n_columns} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return needed
+        return {key: names[j] if names else j for key, j in needed.items()}
 
     def _check_parameters(self, keys: list[Key]) -> dict[Key, str]:
         if self.decimal not in (None, ".", ","):
@@ -298,12 +291,12 @@ class TableCleaner(TransformerMixin, Estimator):
             raise ValueError(f"as_of and kinds both name {self.as_of!r}. Take it out of kinds.")
         return kinds
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # skops cannot store a dict whose keys are tuples, as the names of two levels are.
         state = super().__getstate__()
         return {name: state[name] for name in state if name not in ("kinds_", "categories_")}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)
         if "_columns" in state:
             self._describe()

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hetens._tables.categories import TRUTH, label, read_categories
 from hetens._tables.cells import (
@@ -19,16 +18,16 @@ from hetens._tables.cells import (
 from hetens._tables.date_order import find_order
 from hetens._tables.dates import counted_days, read_dates
 from hetens._tables.durations import read_durations
-from hetens._tables.numbers import parse_number, read_numbers
+from hetens._tables.numbers import Number, parse_number, read_numbers
 from hetens._tables.raw import Key
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Mask
 
 
 class Column(NamedTuple):
     """A column's values, and each row's category where fit never saw it, else None."""
 
     values: Floats
-    unseen: NDArray[np.object_] | None = None
+    unseen: np.ndarray | None = None
 
 
 def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> Column:
@@ -42,19 +41,20 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
     if respell := reading.get("respell"):
         distinct = [cell if cell in PLACEHOLDERS else respell(cell, reading) for cell in distinct]
     if kind == "category":
-        return _read_categories(codes, distinct, reading)
+        values = read_categories(distinct, reading)
+        return Column(spread(values, codes), _name_unseen(codes, distinct, np.isnan(values)))
     if kind == "date":
         values = read_dates(distinct, find_order(name, distinct, reading, {}))
     else:
-        values = _read_numbers(name, distinct, reading)
-    positions = find_strays(distinct, values, reading)
-    strays = [distinct[i] for i in positions]
-    if len(strays) >= 5 and np.isin(codes, positions).mean() > 0.5:
+        flags = TRUTH if reading["range"] == [0, 1] else {}
+        numbers = [parse_number(float(flags[cell]) if cell in flags else cell) for cell in distinct]
+        values = read_amounts(name, distinct, numbers, reading)
+    strays = note_strays(name, distinct, values, reading, notes)
+    if len(strays) >= 5 and np.isin(codes, [*strays]).mean() > 0.5:
         raise ValueError(
-            f"Column {name!r} held {describe(reading)} in fit, but now mostly holds "
-            f"{quote(strays)}. Give it as it was given to fit."
+            f"Column {name!r} held {_describe(reading)} in fit, but now mostly holds "
+            f"{quote([*strays.values()])}. Give it as it was given to fit."
         )
-    note_strays(name, strays, reading, notes)
     return Column(bound_infinities(spread(values, codes), reading))
 
 
@@ -67,27 +67,38 @@ def read_typed(cells: Cells, kind: str) -> Floats | None:
     return days if (np.isnan(days) == np.isnan(values)).all() else None
 
 
-def _read_categories(codes: Indices, distinct: list[Value], reading: Reading) -> Column:
-    values = read_categories(distinct, reading)
-    is_new = np.isnan(values)
+def _name_unseen(codes: Indices, distinct: list[Value], is_new: Mask) -> np.ndarray | None:
     if not is_new.any():
-        return Column(spread(values, codes))
+        return None
     labels = [label(value) if new else None for value, new in zip(distinct, is_new, strict=True)]
-    return Column(spread(values, codes), np.array([*labels, None], dtype=object)[codes])
+    return np.array([*labels, None], dtype=object)[codes]
 
 
-def _read_numbers(name: Key, distinct: list[Value], reading: Reading) -> Floats:
-    flags = TRUTH if reading["range"] == [0, 1] else {}
-    numbers = [parse_number(float(flags[value]) if value in flags else value) for value in distinct]
-    return add_durations(read_numbers(name, numbers, reading), distinct, reading)
-
-
-def add_durations(values: Floats, distinct: list[Value], reading: Reading) -> Floats:
-    """In a column of durations, fill in the cells that are not plain numbers."""
+def read_amounts(
+    name: Key, distinct: list[Value], numbers: list[Number | None], reading: Reading
+) -> Floats:
+    """Return the values of parsed ``numbers``, and in a column of durations those of the rest."""
+    values = read_numbers(name, numbers, reading)
     if "minutes_first" in reading:
         unread = np.flatnonzero(np.isnan(values))
         values[unread] = read_durations([distinct[i] for i in unread], reading["minutes_first"])
     return values
+
+
+def note_strays(
+    name: Key, distinct: list[Value], values: Floats, reading: Reading, notes: list[str]
+) -> dict[int, Value]:
+    """Note the unreadable cells that the user has not yet heard of, and return them by position."""
+    known = reading.get("strays", ())
+    unread = {i: distinct[i] for i in np.flatnonzero(np.isnan(values)).tolist()}
+    strays = {i: v for i, v in unread.items() if v not in PLACEHOLDERS and str(v) not in known}
+    if strays:
+        notes.append(
+            f"Column {name!r} holds {_describe(reading)}, but also {quote([*strays.values()])}. "
+            "Those cells are read as blank. Correct them, or name the column's kind in "
+            "TableEncoder(kinds=...)."
+        )
+    return strays
 
 
 def spread(values: Floats, codes: Indices) -> Floats:
@@ -95,25 +106,7 @@ def spread(values: Floats, codes: Indices) -> Floats:
     return np.concatenate([values, [np.nan]])[codes]
 
 
-def find_strays(distinct: list[Value], values: Floats, reading: Reading) -> list[int]:
-    """Return the positions of the unreadable values that the user has not yet been told of."""
-    known = reading.get("strays", ())
-    return [
-        i
-        for i in np.flatnonzero(np.isnan(values)).tolist()
-        if distinct[i] not in PLACEHOLDERS and str(distinct[i]) not in known
-    ]
-
-
-def note_strays(name: Key, strays: list[Value], reading: Reading, notes: list[str]) -> None:
-    if strays:
-        notes.append(
-            f"Column {name!r} holds {describe(reading)}, but also {quote(strays)}. Those cells are "
-            "read as blank. Correct them, or name the column's kind in TableEncoder(kinds=...)."
-        )
-
-
-def describe(reading: Reading) -> str:
+def _describe(reading: Reading) -> str:
     if reading.get("unit"):
         return f"numbers in {reading['unit']!r}"
     return "durations" if "minutes_first" in reading else f"{reading['kind']}s"

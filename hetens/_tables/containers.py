@@ -1,19 +1,21 @@
 """Tables in whatever container the user gives."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, TypeGuard
 
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
+from scipy.sparse import sparray, spmatrix
+
+from hetens._utils.types import Table
 
 
-def check_table(X: Any, n_rows: int | None = None) -> Any:
+def check_table(X: Table, n_rows: int | None = None) -> Any:
     """Return ``X`` in the user's own container, unless its rows cannot be picked out of that."""
     X = _join_batches(X)
-    if issparse(X):
+    if isinstance(X, sparray | spmatrix):
         X = X if X.format in ("csr", "csc") else X.tocsr()
     elif as_frame(X) is None and not hasattr(X, "__getitem__"):
         X = np.asarray(X)
@@ -27,19 +29,19 @@ def check_table(X: Any, n_rows: int | None = None) -> Any:
     return X
 
 
-def as_table(X: Any) -> Any:
+def as_table(X: Table) -> Any:
     """Return records as a DataFrame, Arrow's batches as its table, and all else as it is."""
     if isinstance(X, np.ndarray) and X.dtype.names:
         return pd.DataFrame(X)
     return pd.DataFrame(list(X)) if is_records(X) else _join_batches(X)
 
 
-def is_records(X: object) -> bool:
+def is_records(X: object) -> TypeGuard[Sequence[Mapping]]:
     """Tell a list of dicts, as JSON gives it."""
     return isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
 
 
-def _join_batches(X: Any) -> Any:
+def _join_batches(X: Table) -> Table:
     if (arrow := nw.dependencies.get_pyarrow()) is None:
         return X
     if isinstance(X, list | tuple) and len(X) and isinstance(X[0], arrow.RecordBatch):
@@ -51,17 +53,17 @@ def count_rows(X: Any) -> int:
     return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
-def column_names(X: Any) -> list[Any] | None:
+def column_names(X: Table) -> list[Hashable] | None:
     frame = as_frame(X)
     return None if frame is None else list(frame.columns)
 
 
-def select_columns(X: Any, names: list[Any]) -> Any:
+def select_columns(X: Table, names: list[Hashable]) -> Any:
     """Return these columns of a frame, in its own container."""
-    return X[names] if isinstance(X, pd.DataFrame) else nw.from_native(X).select(names).to_native()
+    return X[names] if isinstance(X, pd.DataFrame) else as_frame(X).select(names).to_native()
 
 
-def as_frame(X: Any) -> Any:
+def as_frame(X: Table) -> Any:
     """Return a pandas frame as it is, any other frame through Narwhals, and else None."""
     # Narwhals has no type for a pandas column of mixed objects, which dirty exports are.
     frame = X if isinstance(X, pd.DataFrame | np.ndarray) else nw.from_native(X, pass_through=True)
@@ -70,7 +72,7 @@ def as_frame(X: Any) -> Any:
     return frame if isinstance(frame, pd.DataFrame | nw.DataFrame) else None
 
 
-def copy_table(X: Any) -> Any:
+def copy_table(X: Table) -> Any:
     """Return a copy for code that may write into its input, which others still have to read."""
     if isinstance(X, np.ndarray):
         return X.copy(order="K")

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import StandardScaler
 
 from hetens._rows.labelled import LabelledRows
 from hetens._tables.table import CleanTable
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Table
 
 _LEAST_DISTINCT, _LEAST_OF_A_CLASS = 50, 5
 # Of natural repeats, at least this share of as many disagree on the label as of random pairs.
@@ -21,17 +22,17 @@ _CROWD = 10  # times the usual number of a row's repeats
 _N_TRIED, _LEAST_TRIED, _LEAST_MADE_UP = 300, 40, 0.05
 _HUGGING, _HUGGING_IF_BALANCED, _SAME = 0.65, 0.88, 1e-5
 
-Numbers = Indices
-
 
 class Copies(NamedTuple):
     """A number that each row shares with its copies, and one that it shares with any repeats."""
 
-    groups: Numbers
-    repeats: Numbers
+    groups: Indices
+    repeats: Indices
 
 
-def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any) -> LabelledRows:
+def with_structure(
+    rows: LabelledRows, X: Table, table: CleanTable | None, cv: object
+) -> LabelledRows:
     """Add what the table says of its rows: their times, their copies, and their groups.
 
     Unless some are given, the groups are the customers, or else each row with its copies.
@@ -45,12 +46,11 @@ def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any
         _refuse_made_up(table.values, rows.codes)
     # Rows of different customers are no copies, however alike.
     columns = _columns(X, table)
-    copies = find_copies(
-        [*columns, groups] if columns and groups is not None else columns, rows.codes
-    )
+    known = columns if groups is None else [*columns, groups]
+    copies = _find_copies(known, rows.codes) if columns else None
     if copies is not None:
         # Natural repeats count in every class alike, so that they cancel in the classes' ratio.
-        real = copies.repeats if times is None else _number_rows([copies.repeats, times])
+        real = copies.repeats if times is None else number_rows([copies.repeats, times])
         n_real = np.bincount(rows.codes[np.unique(real, return_index=True)[1]])
         rows = replace(rows, copies=np.bincount(rows.codes) / n_real)
     if table is not None and customers is not None and groups is customers:
@@ -62,16 +62,14 @@ def with_structure(rows: LabelledRows, X: Any, table: CleanTable | None, cv: Any
     return replace(rows, metadata=rows.metadata | {"groups": groups}, grouped_by=cause)
 
 
-def find_copies(columns: Sequence[np.ndarray], codes: Numbers) -> Copies | None:
+def _find_copies(columns: Sequence[np.ndarray], codes: Indices) -> Copies | None:
     """Find the classes whose rows repeat more than chance explains; None if there is none.
 
     Natural repeats are no copies. New rows will repeat them too, so a model is right to remember
     them, and the folds must let it.
     """
-    if not len(columns):
-        return None
-    patterns = _number_rows(columns)
-    rows = _number_rows([patterns, codes])
+    patterns = number_rows(columns)
+    rows = number_rows([patterns, codes])
     _, first, counts = np.unique(rows, return_index=True, return_counts=True)
     classes, sizes = codes[first], np.bincount(codes[first])
     # What very many share, such as no use at all, is natural among copies too.
@@ -104,16 +102,16 @@ def find_copies(columns: Sequence[np.ndarray], codes: Numbers) -> Copies | None:
     return Copies(np.where(is_copy[rows], repeated, alone), repeated)
 
 
-def _columns(X: Any, table: CleanTable | None) -> Sequence[np.ndarray]:
+def _columns(X: Table, table: CleanTable | None) -> Sequence[np.ndarray]:
     if table is not None:
         return [*table.values.T]
-    if sparse.issparse(X):
+    if isinstance(X, sparse.sparray | sparse.spmatrix):
         return [X @ np.random.default_rng(0).random(X.shape[1])]
     is_text = isinstance(X, list | pd.Series) and all(isinstance(text, str) for text in X)
     return [np.asarray(X, dtype=object)] if is_text else []
 
 
-def _number_rows(columns: Sequence[np.ndarray]) -> Numbers:
+def number_rows(columns: Sequence[np.ndarray]) -> Indices:
     """Return the same number for rows whose cells are the same."""
     hashes = np.zeros(len(columns[0]), dtype=np.uint64)
     for column in columns:
@@ -141,9 +139,7 @@ def _refuse_made_up(values: Floats, codes: Indices) -> None:
         return
     tried = start + np.unique(np.linspace(0, n_last - 1, _N_TRIED).astype(np.intp))
     points = np.nan_to_num(values[np.r_[tried, parents]])
-    points = (points - points.mean(axis=0)) / np.where(
-        np.ptp(points, axis=0), points.std(axis=0), 1
-    )
+    points = StandardScaler().set_output(transform="default").fit_transform(points)
     tried, parents = np.split(points, [len(tried)])
     search = NearestNeighbors(algorithm="brute").fit(parents)
     gaps, nearest = (found[:, 0] for found in search.kneighbors(tried, 1))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hetens._tables.cells import Reading, Value
 from hetens._tables.dates import DAY_NAME_YEAR, YEAR_LAST, full_year
 from hetens._tables.raw import Key
+from hetens._utils.types import Indices
 
 _Fields = dict[tuple[str, ...], str]  # first number, separator, second and last number: a cell
 
@@ -70,12 +70,12 @@ def _find_yearfirst(name: Key, dates: _Fields, known: Reading, hint: Reading) ->
     )
 
 
-def _no_days(numbers: NDArray[np.int_]) -> bool:
+def _no_days(numbers: Indices) -> bool:
     # A stray typing error must not turn the whole column round.
     return bool(np.mean((numbers < 1) | (numbers > 31)) > 0.02)
 
 
-def _fills_a_month(numbers: NDArray[np.int_]) -> bool:
+def _fills_a_month(numbers: Indices) -> bool:
     return bool(len(np.unique(numbers)) >= 15 and numbers.min() <= 4 and numbers.max() >= 28)
 
 

@@ -9,31 +9,15 @@ import numpy as np
 import pandas as pd
 
 from hetens._tables.categories import is_flag, label, learn_categories, read_categories
-from hetens._tables.cells import (
-    FEW,
-    LARGEST_EXACT,
-    PLACEHOLDERS,
-    Cells,
-    Reading,
-    Value,
-    distinct_values,
-    quote,
-)
-from hetens._tables.column import (
-    add_durations,
-    bound_infinities,
-    find_strays,
-    note_strays,
-    read_typed,
-    spread,
-)
+from hetens._tables.cells import FEW, PLACEHOLDERS, Cells, Reading, Value, distinct_values, quote
+from hetens._tables.column import bound_infinities, note_strays, read_amounts, read_typed, spread
 from hetens._tables.date_order import find_order
 from hetens._tables.dates import are_packed_dates, counted_days, looks_like_date, read_dates
 from hetens._tables.durations import are_durations, starts_with_minutes
 from hetens._tables.identifiers import NEARLY_ALL, look_like_codes
 from hetens._tables.names import hints_at_time, names_a_date
-from hetens._tables.numbers import common_unit, learn_notation, parse_number, read_numbers
-from hetens._tables.raw import Key
+from hetens._tables.numbers import common_unit, learn_notation, parse_number
+from hetens._tables.raw import Key, are_long
 from hetens._utils.types import Floats, Indices
 
 READ_KINDS = ("number", "date", "category")
@@ -97,7 +81,7 @@ def learn_column(name: Key, cells: Cells, kind: str | None, settings: Settings) 
     if reading["kind"] == "number" and not ("minutes_first" in reading or reading["currency"]):
         if kind is None and not reading["unit"] and holds_dates(name, finite):
             return learn_column(name, cells, "date", settings)
-        is_whole = (finite == np.floor(finite)).all() and np.abs(finite).max() < LARGEST_EXACT
+        is_whole = (finite == np.floor(finite)).all() and not are_long(finite)
         learnt = learnt._replace(may_be_id=bool(is_whole) and not reading["unit"])
     reading["range"] = [float(finite.min()), float(finite.max())]
     return learnt._replace(values=bound_infinities(values, reading))
@@ -137,7 +121,7 @@ def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -
         )
         notes = [note] if is_prose and len(distinct) > FEW else []
         values = np.where(codes < 0, np.nan, codes)
-        return Learnt({"kind": kind}, values, notes, distinct, bool(distinct), False, is_prose)
+        return Learnt({"kind": kind}, values, notes, distinct, bool(distinct), is_prose=is_prose)
     if kind == "category":
         reading = {"kind": kind, **learn_categories(distinct)}
         values = spread(read_categories(distinct, reading), codes)
@@ -147,17 +131,15 @@ def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -
         reading, values = {"kind": kind, **order}, read_dates(distinct, order)
     else:
         reading, values = _learn_numbers(name, distinct, kind == "duration", settings.decimal)
-    positions = find_strays(distinct, values, reading)
-    strays = [distinct[i] for i in positions]
-    is_mostly_stray = 2 * len(strays) > len(distinct) and 2 * counts[positions].sum() > sum(counts)
+    strays = note_strays(name, distinct, values, reading, notes)
+    is_mostly_stray = 2 * len(strays) > len(distinct) and 2 * counts[[*strays]].sum() > sum(counts)
     if kind == "date" and is_mostly_stray:
         raise ValueError(
-            f"Column {name!r} cannot be read as dates: {quote(strays, 3)}. Write them as "
-            "YYYY-MM-DD, with any time zone as an offset such as +01:00, or convert them with "
+            f"Column {name!r} cannot be read as dates: {quote([*strays.values()], 3)}. Write them "
+            "as YYYY-MM-DD, with any time zone as an offset such as +01:00, or convert them with "
             "pandas.to_datetime. TableEncoder(kinds=...) names another kind for the column."
         )
-    note_strays(name, strays, reading, notes)
-    reading["strays"] = {str(stray) for stray in strays}
+    reading["strays"] = {str(stray) for stray in strays.values()}
     return Learnt(reading, spread(values, codes), notes)
 
 
@@ -169,7 +151,7 @@ def _learn_numbers(
     # "3 days" is also how pandas writes a duration, and "3 days 04:00:00" may follow.
     if is_duration or reading["unit"] == "day":
         reading["minutes_first"] = starts_with_minutes(distinct)
-    return reading, add_durations(read_numbers(name, numbers, reading), distinct, reading)
+    return reading, read_amounts(name, distinct, numbers, reading)
 
 
 def _infer_kind(

@@ -4,8 +4,7 @@ One test serves them all: some rows that a column sets apart are all but all of 
 """
 
 from collections.abc import Iterator
-from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,18 @@ from scipy.stats import hypergeom
 
 from hetens._rows.labelled import LabelledRows
 from hetens._tables.cells import PLACEHOLDERS, sample_rows
+from hetens._tables.copies import number_rows
 from hetens._tables.customers import number_customers
 from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.table import CleanTable
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Table
 
 _N_TESTED = 100_000
 _ODDS = 50  # for the class, among the rows that are set apart, and against those of the others
 _CHANCE = 0.002
 _MANY_STAYERS = 0.25
+_BY_BLANKS = ["is filled in", "is blank"]
 
 
 class Leak(NamedTuple):
@@ -44,24 +45,24 @@ class _Marks(NamedTuple):
     least: Floats | float
 
 
-def find_leaks(X: Any, table: CleanTable, rows: LabelledRows) -> dict[Key, Leak]:
+def find_leaks(X: Table, table: CleanTable, rows: LabelledRows) -> dict[Key, Leak]:
     """Return the columns that give the class of many rows away, each with how it does."""
     sample = sample_rows(len(table), _N_TESTED)
-    if rows.copies is not None and "groups" in rows.metadata:  # a copy is no further evidence
-        units = pd.DataFrame({"group": rows.metadata["groups"], "class": rows.codes}).iloc[sample]
-        sample = sample[~units.duplicated()]
+    if rows.copies is not None and rows.groups is not None:  # a copy is no further evidence
+        columns = [*table.values.T, np.asarray(rows.groups), rows.codes]
+        sample = sample[~pd.Index(number_rows([cells[sample] for cells in columns])).duplicated()]
+    table = table[sample]
     codes, sizes = rows.codes[sample], np.bincount(rows.codes[sample], minlength=len(rows.classes))
     is_churn = sizes < sizes.max() if rows.pos_label is None else np.arange(2) == rows.positive
     # An entry that only churners have is suspect however few of them have it.
     of_entries, found = np.where(is_churn, 0, _MANY_STAYERS), {}
-    for name, values, others in _columns(X, table[sample], sample, sizes, of_entries):
-        blanks = _Marks(np.isnan(values).astype(np.intp), ["is filled in", "is blank"], of_entries)
-        for marks in chain([blanks], others):
+    for name, values in _columns(X, table, sample):
+        for marks in _marks(name, values, table, sizes, of_entries):
             chance = _CHANCE / (len(table.cleaner.kinds_) * len(marks.signs))
             if (telling := _find_telling(marks, codes, sizes, chance)) is not None:
                 label = rows.classes.tolist()[telling[1]]
                 sign = f"{marks.signs[telling[0]]} only for rows of the class {label!r}"
-                found[name] = Leak(sign, marks is blanks)
+                found[name] = Leak(sign, marks.signs is _BY_BLANKS)
                 break
     return found
 
@@ -84,32 +85,27 @@ def _find_telling(
     return None
 
 
-def _columns(
-    X: Any, table: CleanTable, sample: Indices, sizes: Indices, of_entries: Floats
-) -> Iterator[tuple[Key, Floats, Iterator[_Marks]]]:
-    """Yield each column's name, its values, and the other ways in which it sets rows apart."""
-    columns = table.names, table.kinds, table.categories, table.values.T
-    for name, kind, labels, values in zip(*columns, strict=True):
-        if labels is not None:  # a category such as "none" counts as a blank
-            empty = [i for i, label in enumerate(labels) if label in PLACEHOLDERS]
-            values = np.where(np.isin(values, empty), np.nan, values)
-        snapshots = table.snapshots if kind == "date" else None
-        yield name, values, _marks(values, kind, labels, snapshots, sizes, of_entries)
+def _columns(X: Table, table: CleanTable, sample: Indices) -> Iterator[tuple[Key, Floats]]:
+    """Yield each column's name and values. Of an identifier, only the blanks are known."""
+    for name, labels, values in zip(table.names, table.categories, table.values.T, strict=True):
+        # A category such as "none" counts as a blank.
+        empty = [i for i, label in enumerate(labels or ()) if label in PLACEHOLDERS]
+        yield name, np.where(np.isin(values, empty), np.nan, values)
     if left_out := [key for key, kind in table.cleaner.kinds_.items() if kind == "identifier"]:
         raw = RawTable(X)
         for name in left_out:
-            is_blank = number_customers(raw.labels(name)[sample]).is_anonymous
-            yield name, np.where(is_blank, np.nan, 0), iter(())
+            yield name, np.where(number_customers(raw.labels(name)[sample]).is_anonymous, np.nan, 0)
 
 
 def _marks(
-    values: Floats,
-    kind: str,
-    labels: list[str] | None,
-    snapshots: Floats | None,
-    sizes: Indices,
-    of_entries: Floats,
+    name: Key, values: Floats, table: CleanTable, sizes: Indices, of_entries: Floats
 ) -> Iterator[_Marks]:
+    """Yield each way in which a column sets rows apart."""
+    yield _Marks(np.isnan(values).astype(np.intp), _BY_BLANKS, of_entries)
+    kind, labels = table.cleaner.kinds_[name], table.cleaner.categories_.get(name)
+    if kind == "identifier":
+        return
+    snapshots = table.snapshots if kind == "date" else None
     # The usual value may stand for "nothing": 0, "active", or the date 9999-12-31.
     cells = values if snapshots is None else (snapshots - values).round(2)
     codes = pd.factorize(cells.clip(max=PLAUSIBLE_DAYS[1]) if kind == "date" else cells)[0]
@@ -120,9 +116,8 @@ def _marks(
         yield _Marks((values <= -1) - 1, ["follows the snapshot"], 0)
     shares = (sizes / sizes.sum()) ** 1.5  # less of a rare class will do
     if labels is not None:
-        yield _Marks(
-            np.nan_to_num(values, nan=-1).astype(np.intp), [f"is {x!r}" for x in labels], shares
-        )
+        signs = [f"is {label!r}" for label in labels]
+        yield _Marks(np.nan_to_num(values, nan=-1).astype(np.intp), signs, shares)
         return
     if kind == "number":
         yield _Marks((values < 0) - 1, ["is negative"], np.ceil(of_entries))

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hetens._tables.cells import Reading, Value, quote
+from hetens._tables.raw import Key
 from hetens._utils.types import Floats
 
 _CURRENCY = (
@@ -107,9 +108,7 @@ def common_unit(numbers: Sequence[Number | None]) -> str:
     return max(units, key=units.__getitem__, default="")
 
 
-def learn_notation(
-    name: Any, numbers: Sequence[Number | None], decimal: str | None
-) -> dict[str, Any]:
+def learn_notation(name: Key, numbers: Sequence[Number | None], decimal: str | None) -> Reading:
     """Return a column's unit and currency, and whether "." and "," group thousands in it."""
     unit = common_unit(numbers)
     found = [number for number in numbers if number and number.unit == unit]
@@ -143,7 +142,7 @@ def _proven_grouping(numbers: Sequence[Number]) -> dict[str, bool]:
     return {mark: mark in thousands for mark in sorted(decimals ^ thousands)}
 
 
-def _groups_by_size(name: Any, value: float, mark: str, largest: float) -> bool:
+def _groups_by_size(name: Key, value: float, mark: str, largest: float) -> bool:
     """Choose between two readings, a thousand times apart, by the largest certain value."""
     if 1000 * abs(value) <= 10 * largest:
         return True
@@ -152,7 +151,7 @@ def _groups_by_size(name: Any, value: float, mark: str, largest: float) -> bool:
     raise _ambiguity(name, value, mark)
 
 
-def _check_by_size(name: Any, number: Number, is_grouped: bool, largest: float) -> None:
+def _check_by_size(name: Key, number: Number, is_grouped: bool, largest: float) -> None:
     """Refuse a reading that other rows prove, if the row on its own would be read otherwise."""
     try:
         alone = _groups_by_size(name, number.value, number.mark, largest)
@@ -162,7 +161,7 @@ def _check_by_size(name: Any, number: Number, is_grouped: bool, largest: float) 
         raise _ambiguity(name, number.value, number.mark)
 
 
-def _ambiguity(name: Any, value: float, mark: str) -> ValueError:
+def _ambiguity(name: Key, value: float, mark: str) -> ValueError:
     text = f"{value:.3f}".replace(".", mark)
     return ValueError(
         f"Column {name!r} has values such as {text!r}, where {mark!r} may mark decimals or "
@@ -171,7 +170,7 @@ def _ambiguity(name: Any, value: float, mark: str) -> ValueError:
     )
 
 
-def read_numbers(name: Any, numbers: Sequence[Number | None], column: Reading) -> Floats:
+def read_numbers(name: Key, numbers: Sequence[Number | None], column: Reading) -> Floats:
     """Return the values of parsed cells in a column's notation; NaN where there is none."""
     found = [number for number in numbers if number]
     currencies = sorted({column["currency"], *(number.currency for number in found)} - {""})

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +26,7 @@ from hetens._tables.summary import (
 )
 from hetens._tables.survey import MAX_SURVEYED_COLUMNS, survey_table
 from hetens._tables.table import CleanTable
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Table
 
 _N_SUMMARISED, _N_CHECKED = 50_000, 2000
 _N_SPELT = 50
@@ -72,7 +71,7 @@ class TableProfile(Versioned):
 
     def __init__(
         self,
-        X: Any,
+        X: Table,
         *,
         table: CleanTable | None = None,
         groups: ArrayLike | None = None,
@@ -85,7 +84,7 @@ class TableProfile(Versioned):
         rows = sample_rows(len(table), _N_SUMMARISED)
         sample, raw = table[rows].values, RawTable(X)
         units = table.customers if groups is None else np.asarray(groups)
-        readings = dict(zip(self.cleaner.kinds_, self.cleaner._columns, strict=True))
+        readings = self.cleaner._readings()
         self._summaries: list[Summary] = []
         for j, (name, labels) in enumerate(zip(table.names, table.categories, strict=True)):
             values, reading = table.values[:, j], readings[name]
@@ -99,7 +98,7 @@ class TableProfile(Versioned):
             summary |= {"suffix": reading.get("unit", ""), "is_telling": name in telling}
             self._summaries.append(summary)
 
-    def compare(self, X: Any) -> pd.DataFrame:
+    def compare(self, X: Table) -> pd.DataFrame:
         """Return a row for each column that was kept, on how it has changed in the table ``X``.
 
         Returns
@@ -127,12 +126,12 @@ class TableProfile(Versioned):
         index = pd.Index(list(report), name="column", tupleize_cols=False)
         return pd.DataFrame(list(report.values()), index, ["kind", "shift", "status", "change"])
 
-    def read(self, X: Any) -> tuple[CleanTable, list[Key]]:
+    def read(self, X: Table) -> tuple[CleanTable, list[Key]]:
         """Read a table without a complaint. Also return the columns that were read as blank."""
         unreadable: list[Key] = []
         return self.cleaner._read(X, [], unreadable), unreadable
 
-    def find_shifts(self, X: Any, table: CleanTable | None = None) -> tuple[Any, list[Shift]]:
+    def find_shifts(self, X: Table, table: CleanTable | None = None) -> tuple[Table, list[Shift]]:
         """Return the rows of ``X`` that were looked at, and the columns that have shifted in them.
 
         ``table`` is ``X`` as ``cleaner`` read it. A large table is judged by a sample of its rows.
@@ -155,7 +154,7 @@ class TableProfile(Versioned):
         """Return, by position, the dates of last activity that have no snapshot to date them."""
         return self._moving if self.cleaner.as_of_ is None else {}
 
-    def restore(self, X: Any, position: int) -> Any:
+    def restore(self, X: Table, position: int) -> Table:
         """Return a copy of ``X`` in which one column is drawn anew from the values of training."""
         summary, table = self._summaries[position], self.read(X)[0]
         values = draw(summary, len(table))
@@ -191,7 +190,7 @@ class TableProfile(Versioned):
             suspects |= np.isnan(values).mean(axis=0) >= np.minimum(blank + _UNUSUAL, 1)
         return sorted({*np.flatnonzero(suspects).tolist(), *table.unseen, *self._moving})
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         state = super().__getstate__()
         return {name: value for name, value in state.items() if name not in ("_moving", "_bounds")}
 
@@ -199,7 +198,7 @@ class TableProfile(Versioned):
         return f"<TableProfile of {len(self._summaries)} columns and {self.n_rows} rows>"
 
 
-def _take(X: Any, rows: Indices, n_rows: int) -> Any:
+def _take(X: Table, rows: Indices, n_rows: int) -> Table:
     return X if len(rows) == n_rows else _safe_indexing(X, rows)
 
 
@@ -213,7 +212,7 @@ def _bounds(summary: Summary) -> list[float]:
     return [*usual, *far_range(summary), summary["blank"], summary["has_zeros"], size]
 
 
-def _spellings(cells: Cells, values: Floats, summary: Summary) -> dict[int, Any]:
+def _spellings(cells: Cells, values: Floats, summary: Summary) -> dict[int, float | str]:
     """Return the commonest categories as the user wrote them, the commonest first."""
     counts = summary["shares"][:-1] * len(values)
     common = [i for i in np.argsort(-counts)[:_N_SPELT].tolist() if counts[i] > RARE + 0.5]

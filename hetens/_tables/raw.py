@@ -1,6 +1,7 @@
 """Take a table of any kind apart into columns."""
 
 from collections import Counter
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -11,11 +12,11 @@ from sklearn.utils import check_array
 
 from hetens._tables.cells import LARGEST_EXACT, Cells, quote
 from hetens._tables.containers import as_frame, as_table
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 
 MAX_SPARSE_CELLS = 100_000_000
 
-Key: TypeAlias = Any  # a column's name, which pandas lets be any hashable, or its position
+Key: TypeAlias = Hashable  # a column's name, or its position
 
 
 class RawTable:
@@ -25,7 +26,7 @@ class RawTable:
     other names in a pandas index. It ``has_labels`` if it has none, yet is more than row numbers.
     """
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Table) -> None:
         X = as_table(X)
         frame = as_frame(X)
         self.names: list[Key] | None = None if frame is None else list(frame.columns)
@@ -48,7 +49,7 @@ class RawTable:
             return _from_pandas(self.labels(key).to_series())
         if self.names is None:
             return self._frame[:, key]
-        if isinstance(self._frame, nw.DataFrame):
+        if not isinstance(self._frame, pd.DataFrame):
             return _from_narwhals(self._frame.get_column(key))
         is_plain = isinstance(key, str) and self._frame.columns.nlevels == 1
         return _from_pandas(self._frame[key] if is_plain else self._frame.iloc[:, self.keys[key]])
@@ -64,7 +65,7 @@ class RawTable:
         return pd.Index(values, name=key, tupleize_cols=False)
 
 
-def with_column(X: Any, key: Key, cells: pd.Series) -> Any:
+def with_column(X: Table, key: Any, cells: pd.Series) -> Any:
     """Return a copy of a table, in its own container, with other cells in one column."""
     if isinstance(X, pd.DataFrame):
         X = X.copy()
@@ -81,8 +82,8 @@ def with_column(X: Any, key: Key, cells: pd.Series) -> Any:
     return array
 
 
-def _as_array(X: Any) -> np.ndarray:
-    if sparse.issparse(X):
+def _as_array(X: Table) -> np.ndarray:
+    if isinstance(X, sparse.sparray | sparse.spmatrix):
         if np.prod(X.shape, dtype=float) > MAX_SPARSE_CELLS:
             raise ValueError(
                 f"X is a sparse matrix of shape {X.shape}. The presets work on dense tables, and "
@@ -103,25 +104,25 @@ def _from_pandas(column: pd.Series) -> Cells:
         return _from_narwhals(nw.from_native(column.array.__arrow_array__(), series_only=True))
     if dtype.kind in "iuf":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        return column.to_numpy(dtype=object) if dtype.kind != "f" and _rounds(values) else values
+        return column.to_numpy(dtype=object) if dtype.kind != "f" and are_long(values) else values
     return column.to_numpy() if isinstance(dtype, np.dtype) else column.array
 
 
-def _from_narwhals(column: Any) -> Cells:
+def _from_narwhals(column: nw.Series) -> Cells:
     dtype = column.dtype
     if dtype in (nw.Categorical, nw.Enum):
         return pd.Categorical(column.cast(nw.String).to_numpy())
-    if dtype == nw.Datetime and dtype.time_zone:
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
         return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(dtype.time_zone).array
     if dtype in (nw.String, nw.Boolean, nw.Date, nw.Datetime, nw.Duration) or dtype.is_float():
         return column.to_numpy()
     if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
         values = column.to_numpy().astype(np.float64)
-        if not _rounds(values):
+        if not are_long(values):
             return values
     return np.fromiter(column.to_list(), dtype=object, count=len(column))
 
 
-def _rounds(integers: Floats) -> bool:
+def are_long(integers: Floats) -> bool:
     """Tell whether floats merge some of these integers, as they do the numbers of SIM cards."""
     return bool((np.abs(integers) >= LARGEST_EXACT).any())

@@ -21,18 +21,19 @@ _NEAR_DAYS, _NEAREST = 180, 0.02
 
 @dataclass
 class Layout:
-    """What :func:`learn_layout` found. The ``customer`` may be one of the index's ``levels``."""
+    """What was ``learnt`` of the index's levels and of the columns, given the user's ``kinds``."""
 
-    columns: dict[Key, Learnt]
-    levels: dict[Key, Learnt]
+    raw: RawTable
+    kinds: dict[Key, str]
+    learnt: dict[Key, Learnt]
     snapshot: Key | None = None
     customer: Key | None = None
 
     def of_kind(self, *kinds: str) -> list[Key]:
-        return [key for key, column in self.columns.items() if column.reading["kind"] in kinds]
+        return [key for key in self.raw.keys if self.learnt[key].reading["kind"] in kinds]
 
     def values(self, key: Key) -> Floats:
-        return np.asarray((self.columns.get(key) or self.levels[key]).values)
+        return np.asarray(self.learnt[key].values)
 
 
 def learn_layout(
@@ -55,20 +56,17 @@ def learn_layout(
     hinted = replace(settings, hint=_common_order([c.reading for c in columns.values()]))
     columns |= {key: learn(key, None if as_of is None else "date", hinted) for key in later}
     levels = {key: learn(key, None) for key in raw.levels}
-    layout = Layout({key: columns[key] for key in raw.keys}, levels)
+    layout = Layout(raw, kinds, levels | {key: columns[key] for key in raw.keys}, as_of)
 
     if as_of is None:
-        constants = [key for key in layout.of_kind("constant") if _is_a_date(raw, key)]
-        _find_snapshot(layout, kinds, named, constants, lambda key: learn(key, "date", hinted))
+        layout.snapshot = _find_snapshot(layout, named, lambda key: learn(key, "date", hinted))
     elif as_of not in layout.of_kind("date"):
         raise ValueError(f"as_of names the column {as_of!r}, which holds no dates.")
-    else:
-        layout.snapshot = as_of
     if layout.snapshot is not None:
-        layout.columns[layout.snapshot].reading["kind"] = "as_of"
-    _find_customer(layout, kinds, raw.has_labels)
+        layout.learnt[layout.snapshot].reading["kind"] = "as_of"
+    _find_customer(layout)
     if is_strict and not layout.of_kind(*READ_KINDS):
-        found = [(key, column.reading["kind"]) for key, column in layout.columns.items()]
+        found = [(key, layout.learnt[key].reading["kind"]) for key in raw.keys]
         raise ValueError(
             f"X has no column to learn from in its {raw.n_rows} sample(s): {quote(found)}. "
             "Give columns that describe the customers."
@@ -90,27 +88,22 @@ def _is_a_date(raw: RawTable, key: Key) -> bool:
     return looks_like_date(cell) or holds_dates(key, number)
 
 
-def _find_snapshot(
-    layout: Layout,
-    kinds: dict[Key, str],
-    named: list[Key],
-    constants: list[Key],
-    learn_date: Callable[[Key], Learnt],
-) -> None:
+def _find_snapshot(layout: Layout, named: list[Key], learn_date: Callable[[Key], Learnt]) -> Key:
     """Take a nominated column whose dates behave as snapshots, or else one date throughout."""
     # An export that took some minutes has stamped each row with another time of one day.
-    dates = [key for key in layout.of_kind("date") if key in kinds or _spans_days(layout, key)]
-    constants = constants + [key for key in layout.of_kind("date") if key not in dates]
+    of_one_day = [key for key in layout.of_kind("date") if np.ptp(layout.values(key)) < 1]
+    constants = [key for key in layout.of_kind("constant") if _is_a_date(layout.raw, key)]
+    constants += [key for key in of_one_day if key not in layout.kinds]
+    dates = [key for key in layout.of_kind("date") if key not in constants]
     ranks = {key: names.snapshot_rank(key) or 0 for key in named}
     # Beside a constant "snapshot_date", a "month" is that of some event.
     is_outranked = any(ranks.get(key) == names.SURE_SNAPSHOT for key in constants)
     for key in sorted(ranks, key=ranks.__getitem__):
         may_be = key in dates and (ranks[key] == names.SURE_SNAPSHOT or not is_outranked)
         if may_be and _are_snapshots(layout, key, [other for other in dates if other != key]):
-            layout.snapshot = key
-            return
+            return key
     if not dates:
-        return  # there is nothing to measure, so later tables need not have the column
+        return None  # there is nothing to measure, so later tables need not have the column
     latest, found = max(np.nanmedian(layout.values(key)) for key in dates), {}
     for key in [key for key in constants if key in named] or constants:
         learnt = learn_date(key)
@@ -122,13 +115,10 @@ def _find_snapshot(
         earliest = max((np.nanquantile(layout.values(k), level) - 1 for k in past), default=0)
         if max(PLAUSIBLE_DAYS[0], earliest) < day < PLAUSIBLE_DAYS[1]:
             found[key] = (ranks.get(key, 0), day < latest, abs(day - latest)), learnt
+    snapshot = min(found, key=lambda key: found[key][0], default=None)
     if found:
-        layout.snapshot = min(found, key=lambda key: found[key][0])
-        layout.columns[layout.snapshot] = found[layout.snapshot][1]
-
-
-def _spans_days(layout: Layout, key: Key) -> bool:
-    return not np.ptp(layout.values(key)) < 1
+        layout.learnt[snapshot] = found[snapshot][1]
+    return snapshot
 
 
 def _lies_in_the_past(name: Key) -> bool:
@@ -173,14 +163,14 @@ def _number_periods(days: Floats) -> Indices:
 
 
 def _candidates(layout: Layout) -> Iterator[tuple[Key, Candidate]]:
-    for key, learnt in (layout.levels | layout.columns).items():
+    for key, learnt in layout.learnt.items():
         if learnt.may_be_id:
             yield key, Candidate(layout.values(key), learnt.labels)
 
 
-def _find_customer(layout: Layout, kinds: dict[Key, str], has_labels: bool) -> None:
+def _find_customer(layout: Layout) -> None:
     """Leave the IDs out, and take the surest of them as the customer."""
-    learnt, features = layout.levels | layout.columns, layout.of_kind(*READ_KINDS)
+    learnt, kinds, features = layout.learnt, layout.kinds, layout.of_kind(*READ_KINDS)
     ids = {
         key: candidate
         for key, candidate in _candidates(layout)
@@ -194,22 +184,22 @@ def _find_customer(layout: Layout, kinds: dict[Key, str], has_labels: bool) -> N
     for key, candidate in ids.items():
         rank = -1 if key in kinds else names.id_rank(key)
         # What has no name, and merely differs from row to row, may be a note or a postcode.
-        is_doubtful = has_labels or learnt[key].is_prose or candidate.counts.max() > 1
+        is_doubtful = layout.raw.has_labels or learnt[key].is_prose or candidate.counts.max() > 1
         is_nobody = rank == names.NAMELESS and is_doubtful and not candidate.repeats
         if rank != names.ROW_NUMBER and not is_nobody:
             # A panel has an "id" for each row. But that an "employer_id" repeats makes it nobody.
             recurs = candidate.repeats and (rank != names.ANY_ID or layout.snapshot is not None)
             preferences[key] = rank >= 0, rank > names.PERSON, not recurs, rank
     layout.customer = min(preferences, key=preferences.__getitem__, default=None)
-    for key in ids.keys() & layout.columns.keys():
+    for key in ids:
         if key == layout.customer or not learnt[key].is_typed:
             is_expected = key == layout.customer or names.id_rank(key) < names.NAMELESS
             notes = learnt[key].notes if learnt[key].is_prose and not is_expected else ()
-            layout.columns[key] = Learnt({"kind": "identifier"}, learnt[key].values, notes)
+            learnt[key] = Learnt({"kind": "identifier"}, learnt[key].values, notes)
 
 
 def _is_id(layout: Layout, key: Key, candidate: Candidate, features: list[Key]) -> bool:
-    learnt, rank = layout.columns.get(key) or layout.levels[key], names.id_rank(key)
+    learnt, rank = layout.learnt[key], names.id_rank(key)
     if learnt.reading["kind"] == "identifier" or candidate.were_handed_out():
         return True
     if layout.snapshot is not None:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from hetens._tables.categories import RARE
+from hetens._tables.categories import RARE, count_categories
 from hetens._utils.types import Floats
 
 Summary: TypeAlias = dict[str, Any]
@@ -50,7 +50,7 @@ def summarise_categories(values: Floats, n_categories: int, groups: np.ndarray |
     summary |= {"shares": state_shares(values, summary), "blank": float(np.isnan(values).mean())}
     if groups is not None:  # a customer's street is no commoner for twelve snapshots of them
         values = values[~pd.DataFrame({"code": values, "group": groups}).duplicated().to_numpy()]
-    counts = np.bincount(values[~np.isnan(values)].astype(np.intp))
+    counts = count_categories(values)
     # As many new rows will have an unseen category as had a rare one, at most (Good 1953).
     return summary | {"novelty": float(counts[counts <= RARE].sum() / len(values))}
 

@@ -14,11 +14,12 @@ from hetens._tables.customers import Customers, number_customers
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import RawTable
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Table
 
 MAX_SURVEYED_COLUMNS = 2000
 
 
-def survey_table(X: Any, models: Iterable[object] = ()) -> CleanTable | None:
+def survey_table(X: Table, models: Iterable[object] = ()) -> CleanTable | None:
     """Return what can be read of ``X``; None if it is sparse, very wide or no table.
 
     If any of the ``models``, or a part of one, reads raw tables, its settings are used.
@@ -32,7 +33,7 @@ def survey_table(X: Any, models: Iterable[object] = ()) -> CleanTable | None:
     return None
 
 
-def find_customers(X: Any, model: object = None) -> Customers | None:
+def find_customers(X: Table, model: object = None) -> Customers | None:
     """Return who the rows of ``X`` are; None if no column or named index says.
 
     What a fitted ``model`` has decided holds, however few the rows: its ID is the customer, and
@@ -80,7 +81,7 @@ def _cleaners(models: Iterable[Any]) -> Iterator[TableCleaner]:
             yield from _cleaners(v for name, v in model.get_params().items() if "__" not in name)
 
 
-def _is_readable(X: Any) -> bool:
+def _is_readable(X: Table) -> bool:
     shape: tuple[int, ...] = getattr(X, "shape", ())
     if is_records(X):
         shape = len(X), len(set().union(*X))

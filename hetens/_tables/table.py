@@ -1,18 +1,15 @@
 """A table that has been read."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import Key
 from hetens._utils.types import Floats, Indices
-
-if TYPE_CHECKING:
-    from hetens._tables.cleaner import TableCleaner
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +43,8 @@ class CleanTable:
     """
 
     values: Floats
-    cleaner: "TableCleaner"
-    unseen: dict[int, NDArray[np.object_]] = field(default_factory=dict)
+    cleaner: BaseEstimator
+    unseen: dict[int, np.ndarray] = field(default_factory=dict)
     snapshots: Floats | None = None
     customers: Indices | None = None
 
@@ -82,7 +79,7 @@ class CleanTable:
             customers=None if self.customers is None else self.customers[rows],
         )
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "CleanTable":
+    def __deepcopy__(self, memo: dict[int, object]) -> "CleanTable":
         return replace(self, values=self.values.copy(order="K"))  # all that anyone writes into
 
     def to_frame(self) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 from sklearn.utils import _safe_indexing
@@ -15,10 +14,10 @@ from hetens._tables.profile import TableProfile
 from hetens._tables.shifts import SNAPSHOT_ADVICE, Shift
 from hetens._tables.summary import N_TYPICAL
 from hetens._tables.table import CleanTable
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Table
 from hetens.exceptions import DataWarning, ShiftError, ShiftWarning
 
-Predict = Callable[[Any], Floats]
+Predict = Callable[[Table], Floats]
 
 _N_PROBED = 600
 # A column matters if it moves the affected rows by a point, or by a tenth of a risk that is small.
@@ -33,7 +32,7 @@ def check_on_shift(on_shift: object) -> None:
 
 def check_shifts(
     profile: TableProfile,
-    X: Any,
+    X: Table,
     table: CleanTable | None,
     predict: Predict,
     on_shift: str,
@@ -75,7 +74,7 @@ def check_shifts(
         warnings.warn(message, ShiftWarning, stacklevel=5)
 
 
-def warn_of_undated(profile: TableProfile, X: Any, predict: Predict) -> None:
+def warn_of_undated(profile: TableProfile, X: Table, predict: Predict) -> None:
     """Say in ``fit`` which dates will get later tables refused."""
     undated = [
         name
@@ -92,7 +91,7 @@ def warn_of_undated(profile: TableProfile, X: Any, predict: Predict) -> None:
 
 
 def _effect(
-    profile: TableProfile, X: Any, rows: Indices, columns: list[int], predict: Predict
+    profile: TableProfile, X: Table, rows: Indices, columns: list[int], predict: Predict
 ) -> float:
     """Return how far the rows' predictions move with other values in these columns; 1 matters."""
     rows = rows[sample_rows(len(rows), _N_PROBED)]

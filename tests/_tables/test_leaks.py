@@ -79,11 +79,28 @@ def test_noise_is_no_leak(n_rows):
     assert leaks(X, np.arange(n_rows) % 5 // 4) == {}
 
 
-def test_the_most_copied_row_is_no_leak():
+def leaks_among_copies(cells, groups):
+    rng = np.random.default_rng(1)
     rows = np.r_[np.arange(N), np.flatnonzero(LEFT).repeat(rng.integers(0, 16, LEFT.sum()))]
-    X, y = table(SOME).iloc[rows], LEFT[rows] * 1
-    found = with_structure(LabelledRows(np.arange(2), y, 1), X, survey_table(X), 5)
-    assert find_leaks(X, survey_table(X), found) == {}
+    X, given = table(cells).iloc[rows], {} if groups is None else {"groups": groups[rows]}
+    read = survey_table(X)
+    found = with_structure(LabelledRows(np.arange(2), LEFT[rows] * 1, 1, given), X, read, 5)
+    assert found.copies is not None
+    return find_leaks(X, read, found)
+
+
+GROUPS = {"none": None, "regions": np.array([*"nesw"])[DAYS % 4], "customers": np.arange(N) % 500}
+
+
+@pytest.mark.parametrize("groups", GROUPS)
+def test_the_most_copied_row_is_no_leak(groups):
+    assert leaks_among_copies(SOME, GROUPS[groups]) == {}
+
+
+@pytest.mark.parametrize("groups", GROUPS)
+@pytest.mark.parametrize("name", ["refund", "status", "score"])
+def test_a_leak_is_named_among_copies_however_coarse_the_groups(name, groups):
+    assert [*leaks_among_copies(LEAKS[name], GROUPS[groups])] == ["x"]
 
 
 @pytest.mark.parametrize("name", ["telco", "mlc", "bank", "iranian", "creditcard"])
