@@ -302,10 +302,6 @@ class TableCleaner(TransformerMixin, Estimator):
             self._describe()
 
     def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())
-
-
-def accept_raw_tables(tags: Tags) -> Tags:
-    """Mark an estimator as taking text, blanks and sparse matrices."""
-    tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
-    return tags
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        return tags

@@ -1,11 +1,13 @@
 """The base of the transformers that take a raw table."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.base import TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 
 from hetens._stored.state import Estimator
-from hetens._tables.cleaner import TableCleaner, accept_raw_tables
+from hetens._tables.cleaner import TableCleaner
 
 
 class TableReader(TransformerMixin, Estimator):
@@ -26,4 +28,4 @@ class TableReader(TransformerMixin, Estimator):
         return self.cleaner_.feature_names_in_
 
     def __sklearn_tags__(self) -> Tags:
-        return accept_raw_tables(super().__sklearn_tags__())
+        return replace(super().__sklearn_tags__(), input_tags=get_tags(TableCleaner()).input_tags)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +12,7 @@ from hetens._tables.containers import is_records
 from hetens._tables.customers import Customers, number_customers
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import RawTable
+from hetens._tables.reader import TableReader
 from hetens._tables.table import CleanTable
 from hetens._utils.types import Table
 
@@ -64,20 +64,18 @@ def find_cleaner(models: Iterable[object]) -> TableCleaner:
     return next(_cleaners(models), TableCleaner())
 
 
-def _cleaners(models: Iterable[Any]) -> Iterator[TableCleaner]:
+def _cleaners(models: Iterable[object]) -> Iterator[TableCleaner]:
     for model in models:
         state = getattr(model, "__dict__", {})
         if isinstance(model, TableCleaner):
             yield model
         elif state.get("profile_"):
-            yield model.profile_.cleaner
+            yield state["profile_"].cleaner
         elif fitted := [state[name] for name in ("cleaner_", "best_estimator_") if name in state]:
             yield from _cleaners(fitted)
-        elif isinstance(model, type):
-            continue
-        elif hasattr(type(model), "make_cleaner"):
+        elif isinstance(model, TableReader):
             yield model.make_cleaner()
-        elif hasattr(model, "get_params"):
+        elif hasattr(model, "get_params") and not isinstance(model, type):
             yield from _cleaners(v for name, v in model.get_params().items() if "__" not in name)
 
 
