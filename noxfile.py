@@ -8,6 +8,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,6 +31,7 @@ RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb", "0.3.0": "67bfbaf", "0.4.0":
 STORE = Path("tests/release/store.py")
 # The releases' models are kept outside the checkout, where a fresh clone finds them too.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hetens-releases")
+CACHE_SECONDS = 7 * 24 * 3600  # how long it keeps what other versions of the libraries stored
 REPORTS = "build/reports"
 # Tests run one to a core, and start many interpreters, which saved byte code makes quick.
 ENV = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
@@ -93,6 +96,10 @@ def store(session: nox.Session, version: str) -> None:
     if folder.exists():
         session.log(f"Found in {folder}")
         return
+    for other in set(CACHE.glob("*")) - {folder.parent}:
+        with suppress(OSError):  # the next release's session may be deleting it too
+            if time.time() - other.stat().st_mtime > CACHE_SECONDS:
+                shutil.rmtree(other)
     folder.parent.mkdir(parents=True, exist_ok=True)
     # The folder gets its name last, so that an interrupted run leaves nothing to be found.
     with TemporaryDirectory(dir=folder.parent) as scratch:

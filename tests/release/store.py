@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -43,19 +44,30 @@ def boosters():
     }
 
 
+def with_few_trees(model):
+    """More trees would take longer to store and to open, and would show no more."""
+    settings = model.get_params(deep=False)
+    if "n_estimators" in settings:
+        model.set_params(n_estimators=5)
+    if "n_estimators" in settings.get("param_grid", ()):
+        model.set_params(param_grid=settings["param_grid"] | {"n_estimators": [3, 5]})
+    return model
+
+
 def ensembles():
     for preset in ("fast", "default", "best"):
         yield preset, Ensemble(preset, cv=2, random_state=0), TABLE, Y
     paper = {"cv": 2, "preprocessor": pool.make_preprocessor("paper"), **CHURN_FIRST}
-    members = pool.make_pool("paper", n_candidates=2)
+    members = [(n, with_few_trees(m)) for n, m in pool.make_pool("paper", n_candidates=2)]
     yield "paper", Ensemble(members, **paper), TABLE.iloc[:200, :6], TEXT[:200]
     yield "churn_first", Ensemble("fast", cv=2, **CHURN_FIRST), TABLE, TEXT
     yield "no_refit", Ensemble("fast", cv=2, refit=False, **CHURN_FIRST), TABLE, TEXT
     yield "three_classes", Ensemble("fast", cv=2, random_state=0), TABLE, Y + (CLV.mean() < CLV)
     own = [*boosters().items(), ("svm", LinearSVC()), ("bayes", GaussianNB())]
-    for selector in ("nnbl", "greedy", "stack"):
+    stack = selectors.StackingSelector(RandomForestClassifier(5))
+    for name, selector in {"nnbl": "nnbl", "greedy": "greedy", "stack": stack}.items():
         model = Ensemble(own, cv=2, selector=selector, **CHURN_FIRST)
-        yield f"own_{selector}", model, NUMBERS, TEXT
+        yield f"own_{name}", model, NUMBERS, TEXT
     fitted = [(n, m.fit(NUMBERS[:200], Y[:200])) for n, m in boosters().items()]
     yield "prefit", Ensemble(fitted, cv="prefit"), NUMBERS[200:], Y[200:]
     mixed = [("old", FrozenEstimator(fitted[1][1])), ("bayes", GaussianNB())]
@@ -75,7 +87,8 @@ def parts():
         yield f"tuned_{name}", pool.TunedClassifier(booster, {"max_depth": [1, 2]}), NUMBERS, TEXT
     encoded = pool.LabelEncodedClassifier(boosters()["xgboost"], pos_label="churn")
     yield "LabelEncodedClassifier", encoded, NUMBERS, TEXT
-    yield "AveragedMLPClassifier", pool.AveragedMLPClassifier(), NUMBERS, TEXT
+    if "AveragedMLPClassifier" in pool.__all__:  # retired in 0.5.0
+        yield "AveragedMLPClassifier", pool.AveragedMLPClassifier(), NUMBERS, TEXT
     yield "BoundedSVC", pool.BoundedSVC(max_iter=10), NUMBERS, TEXT
     yield "pipeline", make_pipeline(pool.make_preprocessor(), LogisticRegression()), TABLE, TEXT
     P = 1 / (1 + np.exp(-NUMBERS[:, :3]))
