@@ -3,18 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hetens._utils.types import Floats, Indices, Reals
+from hetens._rows.labelled import LabelledRows
+from hetens._utils.types import Floats, Reals
 
 
-def targets_of(codes: Indices, n_classes: int) -> NDArray[np.float32]:
+def targets_of(rows: LabelledRows) -> NDArray[np.float32]:
     """Return the indicators that the margins predict."""
-    return (codes == np.arange(n_classes == 2, n_classes)[:, None]).astype(np.float32)
+    n_classes = len(rows.classes)
+    return (rows.codes == np.arange(n_classes == 2, n_classes)[:, None]).astype(np.float32)
 
 
-def base_margins(codes: Indices, n_classes: int, weights: Reals) -> Reals:
+def base_margins(rows: LabelledRows) -> Reals:
     """Return the margins of the class shares, in shape (n_outputs, 1)."""
-    logs = np.log(np.bincount(codes, weights, n_classes).clip(1e-9))[:, None]
-    return logs[1:] - logs[0] if n_classes == 2 else logs - logs.max()
+    logs = np.log(np.bincount(rows.codes, rows.weights, len(rows.classes)).clip(1e-9))[:, None]
+    return logs[1:] - logs[0] if len(logs) == 2 else logs - logs.max()
 
 
 def expected_targets(margins: Reals, axis: int = 0) -> Reals:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hetens._boosting.bins import Bins
 from hetens._boosting.margins import base_margins, expected_targets, targets_of
+from hetens._rows.labelled import LabelledRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_number
 from hetens._utils.types import Floats, Indices, Reals
@@ -44,12 +45,7 @@ def tree_margins(trees: Trees, bins: Bins) -> Floats:
     step = max(_BLOCK_CELLS // bins.shape[1], 1)
     for start in range(0, n_trees, step):
         check_deadline()
-        part = slice(start, start + step)
-        columns, thresholds, leaves = (
-            trees.columns[part],
-            trees.thresholds[part],
-            trees.leaves[part],
-        )
+        columns, thresholds, leaves = Trees._make(part[start : start + step] for part in trees)
         cells = _leaves_of(bins, columns, thresholds) + n_leaves * np.arange(len(leaves))[:, None]
         for output in range(n_outputs):
             margins[output] += leaves[:, output].astype(np.float64).take(cells).sum(axis=0)
@@ -110,9 +106,7 @@ class Booster:
     def __init__(
         self,
         bins: Bins,
-        codes: Indices,
-        n_classes: int,
-        weights: Reals,
+        rows: LabelledRows,
         rng: np.random.Generator,
         *,
         depth: int,
@@ -124,9 +118,8 @@ class Booster:
         self.bins, self.rng = bins, rng
         self.depth, self.learning_rate, self.l2 = depth, learning_rate, l2
         n_columns, n_rows = bins.shape
-        self.weights = None if (weights == 1).all() else weights.astype(np.float32)
-        self.targets = targets_of(codes, n_classes)
-        self.base = base_margins(codes, n_classes, weights)
+        self.weights = None if (rows.weights == 1).all() else rows.weights.astype(np.float32)
+        self.targets, self.base = targets_of(rows), base_margins(rows)
         self.margins = self.base.repeat(n_rows, axis=1).astype(np.float32)
         self.n_rows = min(max(n_rows / 2, 50), usual_rows * max(n_rows / 10_000, 1) ** 0.5)
         wanted = min(round(column_share * n_columns), max(_USUAL_COLUMNS, n_columns // 8))

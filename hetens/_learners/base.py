@@ -1,54 +1,25 @@
 """What the classifiers of numeric tables share: input checks, class order and prediction."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hetens._rows.alignment import check_same_order
-from hetens._rows.labels import encode_labels
-from hetens._rows.metadata import as_counts, check_groups, check_sample_weight
+from hetens._rows.labelled import NumericRows, read_rows
+from hetens._rows.metadata import as_counts
 from hetens._stored.state import Estimator
 from hetens._utils.deadline import DEADLINE, until
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-
-class TrainingRows(NamedTuple):
-    """Checked rows. In ``y``, 0 is the commonest class, 1 the next, and so on."""
-
-    X: Floats
-    y: Indices
-    weight: Floats
-    groups: Indices | None = None
-
-    def take(self, index: np.ndarray) -> "TrainingRows":
-        """Return the rows at ``index``."""
-        groups = None if self.groups is None else self.groups[index]
-        return TrainingRows(self.X[index], self.y[index], self.weight[index], groups)
-
-    def weighted(self) -> "TrainingRows":
-        """Return the rows that have a weight, which must hold two classes."""
-        rows = self if self.weight.all() else self.take(self.weight > 0)
-        if len(np.unique(rows.y)) < 2:
-            raise ValueError(
-                "Only one class is left among the training rows with a positive sample_weight. "
-                "Give rows of at least two classes, in every training fold too."
-            )
-        return rows
-
-    def relative(self) -> "TrainingRows":
-        """Return the rows with their positive weights scaled to a mean of 1."""
-        return self._replace(weight=self.weight / self.weight[self.weight > 0].mean())
 
 
 class TableClassifier(ClassifierMixin, Estimator):
@@ -75,30 +46,25 @@ class TableClassifier(ClassifierMixin, Estimator):
         return self
 
     def _check_rows(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any = None
-    ) -> TrainingRows:
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        groups: ArrayLike | None = None,
+    ) -> NumericRows:
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         table = self._check_table(X, reset=True)
-        classes, codes = encode_labels(y)
-        check_consistent_length(table, codes)
-        if len(classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
+        given = read_rows(y, len(table), sample_weight=sample_weight, groups=groups)
+        if len(given.classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
             raise ValueError(
                 f"Only binary classification is supported by {type(self).__name__}, and y has "
-                f"{len(classes)} classes. Wrap it in sklearn.multiclass.OneVsRestClassifier."
+                f"{len(given.classes)} classes. Wrap it in sklearn.multiclass.OneVsRestClassifier."
             )
-        weight = check_sample_weight(sample_weight, len(table))
-        if weight is None:
-            weight = np.ones(len(table))
-        # Numbering the classes by size, then by first row, keeps their names out of every
-        # random draw and every rounding error.
-        first_row = np.unique(codes, return_index=True)[1]
-        self.classes_ = classes
-        self.class_order_ = np.lexsort((first_row, -np.bincount(codes, weight)))
-        if groups is not None:
-            groups = pd.factorize(check_groups(groups, len(table)))[0]
-        return TrainingRows(table, np.argsort(self.class_order_)[codes], as_counts(weight), groups)
+        rows = given.by_size().reweighted(as_counts(given.weights))
+        self.classes_, self.class_order_ = given.classes, given.classes.searchsorted(rows.classes)
+        return NumericRows(rows.classes, rows.codes, metadata=rows.metadata, X=table)
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> np.ndarray:

@@ -2,37 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hetens._learners.base import TableClassifier, TrainingRows
+from hetens._boosting.margins import class_probabilities
+from hetens._learners.base import TableClassifier
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import hold_out_fifth, thin
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator
-from hetens._utils.types import Floats, Indices, Mask, Seed
+from hetens._utils.types import Floats, Reals, Seed
 
 _LEAST_STEP, _GROWTH = 15, 0.1
 _PATIENCE, _LEAST_PATIENCE = 0.2, 25
 _LEAST_GAIN = 2e-4  # as a share of the loss
 _LEAST_EVIDENCE = 0.25  # in log-likelihood of all held-out rows: a few easy ones are soon learnt
 _WATCHED_ROWS = 20_000
-_HELD_OUT_PARTS = 5
 _MAX_SPREADS = 100.0
 
 
 class Stage(NamedTuple):
     """A model after some rounds, with its summed loss on held-out rows of this total weight."""
 
-    model: Any
+    model: "StagedClassifier"
     loss: float
     weight: float
     n_rows: int
 
 
-def best_stage(folds: Sequence[Iterator[Stage]]) -> list[Any]:
+def best_stage(folds: Sequence[Iterator[Stage]]) -> list["StagedClassifier"]:
     """Grow the folds' models side by side, and return them at the least pooled loss."""
-    best: list[Any] = []
+    best: list[StagedClassifier] = []
     least = np.inf
     for stages in zip(*folds, strict=True):
         loss = sum(s.loss for s in stages) / (sum(s.weight for s in stages) or 1)
@@ -45,7 +47,7 @@ def best_stage(folds: Sequence[Iterator[Stage]]) -> list[Any]:
 
 
 class StagedClassifier(TableClassifier):
-    """Subclasses give ``_grow``, which replaces fitted arrays and never writes into them."""
+    """Subclasses give ``_margins``, and ``_grow``, which never writes into a fitted array."""
 
     n_rounds: int | str
     max_rounds: int
@@ -68,13 +70,18 @@ class StagedClassifier(TableClassifier):
         model, rng = copy(self), draw_generator(self.random_state)
         rows = model._check_rows(X, y, sample_weight, groups).weighted().relative()
         table, labels, weights = held_out
-        matches = np.asarray(labels)[:, None] == model.classes_[model.class_order_]
+        matches = np.asarray(labels)[:, None] == rows.classes
         # A class that the training rows lack cannot be predicted at any stage.
         weights = matches.any(axis=1) * (1.0 if weights is None else np.asarray(weights, float))
-        watched = TrainingRows(model._check_table(table), matches.argmax(axis=1), weights)
-        return model._stages(rows, watched, rng)
+        watched = NumericRows(rows.classes, matches.argmax(axis=1), X=model._check_table(table))
+        return model._stages(rows, watched.reweighted(weights), rng)
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
+        margins = self._margins(self._check_table(X))
+        return class_probabilities(margins)[:, np.argsort(self.class_order_)]
+
+    def _fit(self, rows: NumericRows) -> None:
         rows, rng = rows.weighted().relative(), draw_generator(self.random_state)
         if self.n_rounds == "auto":
             self.n_rounds_ = self._rounds_from_a_split(rows, rng)
@@ -82,40 +89,35 @@ class StagedClassifier(TableClassifier):
             self.n_rounds_ = check_count(self.n_rounds, "n_rounds, unless it is 'auto',")
         next(self._grow(rows, rows.X[:1], [self.n_rounds_], rng))
 
-    def _rounds_from_a_split(self, rows: TrainingRows, rng: np.random.Generator) -> int:
-        order = rng.permutation(len(rows.y))
-        order = order[np.argsort(rows.y[order], kind="stable")]
-        place = np.arange(len(order)) - np.searchsorted(rows.y[order], rows.y[order])
-        is_held = place % _HELD_OUT_PARTS == 1  # every class keeps its first row
-        if rows.groups is not None:
-            names, own = np.unique(rows.groups[order], return_inverse=True)
-            is_held = rng.permutation(len(names))[own] % _HELD_OUT_PARTS == 1
-            is_held &= ~np.isin(own, own[place == 0])
-        if not is_held.any():
+    def _rounds_from_a_split(self, rows: NumericRows, rng: np.random.Generator) -> int:
+        split = hold_out_fifth(rows, rng)
+        if split is None:
             return min(_LEAST_STEP, check_count(self.max_rounds, "max_rounds"))
-        train, held = rows.take(np.sort(order[~is_held])), rows.take(order[is_held])
+        train, held = map(rows.take, split)
         return int(best_stage([copy(self)._stages(train, held, rng)])[0].n_rounds_)
 
     def _stages(
-        self, rows: TrainingRows, watched: TrainingRows, rng: np.random.Generator
+        self, rows: NumericRows, watched: NumericRows, rng: np.random.Generator
     ) -> Iterator[Stage]:
         limit, steps = check_count(self.max_rounds, "max_rounds"), list[int]()
         while (done := sum(steps)) < limit:
             steps.append(min(max(_LEAST_STEP, int(_GROWTH * done)), limit - done))
-        if len(watched.y) > _WATCHED_ROWS:
-            chosen, chance = _sample_by_class(watched.y, rng)
-            watched = watched._replace(weight=watched.weight / chance).take(chosen)
+        if np.count_nonzero(watched.weights) > _WATCHED_ROWS:
+            watched = thin(watched, _WATCHED_ROWS, rng)
         growth = self._grow(rows, watched.X, steps, rng)
-        truth, weight = (np.arange(len(watched.y)), watched.y), watched.weight
+        truth, weight = (np.arange(len(watched.codes)), watched.codes), watched.weights
         del rows, watched  # other folds are about to need the memory
-        for self.n_rounds_, proba in zip(np.cumsum(steps).tolist(), growth, strict=True):
-            loss = -weight @ np.log(proba[truth].clip(1e-9))
+        for self.n_rounds_, margins in zip(np.cumsum(steps).tolist(), growth, strict=True):
+            loss = -weight @ np.log(class_probabilities(margins)[truth].clip(1e-9))
             yield Stage(copy(self), loss, weight.sum(), len(weight))
 
     def _grow(
-        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
-    ) -> Iterator[Floats]:
-        """Add each step's rounds, and yield the probabilities of ``watched`` by class code."""
+        self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Reals]:
+        """Add each step's rounds, and yield the margins of ``watched``."""
+        raise NotImplementedError
+
+    def _margins(self, X: Floats) -> Reals:
         raise NotImplementedError
 
 
@@ -134,10 +136,3 @@ class ScalingClassifier(StagedClassifier):
         scaled = X - self.mean_
         scaled /= self.scale_
         return scaled.clip(-_MAX_SPREADS, _MAX_SPREADS, out=scaled)
-
-
-def _sample_by_class(codes: Indices, rng: np.random.Generator) -> tuple[Mask, Floats]:
-    """Draw about as many rows of each class, so that a rare one keeps all of its own."""
-    sizes = np.bincount(codes)
-    chance = np.minimum(_WATCHED_ROWS / len(sizes) / sizes[codes], 1)
-    return rng.random(len(codes)) < chance, chance

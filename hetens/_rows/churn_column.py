@@ -1,16 +1,14 @@
 """Read a fitted classifier's output for the class that means churn."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._rows.labels import positive_index, require_pos_label
-from hetens._utils.types import Floats
+from hetens._utils.types import Classifier, Floats, Label, Table
 from hetens._utils.wrappers import model_attribute
 
 
-def check_classifier(model: Any, needed_by: str, *, probabilities: bool = True) -> None:
+def check_classifier(model: object, needed_by: str, *, probabilities: bool = True) -> None:
     if not hasattr(model, "classes_"):
         if hasattr(model, "fit"):
             check_is_fitted(model)
@@ -21,7 +19,7 @@ def check_classifier(model: Any, needed_by: str, *, probabilities: bool = True) 
         )
 
 
-def churn_label(model: Any, pos_label: Any, needed_by: str) -> Any:
+def churn_label(model: Classifier, pos_label: Label | None, needed_by: str) -> Label:
     """Return ``pos_label``, else the model's ``pos_label_``, else 1 where the labels allow."""
     check_classifier(model, needed_by, probabilities=False)
     if pos_label is None:
@@ -31,7 +29,9 @@ def churn_label(model: Any, pos_label: Any, needed_by: str) -> Any:
     return require_pos_label(model.classes_, pos_label, needed_by)
 
 
-def churn_column(model: Any, X: Any, churn: Any, *, margins: bool = False) -> Floats:
+def churn_column(
+    model: Classifier, X: Table, churn: Label | None, *, margins: bool = False
+) -> Floats:
     """Return the probability of ``churn``; with ``margins``, a margin if there is none."""
     position = positive_index(model.classes_, churn)
     if margins and not hasattr(model, "predict_proba") and hasattr(model, "decision_function"):

@@ -1,51 +1,58 @@
 """Split the training rows into folds that cannot leak."""
 
 import warnings
+from collections.abc import Iterable
 from copy import copy
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import PredefinedSplit, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn import model_selection
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from hetens._rows.labelled import LabelledRows
 from hetens._utils.seeds import shuffles_unseeded
-from hetens._utils.types import Indices, Split
+from hetens._utils.types import Folds, Indices, Split, Table
 from hetens.exceptions import DataWarning
 
 # Among more groups, chance balances the folds, where StratifiedGroupKFold would take seconds.
 _MOST_BALANCED = 10_000
 _NEGLIGIBLE = 0.02
 _N_FOLDS, _FEW_ROWS = 5, 2000
+# These warn if they are given groups. A user's subclass of one may well need them.
+_BLIND_TO_GROUPS = {
+    model_selection.KFold,
+    model_selection.LeaveOneOut,
+    model_selection.LeavePOut,
+    model_selection.PredefinedSplit,
+    model_selection.RepeatedKFold,
+    model_selection.RepeatedStratifiedKFold,
+    model_selection.ShuffleSplit,
+    model_selection.StratifiedKFold,
+    model_selection.StratifiedShuffleSplit,
+    model_selection.TimeSeriesSplit,
+}
 
 
-def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
+def make_folds(cv: Folds, X: Table, rows: LabelledRows, seed: int) -> list[Split]:
     """Return the positions of each fold's training rows and held-out rows."""
-    groups = rows.metadata.get("groups")
     if cv is None or isinstance(cv, Integral):
-        splitter = _stratified(5 if cv is None else int(cv), rows, seed)
+        splitter = _stratified(_N_FOLDS if cv is None else int(cv), rows, seed)
     elif isinstance(cv, str):
         raise ValueError(f"cv must be a number of folds, a splitter or 'prefit', not {cv!r}.")
     else:
-        splitter = copy(check_cv(cv))
+        splitter = copy(model_selection.check_cv(cv))
         if shuffles_unseeded(splitter):
             splitter.random_state = seed
-    if groups is None and splits_by_group(splitter):
+    if rows.groups is None and splits_by_group(splitter):
         raise ValueError(
             f"cv={splitter!r} needs groups, and none reached the ensemble. Pass groups to fit. "
             "Inside a search, also call sklearn.set_config(enable_metadata_routing=True)."
         )
-    # scikit-learn's other splitters warn about groups. Their folds are checked below.
-    ignores_groups = type(splitter).__module__.startswith("sklearn.") and not splits_by_group(
-        splitter
-    )
-    positions = np.arange(len(rows.codes))
-    folds = [
-        (positions[train], positions[test])
-        for train, test in splitter.split(X, rows.y, None if ignores_groups else groups)
-    ]
+    is_blind, positions = type(splitter) in _BLIND_TO_GROUPS, np.arange(len(rows.codes))
+    splits = splitter.split(X, rows.y, None if is_blind else rows.groups)
+    folds = [(positions[train], positions[test]) for train, test in splits]
     folds = [(train, test) for train, test in folds if len(test)]
     if not folds:
         raise ValueError("cv holds no rows out. Give a number of folds, or a splitter.")
@@ -55,9 +62,8 @@ def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
                 f"Fold {number} of cv trains on rows that it holds out. Keep them apart."
             )
     # Scoring known customers later is the real job, so a split in time may part a group.
-    if groups is not None and _order_of_folds(folds, rows) is None:
-        is_arbitrary = ignores_groups and not lists_rows(cv)
-        folds = _keep_groups_whole(folds, rows, seed, is_arbitrary)
+    if rows.groups is not None and _order_of_folds(folds, rows) is None:
+        folds = _keep_groups_whole(folds, rows, seed, is_arbitrary=is_blind and not lists_rows(cv))
     for number, (train, _) in enumerate(folds, start=1):
         if len(np.unique(rows.codes[train])) < 2:
             raise ValueError(
@@ -77,12 +83,14 @@ def make_folds(cv: Any, X: Any, rows: LabelledRows, seed: int) -> list[Split]:
 def time_order(folds: list[Split], rows: LabelledRows) -> np.ndarray | None:
     """Return a number that is higher for later rows, if the folds train on the past alone."""
     order = _order_of_folds(folds, rows)
-    if order is None or "groups" not in rows.metadata:
+    if order is None or rows.groups is None or any(_parted(folds, rows)):
         return order
-    groups = pd.factorize(rows.metadata["groups"])[0]
-    if any(np.isin(groups[test], groups[train]).any() for train, test in folds):
-        return order
-    return pd.Series(order).groupby(groups).transform("max").to_numpy()
+    return pd.Series(order).groupby(rows.units).transform("max").to_numpy()
+
+
+def _parted(folds: list[Split], rows: LabelledRows) -> list[float]:
+    """Return each fold's share of held-out rows whose group it also trains on."""
+    return [np.isin(rows.units[test], rows.units[train]).mean() for train, test in folds]
 
 
 def _order_of_folds(folds: list[Split], rows: LabelledRows) -> np.ndarray | None:
@@ -102,27 +110,26 @@ def _order_of_folds(folds: list[Split], rows: LabelledRows) -> np.ndarray | None
     return None
 
 
-def splits_by_group(splitter: Any) -> bool:
+def splits_by_group(splitter: object) -> bool:
     return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 
 
-def lists_rows(cv: Any) -> bool:
+def lists_rows(cv: object) -> bool:
     """Tell a ``cv`` that spells its folds out row by row."""
-    return isinstance(cv, PredefinedSplit) or (np.iterable(cv) and not isinstance(cv, str))
+    return isinstance(cv, model_selection.PredefinedSplit | Iterable) and not isinstance(cv, str)
 
 
 def class_sizes(rows: LabelledRows) -> Indices:
     """Count each class's rows, or its groups where there are groups."""
-    if "groups" not in rows.metadata:
+    if rows.groups is None:
         return np.bincount(rows.codes)
-    return pd.Series(rows.metadata["groups"]).groupby(rows.codes).nunique().to_numpy()
+    return pd.Series(rows.groups).groupby(rows.codes).nunique().to_numpy()
 
 
-def _stratified(n_folds: int, rows: LabelledRows, seed: int) -> Any:
+def _stratified(n_folds: int, rows: LabelledRows, seed: int) -> BaseCrossValidator:
     if n_folds < 2:
         raise ValueError(f"cv={n_folds} holds no rows out. Use at least 2 folds, or 'prefit'.")
-    groups = rows.metadata.get("groups")
-    unit, sizes = "row" if groups is None else "group", class_sizes(rows)
+    unit, sizes = "row" if rows.groups is None else "group", class_sizes(rows)
     if sizes.min() < n_folds:
         label = rows.classes.tolist()[sizes.argmin()]
         shortage = f"The class {label!r} has only {sizes.min()} {unit}(s), for cv={n_folds} folds."
@@ -133,7 +140,7 @@ def _stratified(n_folds: int, rows: LabelledRows, seed: int) -> Any:
         n_folds = int(sizes.min())
     # Shuffled, since tables often come sorted, and a fold should look like the whole.
     is_slow = rows.grouped_by is not None and sizes.sum() > _MOST_BALANCED
-    kind = StratifiedKFold if groups is None or is_slow else StratifiedGroupKFold
+    kind = StratifiedKFold if rows.groups is None or is_slow else StratifiedGroupKFold
     return kind(n_folds, shuffle=True, random_state=seed)
 
 
@@ -141,8 +148,7 @@ def _keep_groups_whole(
     folds: list[Split], rows: LabelledRows, seed: int, is_arbitrary: bool
 ) -> list[Split]:
     """Refuse folds that part a group, unless the user chose neither the groups nor the rows."""
-    groups = pd.factorize(rows.metadata["groups"])[0]
-    parted = [np.isin(groups[test], groups[train]).mean() for train, test in folds]
+    groups, parted = rows.units, _parted(folds, rows)
     if not any(parted):
         return folds
     if rows.grouped_by and is_arbitrary:
@@ -163,8 +169,8 @@ def _keep_groups_whole(
 
 
 def random_folds(rows: LabelledRows, seed: int) -> list[Split]:
-    if (least := class_sizes(rows).min()) < _N_FOLDS:
-        unit = "group" if "groups" in rows.metadata else "row"
+    if (least := int(class_sizes(rows).min())) < _N_FOLDS:
+        unit = "row" if rows.groups is None else "group"
         raise ValueError(
             f"A class has only {least} held-out {unit}(s), too few to cross-validate a blend on. "
             f"Fit the ensemble on at least {_N_FOLDS} of each class."
@@ -193,8 +199,8 @@ def folds_in_time(rows: LabelledRows) -> list[Split]:
 
 def halves(rows: LabelledRows, seed: int) -> Split:
     """Split the rows that have a weight into two halves, each of which holds every class."""
-    used = np.flatnonzero(rows.metadata.get("sample_weight", np.ones(len(rows.codes))))
-    codes, groups = rows.codes[used], rows.take(used).metadata.get("groups")
+    used = np.flatnonzero(rows.weights)
+    codes, groups = rows.codes[used], rows.take(used).groups
     n_classes = len(rows.classes)
     if np.bincount(codes, minlength=n_classes).min() >= 2:
         kind = StratifiedKFold if groups is None else StratifiedGroupKFold

@@ -1,6 +1,6 @@
 """Class labels: check them, encode them, and find the one that means churn."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from hetens._utils.types import Indices
+from hetens._utils.types import Indices, Label
 
 
 class Encoded(NamedTuple):
@@ -73,7 +73,7 @@ def _check_classes(distinct: np.ndarray) -> np.ndarray:
     return distinct
 
 
-def resolve_pos_label(classes: np.ndarray, pos_label: Any = None) -> Any:
+def resolve_pos_label(classes: np.ndarray, pos_label: Label | None = None) -> Label | None:
     """Return the class that means churn, or None where only a guess could name it.
 
     Without ``pos_label``, only 0/1, -1/1 and booleans resolve. ``classes`` may hold one class,
@@ -91,7 +91,7 @@ def resolve_pos_label(classes: np.ndarray, pos_label: Any = None) -> Any:
     raise ValueError(f"pos_label={pos_label!r} is not one of the classes {values}.")
 
 
-def require_pos_label(classes: np.ndarray, pos_label: Any, needed_by: str) -> Any:
+def require_pos_label(classes: np.ndarray, pos_label: Label | None, needed_by: str) -> Label:
     """Return the class that means churn, for something that is binary and cannot do without."""
     values = np.asarray(classes).tolist()
     if len(values) > 2:
@@ -108,6 +108,6 @@ def require_pos_label(classes: np.ndarray, pos_label: Any, needed_by: str) -> An
     return resolved
 
 
-def positive_index(classes: np.ndarray, pos_label: Any) -> int:
+def positive_index(classes: np.ndarray, pos_label: Label | None) -> int:
     """Return the position of a resolved ``pos_label`` among two classes; the second for None."""
     return 1 if pos_label is None else np.asarray(classes).tolist().index(pos_label)

@@ -1,13 +1,12 @@
 """Checks on what comes with each row: its weight, its group and its customer lifetime value."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Params
 
 OWN_METADATA = ("sample_weight", "groups", "clv")
 
@@ -79,7 +78,7 @@ def check_per_row(values: ArrayLike, n_rows: int, name: str) -> Floats:
     return array
 
 
-def check_row_metadata(given: Mapping[str, Any], n_rows: int) -> dict[str, Any]:
+def check_row_metadata(given: Params, n_rows: int) -> dict[str, Any]:
     """Return the checked ``sample_weight``, ``groups`` and ``clv``, as far as they are given."""
     checks = (check_sample_weight, check_groups, check_clv)
     return {

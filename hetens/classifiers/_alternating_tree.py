@@ -3,15 +3,15 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hetens._learners.base import TrainingRows, to_probabilities
+from hetens._learners.base import to_probabilities
+from hetens._rows.labelled import NumericRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats, Indices, Mask
+from hetens._utils.types import Floats, Indices, Label, Mask
 from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
 
 
@@ -60,11 +60,11 @@ class AlternatingDecisionTreeClassifier(ReadableClassifier):
         self.n_estimators = n_estimators
         self.max_bins = max_bins
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         check_count(self.max_bins, "max_bins", least=2)
         rows = rows.weighted()
-        X, y, weight, _ = rows
+        X, y, weight = rows.X, rows.codes, rows.weights
         bins = Bins(rows, self.max_bins)
         search = _SplitSearch(bins.codes, y)
         direction = 2 * y - 1
@@ -117,7 +117,7 @@ class AlternatingDecisionTreeClassifier(ReadableClassifier):
         for margin in self.staged_decision_function(X):
             yield to_probabilities(2 * margin)
 
-    def _lines(self, names: list[str], label: Any) -> list[str]:
+    def _lines(self, names: list[str], label: Label) -> list[str]:
         lines = [
             f"Half the log-odds of {label!r}: add every line that holds, "
             "along with those it is under"

@@ -1,14 +1,17 @@
 """The improved balanced random forest."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
-from hetens._learners.base import BinaryClassifier, TrainingRows, in_threads
+from hetens._learners.base import BinaryClassifier, in_threads
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import bootstrap
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Seed
-from hetens.classifiers._sampling import bootstrap
 
 
 class ImprovedBalancedForestClassifier(BinaryClassifier):
@@ -88,19 +91,19 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         center, width = self.interval_center, self.interval_width
         check_number(center, "interval_center", 0, 1, "()")
         check_number(width, "interval_width", 0, 2 * min(center, 1 - center), "[)")
-        X, y, weight, _ = rows.weighted()
-        self.column_values_ = [np.unique(x) for x in X.T]
-        ranked = TrainingRows(self._ranks(X), y, weight)
+        rows = rows.weighted()
+        self.column_values_ = [np.unique(x) for x in rows.X.T]
+        ranked = replace(rows, X=self._ranks(rows.X))
         rng = draw_generator(self.random_state)
         self.majority_shares_ = center + width * rng.uniform(-0.5, 0.5, self.n_estimators)
         draws = zip(self.majority_shares_, rng.spawn(self.n_estimators), strict=True)
         self.estimators_ = in_threads(lambda draw: self._grow(ranked, *draw), draws, self.n_jobs)
-        self.minority_class_ = self.classes_.tolist()[self.class_order_[1]]
+        self.minority_class_ = rows.classes.tolist()[1]
         self.feature_importances_ = np.mean([t.feature_importances_ for t in self.estimators_], 0)
 
     def _ranks(self, X: Floats) -> Floats:
@@ -109,12 +112,12 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
         return np.column_stack([np.interp(x, seen, np.arange(len(seen))) for x, seen in pairs])
 
     def _grow(
-        self, rows: TrainingRows, share: float, rng: np.random.Generator
+        self, rows: NumericRows, share: float, rng: np.random.Generator
     ) -> DecisionTreeClassifier:
-        n = len(rows.y)
+        n = len(rows.codes)
         n_majority = min(max(round(n * share), 1), n - 1)
         sample = [
-            bootstrap(rows, np.flatnonzero(rows.y == label), size, rng)
+            bootstrap(rows, np.flatnonzero(rows.codes == label), size, rng)
             for label, size in enumerate([n_majority, n - n_majority])
         ]
         return DecisionTreeClassifier(
@@ -123,7 +126,7 @@ class ImprovedBalancedForestClassifier(BinaryClassifier):
             max_depth=self.max_depth,
             class_weight={0: 1 - share, 1: share},
             random_state=next_seed(rng),
-        ).fit(rows.X, rows.y, sample_weight=np.bincount(np.concatenate(sample), minlength=n))
+        ).fit(rows.X, rows.codes, sample_weight=np.bincount(np.concatenate(sample), minlength=n))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return the trees' mean probabilities of ``classes_``, in shape (n_samples, 2)."""

@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.tree import BaseDecisionTree
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._learners.base import LogOddsClassifier, TrainingRows
+from hetens._learners.base import LogOddsClassifier
+from hetens._rows.labelled import NumericRows
 from hetens._utils.deadline import check_deadline
-from hetens._utils.types import Floats, Mask
+from hetens._utils.types import Floats, Label, Mask
 
 # A column's position, "<=" or ">", and a threshold in the column's own units.
 Condition = tuple[int, str, float]
@@ -24,7 +26,7 @@ class Bins:
     Grown on ranks, they do not depend on a column's units.
     """
 
-    def __init__(self, rows: TrainingRows, max_bins: int | None = None) -> None:
+    def __init__(self, rows: NumericRows, max_bins: int | None = None) -> None:
         self.codes = np.empty(rows.X.shape, dtype=np.int32)
         self._gaps = []
         for column, x in enumerate(rows.X.T):
@@ -32,7 +34,7 @@ class Bins:
             values, ranks = np.unique(x, return_inverse=True)
             cuts = np.arange(len(values) - 1)
             if max_bins is not None and len(values) > max_bins:
-                below = np.bincount(ranks, rows.weight).cumsum()
+                below = np.bincount(ranks, rows.weights).cumsum()
                 quantiles = below[-1] * np.arange(1, max_bins) / max_bins
                 cuts = np.unique(np.searchsorted(below, quantiles).clip(max=cuts[-1]))
             self.codes[:, column] = np.searchsorted(cuts, ranks)
@@ -51,19 +53,35 @@ class Bins:
         )
         return left, right
 
-    def node_rules(self, tree: Any) -> list[Rule]:
-        """Return the rule of each node of a scikit-learn ``tree_`` that was grown on the codes."""
-        rules: list[Rule] = [()] * tree.node_count
-        for node, left, right in branches(tree):
-            column, code = int(tree.feature[node]), int(tree.threshold[node])
-            rules[left], rules[right] = self.split(rules[node], column, code)
-        return rules
 
+class Tree:
+    """A scikit-learn tree that was grown on the codes of ``bins``, with each node's rule.
 
-def branches(tree: Any) -> list[tuple[int, int, int]]:
-    """Return each inner node of a ``tree_`` with its two children, parents first."""
-    children = zip(tree.children_left.tolist(), tree.children_right.tolist(), strict=True)
-    return [(node, left, right) for node, (left, right) in enumerate(children) if left >= 0]
+    ``branches`` lists each inner node with its two children, parents first.
+    """
+
+    def __init__(self, model: BaseDecisionTree, bins: Bins) -> None:
+        self.nodes = nodes = model.tree_
+        children = zip(nodes.children_left.tolist(), nodes.children_right.tolist(), strict=True)
+        self.branches = [(node, *pair) for node, pair in enumerate(children) if pair[0] >= 0]
+        self.rules: list[Rule] = [()] * nodes.node_count
+        for node, left, right in self.branches:
+            column, code = int(nodes.feature[node]), int(nodes.threshold[node])
+            self.rules[left], self.rules[right] = bins.split(self.rules[node], column, code)
+
+    def prune(self, costs: Floats) -> Mask:
+        """Return the nodes that are leaves once each costs no more than its subtree would.
+
+        ``costs`` has a row for each node. Each of its columns, if any, is a pruning of its own.
+        """
+        least, is_leaf = costs.copy(), np.ones(costs.shape, dtype=bool)
+        for node, left, right in reversed(self.branches):
+            is_leaf[node] = costs[node] <= least[left] + least[right]
+            least[node] = np.minimum(costs[node], least[left] + least[right])
+        is_reached = np.ones(costs.shape, dtype=bool)
+        for node, left, right in self.branches:
+            is_reached[left] = is_reached[right] = is_reached[node] & ~is_leaf[node]
+        return is_leaf & is_reached
 
 
 def covers(rule: Rule, X: Floats) -> Mask:
@@ -105,16 +123,18 @@ class ReadableClassifier(LogOddsClassifier):
             )
         return "\n".join(self._lines(names, self.classes_.tolist()[1]))
 
-    def _lines(self, names: list[str], label: Any) -> list[str]:
+    def _lines(self, names: list[str], label: Label) -> list[str]:
         raise NotImplementedError
 
     def _names(self) -> list[str]:
         numbered = (f"x{column}" for column in range(self.n_features_in_))
         return list(getattr(self, "feature_names_in_", numbered))
 
-    def _tabulate(self, rules: Sequence[Rule], rows: TrainingRows, **columns: Any) -> pd.DataFrame:
+    def _tabulate(
+        self, rules: Sequence[Rule], rows: NumericRows, **columns: ArrayLike
+    ) -> pd.DataFrame:
         names = self._names()
-        support = [np.average(covers(rule, rows.X), weights=rows.weight) for rule in rules]
+        support = [np.average(covers(rule, rows.X), weights=rows.weights) for rule in rules]
         return pd.DataFrame(
             {
                 "rule": [describe(rule, names) for rule in rules],

@@ -2,22 +2,21 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import log_expit
 from sklearn.tree import DecisionTreeRegressor
-from sklearn.utils import check_consistent_length
 
 from hetens._learners.base import LogOddsClassifier
 from hetens._rows.alignment import check_same_order
-from hetens._rows.labels import encode_labels, positive_index, require_pos_label, resolve_pos_label
-from hetens._rows.metadata import check_clv, check_sample_weight
+from hetens._rows.labelled import LabelledRows, read_rows
+from hetens._rows.labels import positive_index, require_pos_label, resolve_pos_label
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens._utils.types import Floats, Indices, Seed
+from hetens._utils.types import Floats, Label, Params, Seed
 from hetens.exceptions import SettingWarning
 from hetens.metrics import contact_gain, default_params, expected_cost_loss_churn
 
@@ -102,7 +101,7 @@ class CSBoostClassifier(LogOddsClassifier):
         max_depth: int = 4,
         min_weight_fraction_leaf: float = 0.01,
         max_features: str | float | None = 0.3,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_estimators = n_estimators
@@ -150,14 +149,12 @@ class CSBoostClassifier(LogOddsClassifier):
         check_number(self.learning_rate, "learning_rate", ends="()")
         check_same_order(X=X, y=y, sample_weight=sample_weight, clv=clv, **economics)
         table = self._check_table(X, reset=True)
-        classes, codes = encode_labels(y)
-        check_consistent_length(table, codes)
-        weight = check_sample_weight(sample_weight, len(table))
-        pos_label, gain = self._gains(classes, codes, self._given(economics | {"clv": clv}))
-        self.estimators_ = self._boost(*_merge_repeats(table, gain, weight))
-        self.classes_, self.pos_label_ = classes, pos_label
+        rows = read_rows(y, len(table), sample_weight=sample_weight, clv=clv)
+        pos_label, gain = self._gains(rows, self._given(economics | {"clv": clv}))
+        self.estimators_ = self._boost(*_merge_repeats(table, gain, rows.weights))
+        self.classes_, self.pos_label_ = rows.classes, pos_label
         self.learning_rate_, self.fitted_with_clv_ = self.learning_rate, clv is not None
-        self.clv_varies_ = clv is not None and bool(np.ptp(check_clv(clv, len(table))))
+        self.clv_varies_ = rows.clv is not None and bool(np.ptp(rows.clv))
         return self
 
     def decision_function(self, X: ArrayLike) -> Floats:
@@ -167,7 +164,7 @@ class CSBoostClassifier(LogOddsClassifier):
         contact = self.learning_rate_ * sum(steps, start=np.zeros(len(table)))
         return contact if positive_index(self.classes_, self.pos_label_) else -contact
 
-    def _given(self, to_fit: dict[str, Any]) -> dict[str, Any]:
+    def _given(self, to_fit: Params) -> Params:
         """Return the economics that the user has set."""
         if self.loss is not None and self.loss is not expected_cost_loss_churn:
             raise ValueError(
@@ -181,10 +178,9 @@ class CSBoostClassifier(LogOddsClassifier):
         pairs = [*((name, getattr(self, name)) for name in _ECONOMICS), *to_fit.items()]
         return {name: value for name, value in pairs if value is not None}
 
-    def _gains(
-        self, classes: np.ndarray, codes: Indices, given: dict[str, Any]
-    ) -> tuple[Any, Floats]:
+    def _gains(self, rows: LabelledRows, given: Params) -> tuple[Label | None, Floats]:
         """Return the churn class, and what deciding for it gains in each row."""
+        classes, codes = rows.encoded
         is_bare = len(classes) == 2 and not given and self.loss is None
         if is_bare and resolve_pos_label(classes, self.pos_label) is None:
             warnings.warn(
@@ -199,7 +195,7 @@ class CSBoostClassifier(LogOddsClassifier):
         if "incentive_cost" in given:
             del defaults["incentive_fraction"]
         churn = codes == positive_index(classes, pos_label)
-        return pos_label, contact_gain(churn, **defaults | given)
+        return pos_label, contact_gain(churn, **{**defaults, **given})
 
     def _boost(self, X: np.ndarray, gain: Floats, weight: Floats) -> list[DecisionTreeRegressor]:
         # At a propensity s, the cost -gain * s has the slope -gain * s * (1 - s) in the log-odds.
@@ -225,7 +221,7 @@ class CSBoostClassifier(LogOddsClassifier):
 
 
 def _merge_repeats(
-    X: Floats, gain: Floats, weight: Floats | None
+    X: Floats, gain: Floats, weight: Floats
 ) -> tuple[NDArray[np.float32], Floats, Floats]:
     """Sort and merge the weighted rows, so that their order cannot decide between tied splits."""
     rows, positions = np.unique(np.column_stack([X, gain]), axis=0, return_inverse=True)

@@ -1,18 +1,19 @@
 """The logit leaf model."""
 
-from typing import Any
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
-from hetens._learners.base import TrainingRows
+from hetens._rows.labelled import NumericRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_generator
 from hetens._utils.types import Floats, Mask, Seed
-from hetens.classifiers._conditions import branches, covers
+from hetens.classifiers._conditions import Tree, covers
 from hetens.classifiers._linear import log_losses, prior_log_odds, ridge_logit, standardize
-from hetens.classifiers._segments import SegmentedClassifier, pruned_leaves
+from hetens.classifiers._segments import SegmentedClassifier
 
 
 class LogitLeafClassifier(SegmentedClassifier):
@@ -77,62 +78,52 @@ class LogitLeafClassifier(SegmentedClassifier):
         self.alpha = alpha
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_number(self.alpha, "alpha", ends="()")
         if self.confidence is not None:
             check_number(self.confidence, "confidence", 0, 0.5, "(]")
         rows = rows.weighted()
-        tree, rules = self._grow(rows, draw_generator(self.random_state))
-        segments = [rules[leaf] for leaf in pruned_leaves(tree, _prune(tree, self.confidence))]
+        tree = self._grow(rows, draw_generator(self.random_state))
+        segments = list(compress(tree.rules, _leaves(tree, self.confidence)))
         models = [_select_forwards(rows.take(covers(s, rows.X)), self.alpha) for s in segments]
         self._store(rows, segments, np.array(models))
 
 
-def _prune(tree: Any, confidence: float | None) -> Mask:
-    """Return the nodes that are leaves, or whose subtree promises no fewer errors than they do."""
-    stop = tree.children_left < 0
+def _leaves(tree: Tree, confidence: float | None) -> Mask:
+    """Return the leaves that are left, where a subtree must promise fewer errors than its root."""
     if confidence is None:
-        return stop
-    size = tree.weighted_n_node_samples
-    wrong = size * tree.value[:, 0].min(axis=1)
+        return tree.nodes.children_left < 0
+    size = tree.nodes.weighted_n_node_samples
+    wrong = size * tree.nodes.value[:, 0].min(axis=1)
     # The upper confidence limit of a binomial error rate.
-    errors = size * betaincinv(wrong + 1, size - wrong, 1 - confidence)
-    for node, left, right in reversed(branches(tree)):
-        below = errors[left] + errors[right]
-        stop[node] = errors[node] <= below
-        errors[node] = min(errors[node], below)
-    return stop
+    return tree.prune(size * betaincinv(wrong + 1, size - wrong, 1 - confidence))
 
 
-def _select_forwards(rows: TrainingRows, alpha: float) -> Floats:
+def _select_forwards(rows: NumericRows, alpha: float) -> Floats:
     """Return the coefficients, then the intercept, of a logit with forward selection."""
-    X, y, weight, _ = rows
-    coef = np.zeros(X.shape[1])
+    y, coef = rows.codes, np.zeros(rows.X.shape[1])
     if y.min() == y.max():
         return np.append(coef, prior_log_odds(rows))
-    Z, mean, scale = standardize(X, weight)
+    rows, mean, scale = standardize(rows)
     chosen: list[int] = []
-    intercept = logit(np.average(y, weights=weight))
+    intercept = logit(np.average(y, weights=rows.weights))
     log_odds = np.full(len(y), intercept)
-    while len(chosen) < X.shape[1]:
+    while len(chosen) < len(coef):
         check_deadline()
-        trial = [
-            *chosen,
-            _best_candidate(TrainingRows(Z, y, weight), chosen, expit(log_odds), alpha),
-        ]
-        slopes, offset = ridge_logit(TrainingRows(Z[:, trial], y, weight), alpha)
-        refitted = Z[:, trial] @ slopes + offset
+        trial = [*chosen, _best_candidate(rows, chosen, expit(log_odds), alpha)]
+        slopes, offset = ridge_logit(replace(rows, X=rows.X[:, trial]), alpha)
+        refitted = rows.X[:, trial] @ slopes + offset
         # AIC charges one unit of log-likelihood for a coefficient.
-        if weight @ (log_losses(log_odds, y) - log_losses(refitted, y)) <= 1:
+        if rows.weights @ (log_losses(log_odds, y) - log_losses(refitted, y)) <= 1:
             break
         chosen, coef[trial], intercept, log_odds = trial, slopes, offset, refitted
     coef /= scale
     return np.append(coef, intercept - coef @ mean)
 
 
-def _best_candidate(rows: TrainingRows, chosen: list[int], p: Floats, alpha: float) -> int:
+def _best_candidate(rows: NumericRows, chosen: list[int], p: Floats, alpha: float) -> int:
     """Return the unused column with the largest score statistic, which needs no refit."""
-    Z, y, weight, _ = rows
+    Z, y, weight = rows.X, rows.codes, rows.weights
     curvature = weight * p * (1 - p)
     used = np.column_stack([np.ones(len(y)), Z[:, chosen]])
     shared = (used.T * curvature) @ Z

@@ -1,21 +1,20 @@
 """The logistic model tree."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
 from sklearn.utils import check_scalar
 
-from hetens._learners.base import TrainingRows
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import inner_folds
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator
-from hetens._utils.types import Floats, Mask, Seed
-from hetens.classifiers._conditions import Rule, branches, covers
+from hetens._utils.types import Floats, Folds, Mask, Seed
+from hetens.classifiers._conditions import Tree, covers
 from hetens.classifiers._linear import log_losses, prior_log_odds, standardize
-from hetens.classifiers._sampling import folds
-from hetens.classifiers._segments import SegmentedClassifier, pruned_leaves
+from hetens.classifiers._segments import SegmentedClassifier
 
 # The prices of a leaf that cross-validation tries, in log-likelihood. Ties go to the first.
 _LEAF_PRICES = np.append(np.inf, np.geomspace(1e4, 0.5, 60))
@@ -81,7 +80,7 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         early_stopping: bool = True,
         min_samples_leaf: float = 15,
         max_depth: int | None = None,
-        cv: Any = 5,
+        cv: Folds = 5,
         random_state: Seed = None,
     ) -> None:
         self.max_iter = max_iter
@@ -91,39 +90,40 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_count(self.max_iter, "max_iter")
         check_scalar(self.early_stopping, "early_stopping", (bool, np.bool_))
         rng = draw_generator(self.random_state)
         rows = rows.relative()
         held_out = np.zeros(len(_LEAF_PRICES))
-        for train, test in folds(rows, self.cv, rng):
-            tree, rules = self._grow(train, rng)
-            models, losses, _ = self._boost_nodes(tree, rules, train)
-            held_out += _pruned_loss(tree, _prune(tree, losses), rules, models, test)
+        for train, test in inner_folds(rows, self.cv, rng):
+            tree, models, is_leaf, _ = self._grow_models(train, rng)
+            for node, _, part in _descend(tree, test):
+                log_odds = part.X @ models[node, :-1] + models[node, -1]
+                held_out += is_leaf[node] * (part.weights @ log_losses(log_odds, part.codes))
 
         rows = rows.weighted()
-        tree, rules = self._grow(rows, rng)
-        models, losses, self.n_iter_ = self._boost_nodes(tree, rules, rows)
-        leaves = pruned_leaves(tree, _prune(tree, losses)[:, held_out.argmin()])
-        self._store(rows, [rules[leaf] for leaf in leaves], models[leaves])
+        tree, models, is_leaf, self.n_iter_ = self._grow_models(rows, rng)
+        leaves = np.flatnonzero(is_leaf[:, held_out.argmin()])
+        self._store(rows, [tree.rules[leaf] for leaf in leaves], models[leaves])
 
-    def _boost_nodes(
-        self, tree: Any, rules: list[Rule], rows: TrainingRows
-    ) -> tuple[Floats, Floats, int]:
-        """Return each node's model and training loss, and the most iterations that one ran."""
-        models = np.zeros((tree.node_count, rows.X.shape[1] + 1))
+    def _grow_models(
+        self, rows: NumericRows, rng: np.random.Generator
+    ) -> tuple[Tree, Floats, Mask, int]:
+        """Return a tree, each node's model, the leaves at each price, and the most iterations."""
+        tree = self._grow(rows, rng)
+        models = np.zeros((len(tree.rules), rows.X.shape[1] + 1))
         models[0, -1] = prior_log_odds(rows)
-        losses, n_iter = np.zeros(tree.node_count), 0
-        for node, parent, members in _descend(tree, rules, rows):
+        losses, n_iter = np.zeros(len(tree.rules)), 0
+        for node, parent, members in _descend(tree, rows):
             models[node], losses[node], ran = self._logitboost(members, models[parent])
             n_iter = max(n_iter, ran)
-        return models, losses, n_iter
+        return tree, models, tree.prune(losses[:, None] + _LEAF_PRICES), n_iter
 
-    def _logitboost(self, rows: TrainingRows, start: Floats) -> tuple[Floats, float, int]:
+    def _logitboost(self, rows: NumericRows, start: Floats) -> tuple[Floats, float, int]:
         """Resume from the model ``start``; return the new one, its loss, and the iterations."""
-        X, y, weight, _ = rows
-        Z, mean, scale = standardize(X, weight)
+        standard, mean, scale = standardize(rows)
+        X, Z, y, weight = rows.X, standard.X, rows.codes, rows.weights
         squares = Z**2
         slopes, offset = np.zeros(X.shape[1]), 0.0
         log_odds = X @ start[:-1] + start[-1]
@@ -155,40 +155,15 @@ class LogisticModelTreeClassifier(SegmentedClassifier):
         return start + np.append(slopes, offset - slopes @ mean), float(loss), n_iter
 
 
-def _descend(
-    tree: Any, rules: list[Rule], rows: TrainingRows
-) -> Iterator[tuple[int, int, TrainingRows]]:
+def _descend(tree: Tree, rows: NumericRows) -> Iterator[tuple[int, int, NumericRows]]:
     """Yield each node with its parent and its rows, parents first. The root is its own parent."""
-    left, right = tree.children_left, tree.children_right
+    left, right = tree.nodes.children_left, tree.nodes.children_right
     waiting = [(0, 0, rows)]
     while waiting:
         check_deadline()
         node, parent, members = waiting.pop()
         yield node, parent, members
         if left[node] >= 0:
-            goes_left = covers(rules[left[node]][-1:], members.X)
+            goes_left = covers(tree.rules[left[node]][-1:], members.X)
             waiting.append((right[node], node, members.take(~goes_left)))
             waiting.append((left[node], node, members.take(goes_left)))
-
-
-def _prune(tree: Any, losses: Floats) -> Mask:
-    """Return, for each node and each price of a leaf, whether it is cheapest to stop there."""
-    cost = losses[:, None] + _LEAF_PRICES
-    stop = np.ones(cost.shape, dtype=bool)
-    for node, left, right in reversed(branches(tree)):
-        below = cost[left] + cost[right]
-        stop[node] = cost[node] <= below
-        cost[node] = np.minimum(cost[node], below)
-    return stop
-
-
-def _pruned_loss(
-    tree: Any, stop: Mask, rules: list[Rule], models: Floats, rows: TrainingRows
-) -> Floats:
-    """Return the loss on ``rows`` of the tree pruned at each price."""
-    loss = np.empty(stop.shape)
-    for node, _, (X, y, weight, _) in _descend(tree, rules, rows):
-        loss[node] = weight @ log_losses(X @ models[node, :-1] + models[node, -1], y)
-    for node, left, right in reversed(branches(tree)):
-        loss[node] = np.where(stop[node], loss[node], loss[left] + loss[right])
-    return loss[0]

@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
-from hetens._learners.base import TableClassifier, TrainingRows, in_threads
+from hetens._learners.base import TableClassifier, in_threads
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import bootstrap
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Indices, Seed
 from hetens.classifiers._linear import standardize
-from hetens.classifiers._sampling import bootstrap
 
 Rotation = list[tuple[Indices, Floats]]
 
@@ -86,17 +87,16 @@ class RotationForestClassifier(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_count(self.n_estimators, "n_estimators")
         check_count(self.group_size, "group_size")
-        X, y, weight, _ = rows.weighted()
-        Z, self.mean_, self.scale_ = standardize(X, weight)
+        rows, self.mean_, self.scale_ = standardize(rows.weighted())
         generators = draw_generator(self.random_state).spawn(self.n_estimators)
-        grown = in_threads(partial(self._grow, TrainingRows(Z, y, weight)), generators, self.n_jobs)
+        grown = in_threads(partial(self._grow, rows), generators, self.n_jobs)
         self.rotations_, self.estimators_ = map(list, zip(*grown, strict=True))
 
     def _grow(
-        self, rows: TrainingRows, rng: np.random.Generator
+        self, rows: NumericRows, rng: np.random.Generator
     ) -> tuple[Rotation, DecisionTreeClassifier]:
         columns = rng.permutation(rows.X.shape[1])
         groups = np.split(columns, range(self.group_size, len(columns), self.group_size))
@@ -108,7 +108,7 @@ class RotationForestClassifier(TableClassifier):
             max_features=self.max_features,
             random_state=next_seed(rng),
         )
-        return rotation, tree.fit(_rotate(rows.X, rotation), rows.y, sample_weight=rows.weight)
+        return rotation, tree.fit(_rotate(rows.X, rotation), rows.codes, sample_weight=rows.weights)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
@@ -119,11 +119,11 @@ class RotationForestClassifier(TableClassifier):
         return total / len(self.estimators_)
 
 
-def _principal_axes(rows: TrainingRows, group: Indices, rng: np.random.Generator) -> Floats:
+def _principal_axes(rows: NumericRows, group: Indices, rng: np.random.Generator) -> Floats:
     """Return a group's principal axes, as columns, in a sample from some of the classes."""
     among = np.empty(0, dtype=np.intp)
     while not len(among):
-        among = np.flatnonzero((rng.random(rows.y.max() + 1) < 0.5)[rows.y])
+        among = np.flatnonzero((rng.random(rows.codes.max() + 1) < 0.5)[rows.codes])
     sample = rows.X[:, group][bootstrap(rows, among, math.ceil(0.75 * len(among)), rng)]
     sample -= sample.mean(axis=0)
     return np.linalg.eigh(sample.T @ sample).eigenvectors

@@ -1,19 +1,17 @@
 """The prediction rule ensemble."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.ensemble import GradientBoostingClassifier
 
-from hetens._learners.base import TrainingRows
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import inner_folds
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens._utils.types import Floats, Seed
-from hetens.classifiers._conditions import Bins, ReadableClassifier, describe
+from hetens._utils.types import Floats, Folds, Label, Seed
+from hetens.classifiers._conditions import Bins, ReadableClassifier, Tree, describe
 from hetens.classifiers._rule_terms import RuleTerms, sum_rules
-from hetens.classifiers._sampling import folds
 
 # The penalties tried, as shares of the least that keeps every term out.
 _PATH = 0.7 ** np.arange(24)
@@ -97,7 +95,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         max_overlap: float = 0.85,
         alpha: float | None = None,
         max_terms: int = 200,
-        cv: Any = 3,
+        cv: Folds = 3,
         random_state: Seed = None,
     ) -> None:
         self.n_estimators = n_estimators
@@ -111,7 +109,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_number(self.winsorize, "winsorize", 0, 0.5, "[)")
         check_number(self.max_overlap, "max_overlap", 0, 1, "(]")
         check_count(self.max_terms, "max_terms")
@@ -141,7 +139,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         self.linear_coef_ = self._sign * linear + 0.0  # adding zero clears -0.0
         self.linear_bounds_, self.intercept_ = terms.bounds, self._sign * intercept
 
-    def _candidates(self, rows: TrainingRows, rng: np.random.Generator) -> RuleTerms:
+    def _candidates(self, rows: NumericRows, rng: np.random.Generator) -> RuleTerms:
         bins = Bins(rows, max_bins=256)
         booster = GradientBoostingClassifier(
             n_estimators=self.n_estimators,
@@ -150,14 +148,17 @@ class RuleEnsembleClassifier(ReadableClassifier):
             subsample=self.subsample,
             min_samples_leaf=5,
             random_state=next_seed(rng),
-        ).fit(bins.codes, rows.y, sample_weight=rows.weight, monitor=lambda *_: check_deadline())
+        ).fit(
+            bins.codes, rows.codes, sample_weight=rows.weights, monitor=lambda *_: check_deadline()
+        )
         trees = booster.estimators_[:, 0]
-        rules = [rule for tree in trees for rule in bins.node_rules(tree.tree_)[1:]]
+        rules = [rule for tree in trees for rule in Tree(tree, bins).rules[1:]]
         return RuleTerms(rules, rows, self.winsorize, self.max_overlap)
 
-    def _choose_alpha(self, rows: TrainingRows, alphas: Floats, rng: np.random.Generator) -> float:
-        fits = [(self._candidates(train, rng), test) for train, test in folds(rows, self.cv, rng)]
-        weight = np.concatenate([test.weight for _, test in fits])
+    def _choose_alpha(self, rows: NumericRows, alphas: Floats, rng: np.random.Generator) -> float:
+        folds = inner_folds(rows, self.cv, rng)
+        fits = [(self._candidates(train, rng), test) for train, test in folds]
+        weight = np.concatenate([test.weights for _, test in fits])
         share = weight / weight.sum()
         losses, means = [], []
         for step, alpha in enumerate(alphas):
@@ -179,7 +180,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         linear = table.clip(*self.linear_bounds_) @ self.linear_coef_ + self.intercept_
         return linear + sum_rules(self.rules_["conditions"], self.rules_["coef"], table)
 
-    def _lines(self, names: list[str], label: Any) -> list[str]:
+    def _lines(self, names: list[str], label: Label) -> list[str]:
         low, high = self.linear_bounds_
         return [
             f"Log-odds of {label!r}: add every line that holds",

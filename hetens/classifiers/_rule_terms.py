@@ -1,11 +1,12 @@
 """The candidate terms of a rule ensemble."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from hetens._learners.base import TrainingRows
+from hetens._rows.labelled import NumericRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Mask
 from hetens.classifiers._conditions import Rule, covers
@@ -20,18 +21,19 @@ class RuleTerms:
     """The distinct rules and the linear terms of some training rows, and the lasso on them."""
 
     def __init__(
-        self, rules: list[Rule], rows: TrainingRows, winsorize: float, max_overlap: float
+        self, rules: list[Rule], rows: NumericRows, winsorize: float, max_overlap: float
     ) -> None:
-        X, y, weight, _ = rows
+        X, y, weight = rows.X, rows.codes, rows.weights
         self.rules, covered = _distinct(rules, rows, max_overlap)
         tails = [winsorize, 1 - winsorize]
         self.bounds = np.quantile(X, tails, axis=0, weights=weight, method="inverted_cdf")
         # Clipping would erase a rare dummy altogether.
         erased = self.bounds[0] == self.bounds[1]
         self.bounds[:, erased] = X.min(axis=0)[erased], X.max(axis=0)[erased]
-        Z, self.mean, scale = standardize(X.clip(*self.bounds), weight)
+        clipped, self.mean, scale = standardize(replace(rows, X=X.clip(*self.bounds)))
         self.scale = scale / _LINEAR_SPREAD
-        self.lasso = LogisticLasso(covered, np.ascontiguousarray(Z.T) * _LINEAR_SPREAD, y, weight)
+        linear = np.ascontiguousarray(clipped.X.T) * _LINEAR_SPREAD
+        self.lasso = LogisticLasso(covered, linear, y, weight)
 
     def model(self) -> tuple[Floats, Floats, float]:
         """Return the rules' coefficients, the columns' in their own units, and the intercept."""
@@ -39,21 +41,20 @@ class RuleTerms:
         linear /= self.scale
         return coef, linear, float(self.lasso.intercept - linear @ self.mean)
 
-    def losses(self, rows: TrainingRows) -> Floats:
+    def losses(self, rows: NumericRows) -> Floats:
         """Return each row's log loss under the lasso as it stands."""
         coef, linear, intercept = self.model()
         log_odds = rows.X.clip(*self.bounds) @ linear + intercept
-        return log_losses(log_odds + sum_rules(self.rules, coef, rows.X), rows.y)
+        return log_losses(log_odds + sum_rules(self.rules, coef, rows.X), rows.codes)
 
 
-def _distinct(rules: list[Rule], rows: TrainingRows, max_overlap: float) -> tuple[list[Rule], Mask]:
+def _distinct(rules: list[Rule], rows: NumericRows, max_overlap: float) -> tuple[list[Rule], Mask]:
     """Drop each rule that nearly repeats, or negates, a shorter or stronger one.
 
     Returns the rules that are left, and the rows that each covers.
     """
-    X, n_rows = np.asfortranarray(rows.X), len(rows.y)
-    share = rows.weight / rows.weight.sum()
-    residual = share * (rows.y - share @ rows.y)
+    X, n_rows, share = np.asfortranarray(rows.X), len(rows.codes), rows.share
+    residual = share * (rows.codes - share @ rows.codes)
     rules = list(dict.fromkeys(rules))
     bits = np.empty((len(rules), (n_rows + 7) // 8), dtype=np.uint8)
     sizes, strength = np.empty((2, len(rules)))

@@ -1,16 +1,15 @@
 """What the logit leaf model and the model tree share: a logistic regression in each segment."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.tree import DecisionTreeClassifier
 
-from hetens._learners.base import TrainingRows
+from hetens._rows.labelled import NumericRows
 from hetens._utils.seeds import next_seed
-from hetens._utils.types import Floats, Indices, Mask
-from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, covers, describe
+from hetens._utils.types import Floats, Indices, Label
+from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, Tree, covers, describe
 
 
 class SegmentedClassifier(ReadableClassifier):
@@ -32,26 +31,26 @@ class SegmentedClassifier(ReadableClassifier):
             segment[covers(rule, X)] = position
         return segment
 
-    def _grow(self, rows: TrainingRows, rng: np.random.Generator) -> tuple[Any, list[Rule]]:
-        """Return an unpruned ``tree_``, split by information gain, and each node's rule."""
+    def _grow(self, rows: NumericRows, rng: np.random.Generator) -> Tree:
+        """Return an unpruned tree, split by information gain. Its leaves run from left to right."""
         bins = Bins(rows)
         model = DecisionTreeClassifier(
             criterion="entropy",
             min_samples_leaf=self.min_samples_leaf,
             max_depth=self.max_depth,
             random_state=next_seed(rng),
-        ).fit(bins.codes, rows.y, sample_weight=rows.weight)
-        return model.tree_, bins.node_rules(model.tree_)
+        ).fit(bins.codes, rows.codes, sample_weight=rows.weights)
+        return Tree(model, bins)
 
-    def _store(self, rows: TrainingRows, rules: Sequence[Rule], models: Floats) -> None:
+    def _store(self, rows: NumericRows, rules: Sequence[Rule], models: Floats) -> None:
         """Keep the segments. A row of ``models`` is the coefficients, then the intercept."""
         models = self._sign * models + 0.0  # adding zero clears -0.0
         self.coef_, self.intercept_ = models[:, :-1], models[:, -1]
         members = (rows.take(covers(rule, rows.X)) for rule in rules)
-        rate = [np.average(self.class_order_[part.y], weights=part.weight) for part in members]
+        rate = [np.average(self.class_order_[part.codes], weights=part.weights) for part in members]
         self.segments_ = self._tabulate(rules, rows, rate=rate)
 
-    def _lines(self, names: list[str], label: Any) -> list[str]:
+    def _lines(self, names: list[str], label: Label) -> list[str]:
         lines = [f"Log-odds of {label!r}, by segment"]
         for i, segment in enumerate(self.segments_.itertuples()):
             lines += [
@@ -62,15 +61,3 @@ class SegmentedClassifier(ReadableClassifier):
                 *(f"  {self.coef_[i, j]:+.6g} * {names[j]}" for j in self.coef_[i].nonzero()[0]),
             ]
         return lines
-
-
-def pruned_leaves(tree: Any, stop: Mask) -> list[int]:
-    """Return, from left to right, the leaves of a ``tree_`` that is cut below each ``stop``."""
-    leaves, waiting = [], [0]
-    while waiting:
-        node = waiting.pop()
-        if stop[node]:
-            leaves.append(node)
-        else:
-            waiting += [tree.children_right[node], tree.children_left[node]]
-    return leaves

@@ -1,18 +1,20 @@
 """The uniformly subsampled ensemble of support vector machines."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.svm import SVC
 
-from hetens._learners.base import LogOddsClassifier, TrainingRows, in_threads
+from hetens._learners.base import LogOddsClassifier, in_threads
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import deal
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Indices, Seed
 from hetens.classifiers._linear import ridge_logit, standardize
-from hetens.classifiers._sampling import stratified_parts
 
 # Plenty for a sigmoid's two parameters; scoring every row would cost more than the fit.
 _SIGMOID_ROWS_PER_CLASS = 1000
@@ -86,38 +88,39 @@ class UniformSubsampledClassifier(LogOddsClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, rows: TrainingRows) -> None:
+    def _fit(self, rows: NumericRows) -> None:
         check_count(self.n_estimators, "n_estimators", least=2)
         check_count(self.max_part_size, "max_part_size")
-        X, y, weight, _ = rows.weighted().relative()
-        rng = draw_generator(self.random_state)
-        parts = stratified_parts(y, self.n_estimators, rng)
-        sizes = np.bincount(parts)
+        rows, rng = rows.weighted().relative(), draw_generator(self.random_state)
+        parts = deal(rows, self.n_estimators, rng)
+        n_rows, sizes = len(parts), np.bincount(parts)
         if sizes.max() > self.max_part_size:
             raise ValueError(
-                f"{len(y):,} rows in {len(sizes)} parts would give one kernel SVM {sizes.max():,} "
+                f"{n_rows:,} rows in {len(sizes)} parts would give one kernel SVM {sizes.max():,} "
                 f"rows, and the limit is max_part_size={self.max_part_size:,}. Fit on a sample, "
-                f"raise n_estimators to {math.ceil(len(y) / self.max_part_size)} (each part needs "
+                f"raise n_estimators to {math.ceil(n_rows / self.max_part_size)} (each part needs "
                 "a row of the rarer class), or raise max_part_size and wait."
             )
-        Z, self.mean_, self.scale_ = standardize(X, weight)
-        rows = TrainingRows(Z, y, weight)
+        rows, self.mean_, self.scale_ = standardize(rows)
         svm = SVC(C=self.C, kernel=self.kernel, gamma=self.gamma, random_state=next_seed(rng))
         shares = (rows.take(parts == part) for part in range(len(sizes)))
-        self.estimators_ = in_threads(lambda own: clone(svm).fit(*own[:3]), shares, self.n_jobs)
+        self.estimators_ = in_threads(
+            lambda own: clone(svm).fit(own.X, own.codes, own.weights), shares, self.n_jobs
+        )
         self._fit_sigmoid(rows, parts, rng)
 
-    def _fit_sigmoid(self, rows: TrainingRows, parts: Indices, rng: np.random.Generator) -> None:
+    def _fit_sigmoid(self, rows: NumericRows, parts: Indices, rng: np.random.Generator) -> None:
         shuffled = rng.permutation(len(parts))
-        sample = np.concatenate(
-            [shuffled[rows.y[shuffled] == label][:_SIGMOID_ROWS_PER_CLASS] for label in (0, 1)]
+        drawn = np.concatenate(
+            [shuffled[rows.codes[shuffled] == code][:_SIGMOID_ROWS_PER_CLASS] for code in (0, 1)]
         )
-        Z, y, weight, _ = rows.take(sample)
-        weight *= (np.bincount(rows.y, rows.weight) / np.bincount(y, weight))[y]
-        margins = self._margins(Z)
-        margins[parts[sample], np.arange(len(sample))] = np.nan
-        margin, mean, scale = standardize(np.nanmean(margins, axis=0)[:, None], weight)
-        coef, intercept = ridge_logit(TrainingRows(margin, y, weight), alpha=1.0)
+        sample = rows.take(drawn)
+        ratios = np.bincount(rows.codes, rows.weights) / np.bincount(sample.codes, sample.weights)
+        sample = sample.reweighted(sample.weights * ratios[sample.codes])
+        margins = self._margins(sample.X)
+        margins[parts[drawn], np.arange(len(drawn))] = np.nan
+        sample, mean, scale = standardize(replace(sample, X=np.nanmean(margins, axis=0)[:, None]))
+        coef, intercept = ridge_logit(sample, alpha=1.0)
         self.slope_ = self._sign * float(coef[0] / scale[0])
         self.intercept_ = self._sign * intercept - self.slope_ * float(mean[0])
 

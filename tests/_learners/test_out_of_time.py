@@ -36,7 +36,7 @@ class Deadline(float):
 
     def __le__(self, now):
         self.looks += 1
-        return self.looks > 10
+        return self.looks > 5
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
-from scipy.special import expit
+from scipy.special import expit, log_softmax
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RationalQuadratic, WhiteKernel
 from sklearn.linear_model import LogisticRegression
@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens._boosting.margins import targets_of
+from hetens._rows.labelled import read_rows
 from hetens._utils.versions import logistic_penalty
 from hetens.classifiers import LearnedKernelClassifier
 from hetens.classifiers._staged.relevance import _evidence_gradient
@@ -48,14 +49,15 @@ def test_the_path_falls_to_scikit_learns_solution(n_classes, penalty):
     X = rng.normal(1, np.geomspace(0.1, 10, 8), (300, 8))
     X[0] *= 30  # an undamped step would overshoot on this row
     y, weights = (X[:, 2 : 2 + n_classes] + rng.gumbel(size=(300, n_classes))).argmax(1), X[:, 0]
-    targets = targets_of(y, n_classes).T
+    targets = targets_of(read_rows(y, 300)).T
     path = RidgePath(X.astype(np.float32), targets, weights, np.zeros(targets.shape[1]))
     peer = LogisticRegression(solver="newton-cholesky", tol=1e-10, **logistic_penalty(penalty))
     peer.fit(X, y, weights)
 
     def loss(coef, intercept):
-        peer.coef_, peer.intercept_ = coef.T, intercept
-        summed = log_loss(y, peer.predict_proba(X), sample_weight=weights, normalize=False)
+        margins = X @ coef + intercept
+        margins = np.hstack([0 * margins, margins]) if n_classes == 2 else margins
+        summed = -weights @ log_softmax(margins, axis=1)[np.arange(300), y]
         return summed + penalty * (coef**2).sum() / 2
 
     least, losses = loss(peer.coef_.T, peer.intercept_), []

@@ -47,6 +47,6 @@ def test_keeps_the_split_that_a_regression_cannot_replace():
     log_odds = np.where(X[:, 0] > 0, 1.5 + 2 * X[:, 1], -1.5 - 2 * X[:, 1])
     y = log_odds > rng.logistic(size=4000)
     for cv in (5, TimeSeriesSplit(3)):
-        model = LogisticModelTreeClassifier(cv=cv, random_state=0).fit(X, y)
+        model = LogisticModelTreeClassifier(cv=cv, min_samples_leaf=50, random_state=0).fit(X, y)
         assert len(model.segments_) == 2
         assert np.abs(model.predict_proba(X)[:, 1] - expit(log_odds)).mean() < 0.03

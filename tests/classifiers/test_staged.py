@@ -56,7 +56,8 @@ def test_columns_in_small_units_count(model, units):
 
 @each_model
 def test_noise_stops_early_and_signal_goes_on(model):
-    rounds = [clone(model).fit(*table(1500, signal)).n_rounds_ for signal in (0, 8)]
+    model = clone(model).set_params(random_state=1)
+    rounds = [model.fit(*table(1500, signal)).n_rounds_ for signal in (0, 8)]
     assert rounds[0] <= 30
     assert rounds[1] > (45 if isinstance(model, LearnedKernelClassifier) else 90)
 

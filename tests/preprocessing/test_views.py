@@ -10,10 +10,10 @@ from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from hetens._rows.labelled import read_rows
 from hetens.preprocessing import ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder, TableEncoder
+from hetens.preprocessing._encoding._rates import Rates
 from hetens.preprocessing._views import _cross_search, _formulas
-from hetens.preprocessing._views._base import Labels
-from hetens.preprocessing._views._rates import Rates
 
 VIEWS = [ArithmeticEncoder(random_state=0), CrossEncoder(random_state=0)]
 DEEP = [clone(VIEWS[0]).set_params(nested=True), clone(VIEWS[1]).set_params(max_extended=6)]
@@ -117,7 +117,7 @@ def test_a_groups_labels_never_reach_its_own_rates(method):
     weights, own = rng.random(300), units == 5
 
     def rates(codes):
-        labels = Labels(codes, np.arange(3), weights, units)
+        labels = read_rows(codes, 300, sample_weight=weights, groups=units)
         return getattr(Rates(labels, np.random.default_rng(1)), method)(cells)
 
     before, after = rates(codes), rates(np.where(own, (codes + 1) % 3, codes))
@@ -224,7 +224,7 @@ def test_the_cap_holds_and_the_names_of_classes_change_nothing(view, make):
 @pytest.mark.parametrize("rows_per_group", [1, 3])
 def test_counts_in_a_sample_are_of_its_own_groups(step, rows_per_group):
     rng, units = np.random.default_rng(0), np.arange(700) // rows_per_group
-    labels = Labels(rng.integers(2, size=700), np.arange(2), np.ones(700), units)
+    labels = read_rows(rng.integers(2, size=700), 700, groups=units)
     sample = labels.take(np.arange(0, 700, step))
     cells = pd.factorize(rng.zipf(1.5, len(sample.units)))[0]
     totals, others = Rates(sample, rng).counts(cells)

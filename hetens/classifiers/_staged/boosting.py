@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from hetens._boosting.bins import find_edges, to_bins
-from hetens._boosting.margins import class_probabilities
 from hetens._boosting.trees import MAX_DEPTH, Booster, Trees, scaled_rate, tree_margins
-from hetens._learners.base import TrainingRows
 from hetens._learners.staged import StagedClassifier
+from hetens._rows.labelled import NumericRows
 from hetens._utils.parameters import check_count, check_number
-from hetens._utils.types import Floats, Seed
+from hetens._utils.types import Floats, Reals, Seed
 
 
 class SymmetricBoostingClassifier(StagedClassifier):
@@ -79,26 +77,21 @@ class SymmetricBoostingClassifier(StagedClassifier):
         self.max_samples = max_samples
         self.random_state = random_state
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
-        bins = to_bins(self._check_table(X), self.edges_)
-        margins = self.base_ + tree_margins(Trees(*self.trees_), bins)
-        return class_probabilities(margins)[:, np.argsort(self.class_order_)]
+    def _margins(self, X: Floats) -> Reals:
+        return self.base_ + tree_margins(Trees(*self.trees_), to_bins(X, self.edges_))
 
     def _grow(
-        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
-    ) -> Iterator[Floats]:
+        self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Reals]:
         if check_count(self.depth, "depth") > MAX_DEPTH:
             raise ValueError(f"depth must be at most {MAX_DEPTH}, not {self.depth}.")
         self.edges_ = find_edges(rows.X, rng)
         booster = Booster(
             to_bins(rows.X, self.edges_),
-            rows.y,
-            len(self.classes_),
-            rows.weight,
+            rows,
             rng,
             depth=self.depth,
-            learning_rate=scaled_rate(self.learning_rate, len(rows.y)),
+            learning_rate=scaled_rate(self.learning_rate, len(rows.codes)),
             l2=check_number(self.l2_regularization, "l2_regularization", ends="()"),
             column_share=check_number(self.max_features, "max_features", 0, 1, "(]"),
             usual_rows=check_count(self.max_samples, "max_samples"),
@@ -111,4 +104,4 @@ class SymmetricBoostingClassifier(StagedClassifier):
             self.trees_ = tuple(map(np.concatenate, zip(*grown, strict=True)))
             self.feature_importances_ = booster.gains / (booster.gains.sum() or 1)
             margins = margins + tree_margins(grown[-1], bins)
-            yield class_probabilities(margins)
+            yield margins

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dpstrf, dtrtri
 
-from hetens._boosting.margins import base_margins, class_probabilities, targets_of
-from hetens._learners.base import TrainingRows
+from hetens._boosting.margins import base_margins, targets_of
 from hetens._learners.staged import ScalingClassifier
+from hetens._rows.labelled import NumericRows
+from hetens._rows.samples import class_chances, thin
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats, Seed
+from hetens._utils.types import Floats, Reals, Seed
 from hetens.classifiers._staged.relevance import (
     compare,
     draw,
@@ -121,22 +122,18 @@ class LearnedKernelClassifier(ScalingClassifier):
         self._fit(self._check_rows(X, y, sample_weight, groups))
         return self
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
-        margins = np.vstack([near @ self.coef_ for near in self._near(self._check_table(X))])
-        return class_probabilities((margins + self.intercept_).T)[:, np.argsort(self.class_order_)]
+    def _margins(self, X: Floats) -> Reals:
+        return (np.vstack([near @ self.coef_ for near in self._near(X)]) + self.intercept_).T
 
     def _grow(
-        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
-    ) -> Iterator[Floats]:
-        n_classes = len(self.classes_)
-        rows = _sample(rows, check_count(self.max_samples, "max_samples", least=100), rng)
+        self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Reals]:
+        rows = thin(rows, check_count(self.max_samples, "max_samples", least=100), rng, _BALANCE)
         self._learn_scale(rows.X)
-        table, targets = self._scale(rows.X), targets_of(rows.y, n_classes).T
+        table, targets = self._scale(rows.X), targets_of(rows).T
+        chances = class_chances(rows, _BALANCE)
         n_directions = check_count(self.n_directions, "n_directions", least=0)
-        space = learn_space(
-            table, targets, chances := _chances(rows), rows.groups, n_directions, rng
-        )
+        space = learn_space(table, targets, chances, rows.units, n_directions, rng)
         self.scales_, self.directions_ = space.scales, space.directions
         size = check_count(self.n_landmarks, "n_landmarks")
         candidates = _local_means(place(table, self.scales_, self.directions_), chances, size, rng)
@@ -144,8 +141,7 @@ class LearnedKernelClassifier(ScalingClassifier):
         self.landmarks_, whiten = _needed(candidates, tolerance)
         features = np.vstack([near.astype(np.float32) for near in self._near(rows.X)])
         features = strmm(1, whiten, features.T, trans_a=True, overwrite_b=True).T
-        base = base_margins(rows.y, n_classes, rows.weight)[:, 0]
-        path = RidgePath(features, targets, rows.weight, base)
+        path = RidgePath(features, targets, rows.weights, base_margins(rows)[:, 0])
         near_watched = np.vstack([near.astype(np.float32) for near in self._near(watched)])
         del rows, watched, table
         penalty = _FIRST_PENALTY / space.amplitude
@@ -155,8 +151,7 @@ class LearnedKernelClassifier(ScalingClassifier):
                 path.step(penalty := max(penalty * _FALL, _LEAST_PENALTY))
             coef, self.intercept_ = path.solution()
             self.coef_ = whiten @ coef
-            margins = near_watched @ self.coef_.astype(np.float32) + self.intercept_
-            yield class_probabilities(margins.T)
+            yield (near_watched @ self.coef_.astype(np.float32) + self.intercept_).T
 
     def _near(self, X: Floats) -> Iterator[Floats]:
         """Yield the similarities to the landmarks, for a few rows at a time."""
@@ -184,19 +179,3 @@ def _needed(candidates: Floats, tolerance: float) -> tuple[Floats, Floats]:
     np.fill_diagonal(among, 1)  # or rounding would choose the first, and so all that follow
     root, order, rank, _ = dpstrf(among, tol=tolerance)
     return candidates[order[:rank] - 1], dtrtri(np.triu(root[:rank, :rank]))[0]
-
-
-def _chances(rows: TrainingRows) -> Floats:
-    return rows.weight / np.bincount(rows.y, rows.weight)[rows.y] ** _BALANCE
-
-
-def _sample(rows: TrainingRows, size: int, rng: np.random.Generator) -> TrainingRows:
-    """Draw about ``size`` rows, with weights that restore the classes' shares."""
-    if len(rows.y) <= size:
-        return rows
-    chances = _chances(rows)
-    for _ in range(3):  # what rows with a chance of 1 leave over goes to the others
-        chances = np.minimum(chances * size / chances.sum(), 1)
-    is_drawn = rng.random(len(chances)) < chances
-    is_drawn[np.unique(rows.y, return_index=True)[1]] = True
-    return rows._replace(weight=rows.weight / chances).take(is_drawn)

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from hetens._boosting.margins import base_margins, class_probabilities, targets_of
-from hetens._learners.base import TrainingRows
+from hetens._boosting.margins import base_margins, targets_of
 from hetens._learners.staged import ScalingClassifier
+from hetens._rows.labelled import NumericRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.types import Floats, Indices, Reals, Seed
@@ -85,22 +84,19 @@ class GatedNetworkClassifier(ScalingClassifier):
         self.dropout = dropout
         self.random_state = random_state
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
-        table = self._check_table(X)
-        blocks = np.split(table, range(_BLOCK_ROWS, len(table), _BLOCK_ROWS))
-        margins = [forward(self.layers_, self._inputs(self._scale(block))) for block in blocks]
-        return class_probabilities(np.hstack(margins))[:, np.argsort(self.class_order_)]
+    def _margins(self, X: Floats) -> Reals:
+        blocks = map(self._scale, np.split(X, range(_BLOCK_ROWS, len(X), _BLOCK_ROWS)))
+        return np.hstack([forward(self.layers_, self._inputs(block)) for block in blocks])
 
     def _grow(
-        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
-    ) -> Iterator[Floats]:
-        n_rows, n_classes = len(rows.y), len(self.classes_)
+        self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
+    ) -> Iterator[Reals]:
+        n_rows = len(rows.codes)
         self._learn_scale(rows.X)
         table = self._scale(rows.X).astype(np.float32, order="C")
         self._place_ramps(table[rng.permutation(n_rows)[:_USUAL_ROWS]])
-        networks = self._start(base_margins(rows.y, n_classes, rows.weight), n_rows, rng)
-        targets, weights = targets_of(rows.y, n_classes).T, rows.weight.astype(np.float32)
+        networks = self._start(base_margins(rows), n_rows, rng)
+        targets, weights = targets_of(rows).T, rows.weights.astype(np.float32)
         inputs = self._inputs(self._scale(watched).astype(np.float32))
         del rows, watched
         batches = _batches(n_rows, rng)
@@ -110,7 +106,7 @@ class GatedNetworkClassifier(ScalingClassifier):
                 batch = next(batches)
                 networks.step(self._inputs(table[batch]), targets[batch], weights[batch])
             self.layers_ = networks.averaged_layers()
-            yield class_probabilities(forward([a.astype(np.float32) for a in self.layers_], inputs))
+            yield forward([layer.astype(np.float32) for layer in self.layers_], inputs)
 
     def _start(self, base: Reals, n_rows: int, rng: np.random.Generator) -> Perceptrons:
         sizes = np.atleast_1d(self.hidden_layer_sizes).tolist()

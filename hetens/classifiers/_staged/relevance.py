@@ -64,16 +64,14 @@ def learn_space(
     table: Floats,
     targets: Reals,
     chances: Floats,
-    groups: Indices | None,
+    units: Indices,
     n_directions: int,
     rng: np.random.Generator,
 ) -> Space:
     """Climb the evidence with Adam. Priors draw the scales together, and the directions to 0."""
-    n_rows, n_columns = table.shape
-    if groups is not None and _LEAST_GROUPS <= (n_groups := len(np.unique(groups))) < n_rows:
-        n_rows = n_groups
-    else:
-        groups = None
+    n_rows, n_columns, groups = *table.shape, None
+    if _LEAST_GROUPS <= (n_groups := units.max() + 1) < n_rows:
+        n_rows, groups = n_groups, units
     centred = targets - np.average(targets, axis=0, weights=chances)
     centred /= np.sqrt(np.average(centred**2, axis=0, weights=chances).mean())
     unit = 0.5 / np.sqrt(table.var(axis=0).sum() + 1e-6)  # rows start at a distance under 1

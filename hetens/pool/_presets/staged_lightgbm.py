@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from hetens._boosting.margins import class_probabilities
 from hetens._boosting.trees import scaled_rate
-from hetens._learners.base import TrainingRows
 from hetens._learners.staged import StagedClassifier
 from hetens._members.libraries import LIGHTGBM
+from hetens._rows.labelled import NumericRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import next_seed
@@ -68,17 +66,13 @@ class StagedLightGBMClassifier(StagedClassifier):
         self.max_rounds = max_rounds
         self.random_state = random_state
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Return each row's probabilities of ``classes_``, in shape (n_samples, n_classes)."""
-        margins = self._margins(self._check_table(X), 0, self.n_rounds_)
-        return class_probabilities(margins)[:, np.argsort(self.class_order_)]
-
-    def _margins(self, X: Floats, start: int, n_rounds: int) -> Floats:
+    def _margins(self, X: Floats, start: int = 0, n_rounds: int | None = None) -> Floats:
+        n_rounds = self.n_rounds_ if n_rounds is None else n_rounds
         options = {"start_iteration": start, "num_iteration": n_rounds, "num_threads": 1}
         return np.reshape(self.booster_.predict(X, raw_score=True, **options), (len(X), -1)).T
 
     def _grow(
-        self, rows: TrainingRows, watched: Floats, steps: list[int], rng: np.random.Generator
+        self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
     ) -> Iterator[Floats]:
         n_classes, lightgbm = len(self.classes_), LIGHTGBM.load()
         params = {
@@ -86,7 +80,7 @@ class StagedLightGBMClassifier(StagedClassifier):
             "objective": "binary" if n_classes == 2 else "multiclass",
             "num_class": 1 if n_classes == 2 else n_classes,
             "num_leaves": check_count(self.num_leaves, "num_leaves", least=2),
-            "learning_rate": scaled_rate(self.learning_rate, len(rows.y)),
+            "learning_rate": scaled_rate(self.learning_rate, len(rows.codes)),
             "extra_trees": self.extra_trees,
             "feature_fraction_bynode": check_number(self.max_features, "max_features", 0, 1, "(]"),
             "bagging_fraction": 0.8,
@@ -95,7 +89,7 @@ class StagedLightGBMClassifier(StagedClassifier):
             "lambda_l2": 2,
             "seed": next_seed(rng),
         }
-        data = lightgbm.Dataset(rows.X, rows.y, weight=rows.weight, params=params)
+        data = lightgbm.Dataset(rows.X, rows.codes, weight=rows.weights, params=params)
         self.booster_, margins = lightgbm.Booster(params, data), np.zeros((1, 1))
         del rows
         for number, step in enumerate(steps, start=1):
@@ -108,4 +102,4 @@ class StagedLightGBMClassifier(StagedClassifier):
                 margins = margins + self._margins(watched, start, added)
             if number == len(steps):
                 self.booster_.free_dataset()
-            yield class_probabilities(margins)
+            yield margins

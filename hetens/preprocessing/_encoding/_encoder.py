@@ -1,5 +1,7 @@
 """Turn a raw table into numbers that any classifier takes."""
 
+from collections.abc import Hashable
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -7,26 +9,80 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._rows.alignment import check_same_order
-from hetens._rows.metadata import check_sample_weight
+from hetens._rows.labelled import LabelledRows, read_rows
+from hetens._rows.metadata import check_row_metadata
 from hetens._tables.cleaner import TableCleaner
 from hetens._tables.reader import TableReader
+from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Params, Table
 from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
 from hetens.preprocessing._encoding._encodings import (
     distinct_names,
     encode,
     encoded_names,
+    learn_effects,
     learn_encoding,
 )
-from hetens.preprocessing._encoding._target import (
-    assign_folds,
-    class_indicators,
-    cross_fitted_effects,
-)
+from hetens.preprocessing._encoding._rates import Rates, linear_shifts
+
+_N_FOLDS = 5
 
 
-class TableEncoder(TableReader):
+class Encoder(TableReader):
+    """Turns a raw table into numbers. Subclasses give ``_fit``, ``_encode`` and ``_names``."""
+
+    def fit(
+        self,
+        X: Table,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from ``X`` of shape (n_samples, n_features), class labels, weights and groups."""
+        self.fit_transform(X, y, sample_weight, groups)
+        return self
+
+    def fit_transform(
+        self,
+        X: Table,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Floats:
+        """Fit, and return the training rows with shape (n_samples, n_features_out)."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
+        cleaner = self.make_cleaner()
+        table = cleaner.fit_read(X)
+        groups = table.customers if groups is None else groups
+        given = check_row_metadata({"sample_weight": sample_weight, "groups": groups}, len(table))
+        output = self._fit(table, y, given)
+        self.cleaner_ = cleaner
+        return output
+
+    def transform(self, X: Table) -> Floats:
+        """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
+        check_is_fitted(self, "cleaner_")
+        return self._encode(self.cleaner_.read(X).values)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Return the names of the output columns, of shape (n_features_out,)."""
+        check_is_fitted(self, "cleaner_")
+        stems = self.cleaner_.get_feature_names_out(input_features).tolist()
+        return distinct_names(self._names(stems))
+
+    def _fit(self, table: CleanTable, y: ArrayLike | None, given: Params) -> Floats:
+        """Learn from the table, labels and checked metadata, and return the training rows."""
+        raise NotImplementedError
+
+    def _encode(self, values: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _names(self, stems: list[str]) -> list[str]:
+        raise NotImplementedError
+
+
+class TableEncoder(Encoder):
     """Turn a raw table into a dense array of finite, scaled numbers that any classifier takes.
 
     A :class:`TableCleaner` reads the table. Then:
@@ -82,7 +138,7 @@ class TableEncoder(TableReader):
         kinds: dict[Any, str] | None = None,
         decimal: str | None = None,
         dayfirst: bool | None = None,
-        as_of: Any = None,
+        as_of: Hashable = None,
     ) -> None:
         self.max_categories = max_categories
         self.kinds = kinds
@@ -96,63 +152,35 @@ class TableEncoder(TableReader):
         cleaner = TableCleaner(**{name: getattr(self, name) for name in names})
         return cleaner.set_output(transform="default")
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Learn from ``X`` of shape (n_samples, n_features), class labels, weights and groups."""
-        self.fit_transform(X, y, sample_weight, groups)
-        return self
-
-    def fit_transform(
-        self,
-        X: ArrayLike,
-        y: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Floats:
-        """Fit, and return the training rows with shape (n_samples, n_features_out)."""
-        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
-        check_count(self.max_categories, "max_categories", least=2)
-        cleaner = self.make_cleaner()
-        table = cleaner.fit_read(X)
-        weights = check_sample_weight(sample_weight, len(table))
+    def _fit(self, table: CleanTable, y: ArrayLike | None, given: Params) -> Floats:
+        most = check_count(self.max_categories, "max_categories", least=2)
         dates = [j for j, kind in enumerate(table.kinds) if kind == "date"]
-        self._calendar = choose_features(table.values, dates, are_ages=cleaner.as_of_ is not None)
-        columns = [*table.values.T, *derive(table.values, self._calendar)]
-        categories = [*table.categories, *[None] * len(self._calendar)]
-        targets = None
-        if y is not None and any(len(c or ()) > self.max_categories for c in categories):
-            targets = class_indicators(y, len(table))
-
-        self._encodings = [
-            learn_encoding(values, labels, targets, weights, self.max_categories)
-            for values, labels in zip(columns, categories, strict=True)
-        ]
-        self.cleaner_ = cleaner
-        folds = assign_folds(len(table), table.customers if groups is None else groups)
-        blocks = [
-            cross_fitted_effects(values, len(encoding["effects"]) - 1, targets, weights, folds)
-            if targets is not None and "effects" in encoding
-            else encode(values, encoding)
-            for values, encoding in zip(columns, self._encodings, strict=True)
-        ]
+        are_ages = table.cleaner.as_of_ is not None
+        self._calendar = choose_features(table.values, dates, are_ages=are_ages)
+        rates, blocks, self._encodings = None, [], []
+        for values, labels in zip_longest(self._columns(table.values), table.categories):
+            if y is not None and labels and len(labels) > most:
+                rates = rates or _rates(read_rows(y, len(table), **given))
+                encoding, block = learn_effects(values, len(labels), rates)
+            else:
+                encoding = learn_encoding(values, labels, given.get("sample_weight"), most)
+                block = encode(values, encoding)
+            self._encodings.append(encoding)
+            blocks.append(block)
         return np.vstack(blocks, dtype=np.float64).T
 
-    def transform(self, X: ArrayLike) -> Floats:
-        """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
-        check_is_fitted(self)
-        table = self.cleaner_.read(X).values
-        columns = [*table.T, *derive(table, self._calendar)]
-        return np.vstack(list(map(encode, columns, self._encodings)), dtype=np.float64).T
+    def _columns(self, values: Floats) -> list[Floats]:
+        return [*values.T, *derive(values, self._calendar)]
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        """Return the names of the output columns, of shape (n_features_out,)."""
-        check_is_fitted(self)
-        stems = self.cleaner_.get_feature_names_out(input_features).tolist()
-        stems += feature_names(stems, self._calendar)
-        pairs = zip(stems, self._encodings, strict=True)
-        return distinct_names([name for pair in pairs for name in encoded_names(*pair)])
+    def _encode(self, values: Floats) -> Floats:
+        blocks = list(map(encode, self._columns(values), self._encodings))
+        return np.vstack(blocks, dtype=np.float64).T
+
+    def _names(self, stems: list[str]) -> list[str]:
+        pairs = zip(stems + feature_names(stems, self._calendar), self._encodings, strict=True)
+        return [name for pair in pairs for name in encoded_names(*pair)]
+
+
+def _rates(rows: LabelledRows) -> Rates:
+    # A fixed shuffle: the folds need only be unrelated to the order of the rows.
+    return Rates(rows.by_size(), np.random.default_rng(0), _N_FOLDS, linear_shifts)

@@ -7,45 +7,53 @@ import numpy as np
 
 from hetens._tables.cells import has_two_values
 from hetens._utils.deadline import check_deadline
-from hetens._utils.types import Floats
-from hetens.preprocessing._encoding._target import category_effects, category_rows
+from hetens._utils.types import Floats, Indices, Mask
+from hetens.preprocessing._encoding._rates import Rates
 
 _LINEAR_RANGE = 3.0  # in spreads from the median; the scale turns logarithmic beyond it
 
-
-def weighted_quantiles(values: Floats, levels: Any, weights: Floats | None) -> Any:
-    """Return quantiles that are among the values, with a weight of 2 equal to a repeated row."""
-    return np.quantile(values, levels, weights=weights, method="inverted_cdf")
+# How to encode a column: by "effects", by one-hot "codes", or by a "centre" and a "spread".
+Encoding = dict[str, Any]
 
 
 def learn_encoding(
-    values: Floats,
-    categories: list[str] | None,
-    targets: Floats | None,
-    weights: Floats | None,
-    max_categories: int,
-) -> dict[str, Any]:
-    """Return how to encode a column of numbers, or of positions among ``categories``."""
-    check_deadline()
+    values: Floats, categories: list[str] | None, weights: Floats | None, max_categories: int
+) -> Encoding:
+    """Return how to encode, without labels, numbers or positions among ``categories``."""
     if categories is None or len(categories) <= 2:
         return _fill_pairs(values, weights, learn_scale(values, weights))
-    if len(categories) > max_categories and targets is not None:
-        return {"effects": category_effects(values, len(categories), targets, weights)}
     totals = np.bincount(category_rows(values, len(categories)), weights, len(categories) + 1)
     common = np.sort(np.argsort(-totals[:-1], kind="stable")[:max_categories])
     return {"codes": common, "labels": [categories[code] for code in common]}
 
 
-def learn_scale(values: Floats, weights: Floats | None) -> dict[str, Any]:
+def learn_effects(values: Floats, n_categories: int, rates: Rates) -> tuple[Encoding, Floats]:
+    """Return how to encode by class rates, and the training rows' own, from the other folds."""
+    check_deadline()
+    cells = category_rows(values, n_categories)
+    effects, own = rates.of_cells(cells, n_categories + 1), rates.folded(cells)
+    effects[:, -1] = own[:, cells == n_categories] = 0  # for blanks and unseen categories
+    # From the rarest class on. The commonest one's rate follows from the others.
+    kept = slice(None, 0 if len(effects) > 1 else None, -1)
+    return {"effects": effects[kept].T.copy()}, own[kept]
+
+
+def category_rows(values: Floats, n_categories: int) -> Indices:
+    """Return positions in a table with a row for each category and a last one for blanks."""
+    return np.where(np.isnan(values), n_categories, values).astype(np.intp)
+
+
+def learn_scale(values: Floats, weights: Floats | None) -> Encoding:
     """Return how to encode a column of numbers."""
     counted = np.ones(len(values), dtype=bool) if weights is None else weights > 0
     blank = np.isnan(values)
 
-    def quantile(sample: Floats, level: float, rows: Any, default: float) -> float:
+    def quantile(sample: Floats, level: float, rows: Mask, default: float) -> float:
         if not rows.any():
             return default
         row_weights = None if weights is None else weights[rows]
-        return float(weighted_quantiles(sample[rows], level, row_weights))
+        # This method makes a weight of 2 equal to a repeated row.
+        return float(np.quantile(sample[rows], level, weights=row_weights, method="inverted_cdf"))
 
     centre = quantile(values, 0.5, counted & ~blank, 0.0)
     distance = np.abs(values - centre)
@@ -56,7 +64,7 @@ def learn_scale(values: Floats, weights: Floats | None) -> dict[str, Any]:
     return {"centre": centre, "spread": spread, "flag_blanks": flag_blanks, "fill": 0.0}
 
 
-def _fill_pairs(values: Floats, weights: Floats | None, scale: dict[str, Any]) -> dict[str, Any]:
+def _fill_pairs(values: Floats, weights: Floats | None, scale: Encoding) -> Encoding:
     """Put a blank between a column's only two values: their median is just the commoner one."""
     counted = values if weights is None else values[weights > 0]
     if scale["flag_blanks"] or not has_two_values(counted):
@@ -64,7 +72,7 @@ def _fill_pairs(values: Floats, weights: Floats | None, scale: dict[str, Any]) -
     return scale | {"fill": float(np.average(encode(values, scale)[0], weights=weights))}
 
 
-def encode(values: Floats, encoding: dict[str, Any]) -> np.ndarray:
+def encode(values: Floats, encoding: Encoding) -> np.ndarray:
     """Return a column's features, of shape (n_features, n_samples)."""
     check_deadline()
     if "effects" in encoding:
@@ -79,15 +87,13 @@ def encode(values: Floats, encoding: dict[str, Any]) -> np.ndarray:
     return np.array([scaled, blank]) if encoding["flag_blanks"] else scaled[None]
 
 
-def encoded_names(stem: str, encoding: dict[str, Any]) -> list[str]:
+def encoded_names(stem: str, encoding: Encoding) -> list[str]:
     """Return the names of a column's features."""
     if "effects" in encoding:
-        names = [f"{stem}_rate{i}" for i in range(encoding["effects"].shape[1])]
-    elif "codes" in encoding:
-        names = [f"{stem}_{label}" for label in encoding["labels"]]
-    else:
-        names = [stem, f"{stem}_blank"] if encoding["flag_blanks"] else [stem]
-    return names
+        return [f"{stem}_rate{i}" for i in range(encoding["effects"].shape[1])]
+    if "codes" in encoding:
+        return [f"{stem}_{label}" for label in encoding["labels"]]
+    return [stem, f"{stem}_blank"] if encoding["flag_blanks"] else [stem]
 
 
 def distinct_names(names: list[str]) -> np.ndarray:

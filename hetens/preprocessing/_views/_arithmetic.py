@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.table import CleanTable
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Seed
 from hetens.preprocessing._encoding._encodings import encode, learn_scale
-from hetens.preprocessing._views._base import Labels, View, as_table
+from hetens.preprocessing._views._base import View, as_table, screened
 from hetens.preprocessing._views._formulas import derive, describe, search
 
 _SEARCHED_ROWS = 6000
@@ -69,13 +70,13 @@ class ArithmeticEncoder(View):
         self.with_table = with_table
         self.random_state = random_state
 
-    def _learn(self, table: CleanTable, labels: Labels, rng: np.random.Generator) -> Floats:
+    def _learn(self, table: CleanTable, rows: LabelledRows, rng: np.random.Generator) -> Floats:
         max_features = check_count(self.max_features, "max_features")
         max_pairs = check_count(self.max_pairs, "max_pairs")
         if self.nested not in (True, False):
             raise ValueError(f"nested must be True or False, not {self.nested!r}.")
-        rows = labels.sample(_SEARCHED_ROWS, rng)
-        sample, labels = table.values[rows], labels.take(rows)
+        drawn = screened(rows, _SEARCHED_ROWS, rng)
+        sample, rows = table.values[drawn], rows.take(drawn)
         numbers = [
             j
             for j, kind in enumerate(table.kinds)
@@ -84,7 +85,7 @@ class ArithmeticEncoder(View):
         self._formulas = np.empty((0, 3), dtype=np.intp)
         if len(numbers) > 1:
             self._formulas = search(
-                sample, np.array(numbers), labels, max_features, max_pairs, bool(self.nested), rng
+                sample, np.array(numbers), rows, max_features, max_pairs, bool(self.nested), rng
             )
         self._scales = [
             learn_scale(np.where(np.isinf(values), np.nan, values), None) | {"flag_blanks": False}
@@ -96,5 +97,5 @@ class ArithmeticEncoder(View):
         results = zip(derive(values, self._formulas), self._scales, strict=True)
         return as_table([encode(result, scale)[0] for result, scale in results], len(values))
 
-    def _names(self, stems: list[str]) -> list[str]:
+    def _describe(self, stems: list[str]) -> list[str]:
         return describe(stems, self._formulas)

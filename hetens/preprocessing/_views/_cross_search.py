@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from hetens._boosting.margins import expected_targets
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.table import CleanTable
 from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
-from hetens.preprocessing._views._base import Labels, scout
-from hetens.preprocessing._views._rates import Rates
+from hetens.preprocessing._encoding._rates import Rates
+from hetens.preprocessing._views._base import scout
 
 Columns = tuple[int, ...]
 
@@ -20,6 +21,7 @@ _FEW_VALUES = 16  # a tree finds the rates of so few by itself
 _LEAST_REPEATS = 3  # rows per value, for numbers to be read as categories
 _LEAST_EVIDENCE = {1: 2.5, 2: 2.5, 3: 3.0}  # in standard errors, by the number of columns
 _EVIDENCE_TO_EXTEND = 4.0
+_N_TREES = 30
 
 
 class Find(NamedTuple):
@@ -31,7 +33,7 @@ class Find(NamedTuple):
 
 
 def search(
-    table: CleanTable, labels: Labels, n_crossed: int, n_extended: int, rng: np.random.Generator
+    table: CleanTable, rows: LabelledRows, n_crossed: int, n_extended: int, rng: np.random.Generator
 ) -> list[Find]:
     """Return the useful features, strongest first."""
     codes, sizes, is_large = {}, {}, {}
@@ -43,10 +45,10 @@ def search(
     if not codes:
         return []
     crossed = sorted(sorted(codes, key=lambda j: (not is_large[j], -sizes[j]))[:n_crossed])
-    rates = Rates(labels, rng)
+    rates = Rates(rows, rng)
     plain = [j for j in range(table.shape[1]) if not is_large.get(j)]
-    known = [expected_targets(scout(table.values[:, plain], labels, rng).margins)] if plain else []
-    judge = _Judge(codes, rates, known)
+    scouts = [scout(table.values[:, plain], rows, rng, _N_TREES)] if plain else []
+    judge = _Judge(codes, rates, [expected_targets(booster.margins) for booster in scouts])
 
     found = [find for j in codes if sizes[j] > _FEW_VALUES for find in judge.column(j)]
     pairs = _ranked([find for pair in combinations(crossed, 2) for find in judge.cross(pair)])

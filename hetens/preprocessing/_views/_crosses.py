@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.table import CleanTable
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Seed
-from hetens.preprocessing._views._base import Labels, View, as_table
+from hetens.preprocessing._encoding._rates import Rates
+from hetens.preprocessing._views._base import View, as_table, screened
 from hetens.preprocessing._views._cross_search import Columns, search
-from hetens.preprocessing._views._rates import Rates
 
 _SCREENED_ROWS = 50_000
 _STRONG_EVIDENCE = 5.0
@@ -77,18 +78,18 @@ class CrossEncoder(View):
         self.with_table = with_table
         self.random_state = random_state
 
-    def _learn(self, table: CleanTable, labels: Labels, rng: np.random.Generator) -> Floats:
+    def _learn(self, table: CleanTable, rows: LabelledRows, rng: np.random.Generator) -> Floats:
         limit = check_count(self.max_features, "max_features")
         n_crossed = check_count(self.max_crossed, "max_crossed", least=0)
         n_extended = check_count(self.max_extended, "max_extended", least=0)
-        rows = labels.sample(_SCREENED_ROWS, rng)
-        found = search(table[rows], labels.take(rows), n_crossed, n_extended, rng)
+        drawn = screened(rows, _SCREENED_ROWS, rng)
+        found = search(table[drawn], rows.take(drawn), n_crossed, n_extended, rng)
         chosen: dict[Columns, dict[int | None, float]] = {}
         for evidence, columns, target in found[:limit]:
             chosen.setdefault(columns, {})[target] = evidence
 
         # A new order: in the one that chose them, the rates look better than they are.
-        rates, derived = Rates(labels, rng), []
+        rates, derived = Rates(rows, rng), []
         self._levels = {j: np.unique(table.values[:, j]) for columns in chosen for j in columns}
         self._crosses: list[dict[str, Any]] = []
         codes, kinds = self._codes(table.values), table.kinds
@@ -108,7 +109,7 @@ class CrossEncoder(View):
                 else:
                     of_cells.append(np.r_[shifts[target], 0])
                     derived.append(of_rows[target])
-            names = [_suffix(target, labels) for target in targets]
+            names = [_suffix(target, rows.classes) for target in targets]
             self._crosses.append(
                 {"columns": columns, "keys": keys, "values": np.array(of_cells), "ends": names}
             )
@@ -129,7 +130,7 @@ class CrossEncoder(View):
         sizes = [len(self._levels[j]) + 1 for j in columns]
         return np.asarray(np.ravel_multi_index([codes[j] for j in columns], sizes))
 
-    def _names(self, stems: list[str]) -> list[str]:
+    def _describe(self, stems: list[str]) -> list[str]:
         return [
             "_by_".join(stems[j] for j in cross["columns"]) + end
             for cross in self._crosses
@@ -137,14 +138,14 @@ class CrossEncoder(View):
         ]
 
 
-def _places(known: Any, values: Any) -> Indices:
+def _places(known: np.ndarray, values: np.ndarray) -> Indices:
     """Return positions among sorted ``known`` values, NaN included, and its length for others."""
     places = known.searchsorted(values).clip(max=len(known) - 1)
     found = known[places]
     return np.where((found == values) | (np.isnan(found) & np.isnan(values)), places, len(known))
 
 
-def _suffix(target: int | None, labels: Labels) -> str:
+def _suffix(target: int | None, classes: np.ndarray) -> str:
     if target is None:
         return "_count"
-    return "_rate" if len(labels.classes) == 2 else f"_rate_{labels.classes[target]}"
+    return "_rate" if len(classes) == 2 else f"_rate_{classes[target]}"

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from hetens._boosting.bins import Bins
 from hetens._boosting.trees import paired, sample_rows, sum_by_cell
+from hetens._rows.labelled import LabelledRows
 from hetens._utils.deadline import check_deadline
-from hetens._utils.types import Floats, Indices, Reals
-from hetens.preprocessing._views._base import Labels, scout
+from hetens._utils.types import Floats, Indices
+from hetens.preprocessing._views._base import scout
 
 # A formula is a row of three numbers: one of these, and the positions of its two columns.
 # Positions past the table's last column stand for the results of the formulas before it.
@@ -48,7 +49,7 @@ def describe(names: list[str], formulas: Indices) -> list[str]:
 def search(
     table: Floats,
     numbers: Indices,
-    labels: Labels,
+    rows: LabelledRows,
     max_features: int,
     max_pairs: int,
     nested: bool,
@@ -59,7 +60,7 @@ def search(
     stages = _STAGES + _NESTED_STAGES * nested
     for stage, n_trees in enumerate(stages):
         columns = np.vstack([table.T, *derive(table, chosen)]).copy(order="C")
-        booster = scout(columns.T, labels, rng, n_trees)
+        booster = scout(columns.T, rows, rng, n_trees)
         if not stage:
             formulas = _candidates(booster.bins, booster.gains, numbers, max_pairs)
         elif stage >= len(_STAGES):
@@ -69,24 +70,14 @@ def search(
         gradient, curvature = booster.derivatives()
         shortlist = formulas
         if len(formulas) > _SHORTLIST:
-            rows, pairs = sample_rows(gradient, curvature, _QUICK_ROWS, rng)
-            quick = _evidence(columns[:, rows], formulas, pairs)
+            drawn, pairs = sample_rows(gradient, curvature, _QUICK_ROWS, rng)
+            quick = _evidence(columns.take(drawn, axis=1), formulas, pairs)
             shortlist = formulas[np.argsort(-quick, kind="stable")[:_SHORTLIST]]
         evidence = _evidence(columns, shortlist, paired(gradient, curvature))
         room = ceil(max_features * (stage + 1) / len(stages)) - len(chosen)
         new = _pick(shortlist, evidence, chosen, room)
         chosen = np.vstack([chosen, new])
     return chosen
-
-
-def _evaluate(columns: Reals, formulas: Indices) -> Reals:
-    """Return a row of values for each of many formulas, whose parts are all among ``columns``."""
-    values = np.empty((len(formulas), columns.shape[1]), dtype=columns.dtype)
-    with np.errstate(all="ignore"):
-        for number, operation in enumerate(OPERATIONS.values()):
-            chosen = formulas[:, 0] == number
-            values[chosen] = operation(columns[formulas[chosen, 1]], columns[formulas[chosen, 2]])
-    return values
 
 
 def _candidates(bins: Bins, gains: Floats, numbers: Indices, max_pairs: int) -> Indices:
@@ -107,7 +98,7 @@ def _candidates(bins: Bins, gains: Floats, numbers: Indices, max_pairs: int) -> 
     return np.vstack([np.insert(group, 0, number, axis=1) for number, group in enumerate(groups)])
 
 
-def _evidence(columns: Reals, formulas: Indices, pairs: NDArray[np.complex64]) -> Floats:
+def _evidence(columns: Floats, formulas: Indices, pairs: NDArray[np.complex64]) -> Floats:
     """Return how far a step function of each formula beats chance, in standard errors."""
     evidence = np.zeros(len(formulas))
     if not pairs.real.any():
@@ -115,7 +106,7 @@ def _evidence(columns: Reals, formulas: Indices, pairs: NDArray[np.complex64]) -
     noise = (pairs.real**2).sum() / (pairs.imag.sum() + 1e-9)
     for start in range(0, len(formulas), _BLOCK):
         check_deadline()
-        bins = _quantile_bins(_evaluate(columns, formulas[start : start + _BLOCK]))
+        bins = _quantile_bins(derive(columns.T, formulas[start : start + _BLOCK]))
         cells = np.add(bins.T, np.arange(len(bins)) * _N_BINS, order="C")
         sums = sum_by_cell(cells, pairs, len(bins) * _N_BINS).reshape(len(pairs), -1, _N_BINS)
         excess = (sums.real**2 / noise - sums.imag) / (sums.imag + 1)
@@ -123,9 +114,9 @@ def _evidence(columns: Reals, formulas: Indices, pairs: NDArray[np.complex64]) -
     return evidence / np.sqrt(2 * _N_BINS * len(pairs))
 
 
-def _quantile_bins(values: Reals) -> Bins:
+def _quantile_bins(results: list[Floats]) -> Bins:
     with np.errstate(over="ignore"):
-        values = values.astype(np.float32)
+        values = np.array(results, dtype=np.float32)
     sample = np.sort(values[:, :: max(values.shape[1] // 256, 1)], axis=1)
     bins = np.isnan(values).view(np.uint8) * np.uint8(_N_BINS - 1)
     for edge in sample[:, np.arange(1, _N_BINS) * sample.shape[1] // _N_BINS].T:

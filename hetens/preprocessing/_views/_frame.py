@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from hetens._tables.reader import TableReader
 from hetens._tables.table import CleanTable
-from hetens._utils.types import Floats
-from hetens.preprocessing._encoding._encodings import distinct_names
+from hetens._utils.types import Floats, Table
+from hetens.preprocessing._encoding._encodings import category_rows, distinct_names
 
 
 class CategoryFrameEncoder(TableReader):
@@ -36,19 +36,19 @@ class CategoryFrameEncoder(TableReader):
     ([10.0, 20.0, nan, 40.0], [0, 1, 2, 0])
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike | None = None) -> Self:
         """Learn how to read ``X``, of shape (n_samples, n_features)."""
         self.fit_transform(X)
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> pd.DataFrame:
+    def fit_transform(self, X: Table, y: ArrayLike | None = None) -> pd.DataFrame:
         """Fit, and return the training rows with shape (n_samples, n_kept)."""
         cleaner = self.make_cleaner()
         table = cleaner.fit_read(X)
         self.cleaner_ = cleaner
         return self._frame(table)
 
-    def transform(self, X: ArrayLike) -> pd.DataFrame:
+    def transform(self, X: Table) -> pd.DataFrame:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_kept)."""
         check_is_fitted(self)
         return self._frame(self.cleaner_.read(X))
@@ -72,5 +72,5 @@ class CategoryFrameEncoder(TableReader):
 
 
 def _categorical(positions: Floats, n_categories: int) -> pd.Categorical:
-    codes = np.nan_to_num(positions, nan=n_categories).astype(np.intp)
+    codes = category_rows(positions, n_categories)
     return pd.Categorical.from_codes(codes, pd.RangeIndex(n_categories + 1))

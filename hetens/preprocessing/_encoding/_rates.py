@@ -4,42 +4,67 @@ A training row's rate never counts its own label or those of its group. Folds al
 them: a tree that recognises a cell reads the fold's labels off what is missing from the cell's
 total. So each row learns from the groups before its own, in a random order (Prokhorenkova et al.
 2018). That wastes half the rows, so folds serve where cells are too many to be recognised.
+
+scikit-learn's ``TargetEncoder`` takes no weights, and depends on which class sorts first.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
 from hetens._boosting.margins import targets_of
+from hetens._rows.labelled import LabelledRows
 from hetens._utils.types import Floats, Indices, Reals
-from hetens.preprocessing._views._base import Labels
 
-_PRIOR_ROWS = 5
-_N_FOLDS = 10
+# A cell of so many rows is shrunk halfway to the overall rate.
+_PRIOR_ROWS, _LINEAR_PRIOR_ROWS = 5, 20
+
+
+def log_shifts(sums: Floats, overall: Floats) -> Floats:
+    """Return shifts in log-odds, from weights in all and in each class: the cells', and overall."""
+    prior = (overall[1:] + 0.5) / (overall[0] + 1)
+    events = sums[1:].clip(0) / prior + _PRIOR_ROWS
+    others = (sums[0] - sums[1:]).clip(0) / (1 - prior) + _PRIOR_ROWS
+    return np.log(events / others)
+
+
+def linear_shifts(sums: Floats, overall: Floats) -> Floats:
+    """Return shifts in the rates themselves, which suit a linear model, in about the same unit."""
+    prior = overall[1:] / np.where(overall[0] > 0, overall[0], 1)
+    shifts = (sums[1:] - prior * sums[0]) / (sums[0] + _LINEAR_PRIOR_ROWS)
+    return shifts / np.maximum(prior * (1 - prior), 0.01)
 
 
 class Rates:
     """Training labels in a random order of groups. Rates have shape (n_targets, n_rows)."""
 
-    def __init__(self, labels: Labels, rng: np.random.Generator) -> None:
-        self.targets = targets_of(labels.codes, len(labels.classes))
-        self.weights = labels.weights
+    def __init__(
+        self,
+        rows: LabelledRows,
+        rng: np.random.Generator,
+        n_folds: int = 10,
+        shifts: Callable[[Floats, Floats], Floats] = log_shifts,
+    ) -> None:
+        self.targets, self.weights = targets_of(rows), rows.weights
+        self.n_folds, self.shifts = n_folds, shifts
         # Each row's weight, and then its weight in each class.
-        self._amounts = np.vstack([np.ones(len(labels.codes)), self.targets]) * labels.weights
-        self._turns = rng.permutation(labels.units.max() + 1)[labels.units]
+        self._amounts = np.vstack([np.ones(len(rows.codes)), self.targets]) * rows.weights
+        self._turns = rng.permutation(rows.units.max() + 1)[rows.units]
         self._order = np.argsort(self._turns, kind="stable")
-        one_cell = np.zeros(len(labels.codes), dtype=np.intp)
+        one_cell = np.zeros(len(rows.codes), dtype=np.intp)
         self._all_before, self._all_outside = self._before(one_cell), self._outside(one_cell)
 
     def ordered(self, cells: Indices) -> Floats:
         """Return each row's rates among the groups before its own."""
-        return _shifts(self._before(cells), self._all_before)
+        return self.shifts(self._before(cells), self._all_before)
 
     def folded(self, cells: Indices) -> Floats:
         """Return each row's rates in the other folds."""
-        return _shifts(self._outside(cells), self._all_outside)
+        return self.shifts(self._outside(cells), self._all_outside)
 
-    def of_cells(self, cells: Indices) -> Floats:
+    def of_cells(self, cells: Indices, n_cells: int = 0) -> Floats:
         """Return each cell's rates among all rows."""
-        return _shifts(self._sums(cells), self._amounts.sum(axis=1, keepdims=True))
+        return self.shifts(self._sums(cells, n_cells), self._amounts.sum(axis=1, keepdims=True))
 
     def counts(self, cells: Indices) -> tuple[Floats, Floats]:
         """Return the number of groups in each cell, and for each row that of the others in its own.
@@ -47,7 +72,7 @@ class Rates:
         Weights and a group's rows must not count. What is missing from a cell's total would give
         them away, and they may follow the label: class weights do, and churners have fewer months.
         """
-        n_turns = self._turns.max() + 1  # more than the rows, if these are a sample
+        n_turns = len(self._turns)
         visits, own = np.unique(cells * n_turns + self._turns, return_inverse=True)
         is_counted = np.bincount(own, self.weights) > 0
         totals = np.asarray(np.bincount(visits // n_turns, is_counted), dtype=np.float64)
@@ -65,11 +90,11 @@ class Rates:
             scores.append(products.sum() / np.sqrt(products @ products + 1e-9))
         return np.array(scores)
 
-    def _sums(self, cells: Indices) -> Floats:
-        return np.array([np.bincount(cells, amount) for amount in self._amounts])
+    def _sums(self, cells: Indices, n_cells: int = 0) -> Floats:
+        return np.array([np.bincount(cells, amount, n_cells) for amount in self._amounts])
 
     def _outside(self, cells: Indices) -> Floats:
-        parts = cells * _N_FOLDS + self._turns % _N_FOLDS
+        parts = cells * self.n_folds + self._turns % self.n_folds
         return self._sums(cells).take(cells, axis=1) - self._sums(parts).take(parts, axis=1)
 
     def _before(self, cells: Indices) -> Floats:
@@ -83,10 +108,3 @@ class Rates:
         start, end = (np.maximum.accumulate(places * new) for new in (new_cell, new_turn))
         places[order] = np.arange(len(order))
         return running.take(end[places], axis=1) - running.take(start[places], axis=1)
-
-
-def _shifts(sums: Floats, overall: Floats) -> Floats:
-    prior = (overall[1:] + 0.5) / (overall[0] + 1)
-    events = sums[1:].clip(0) / prior + _PRIOR_ROWS
-    others = (sums[0] - sums[1:]).clip(0) / (1 - prior) + _PRIOR_ROWS
-    return np.log(events / others)
