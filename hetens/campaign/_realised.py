@@ -9,7 +9,7 @@ from hetens._blending.true_risk import true_risk
 from hetens._rows.alignment import check_same_order, in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._rows.labels import positive_index
-from hetens._rows.metadata import as_counts, check_sample_weight
+from hetens._rows.metadata import as_counts
 from hetens._scoring.any_scorer import Blend
 from hetens._scoring.inputs import check_scores
 from hetens._scoring.max_profit import read_ranking
@@ -68,18 +68,15 @@ def campaign_profit(
     11.25
     """
     rows = read_ranking(y_true, y_proba, pos_label, sample_weight, "campaign_profit")
-    proba = check_scores(y_proba, len(rows.churn), "y_proba")
-    weight = check_sample_weight(sample_weight, len(proba))
+    proba, weight = check_scores(y_proba, len(rows.churn), "y_proba"), rows.weights
     limits = Limits.read(budget, max_contacts, budget_basis)
     if n_customers is not None:
         base = check_number(n_customers, "n_customers", ends="()")
-        if weight is not None:
-            # Whole customers are counted against the limits, so a row must be about one or more.
-            weight = as_counts(weight).round(12)
-        n_scored = len(proba) if weight is None else weight.sum()
+        # Whole customers are counted against the limits, so a row must be about one or more.
+        weight = as_counts(weight).round(12)
         limits = limits._replace(
-            budget=limits.budget * n_scored / base,
-            contacts=np.round(limits.contacts * n_scored / base),
+            budget=limits.budget * weight.sum() / base,
+            contacts=np.round(limits.contacts * weight.sum() / base),
         )
     check_same_order(y_true=y_true, y_proba=y_proba, **check_offer(offer).params)
     gains, costs = offer.gain(proba, clv), offer.spend(proba, clv)[limits.is_worst_case]

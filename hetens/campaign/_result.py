@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike
 
 from hetens._blending.record import Reliability
 from hetens._rows.alignment import check_same_order
-from hetens._rows.labels import encode_labels, require_pos_label
-from hetens._scoring.inputs import check_probabilities, check_scores
+from hetens._scoring.inputs import check_probabilities, check_scores, read_rows
 from hetens._tables.customers import number_customers
 from hetens._tables.roster import labels_in
 from hetens._utils.text import write_csv
@@ -271,8 +270,7 @@ class CampaignPlan:
 
 def _record_of(y_true: ArrayLike, y_proba: ArrayLike, pos_label: Label | None) -> Reliability:
     check_same_order(y_true=y_true, y_proba=y_proba)
-    classes, codes = encode_labels(y_true, allow_one_class=True)
-    churned = (classes == require_pos_label(classes, pos_label, "The interval"))[codes]
+    churned = read_rows(y_true, pos_label, None, "The interval").churn
     if len(churned) < _LEAST_LABELLED:
         raise ValueError(f"The interval needs at least {_LEAST_LABELLED} labelled rows.")
     risk = check_probabilities(check_scores(y_proba, len(churned), "y_proba"), "y_proba")

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.stats import ks_2samp
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -238,6 +238,11 @@ def one_hot(column, *steps):
         (make_pipeline(one_hot(1, SimpleImputer()), LogisticRegression()), "'30'"),
         (CalibratedClassifierCV(make_pipeline(one_hot(1), LogisticRegression()), cv=2), "'30'"),
         (Ensemble([LogisticRegression()], preprocessor=one_hot("store"), cv=2), "'30'"),
+        (Ensemble([make_pipeline(one_hot("store"), LogisticRegression())], cv=2), "'30'"),
+        (
+            BaggingClassifier(make_pipeline(one_hot(1), LogisticRegression()), 2, random_state=0),
+            "'30'",
+        ),
         (HistGradientBoostingClassifier(max_iter=5, categorical_features=["store"]), "'30'"),
     ],
 )
