@@ -2,7 +2,6 @@
 
 from hetens._utils.public import publish as _publish
 from hetens.comparison._compare import compare
-from hetens.comparison._comparison_result import ComparisonResult, load_results
 from hetens.comparison._friedman import (
     SignificanceResult,
     compare_ranks,
@@ -13,6 +12,7 @@ from hetens.comparison._friedman import (
 from hetens.comparison._multiple_tests import adjust_pvalues, rom_critical_values
 from hetens.comparison._ranks import average_ranks, metric_agreement, sector_agreement
 from hetens.comparison._report import ComparisonReport, make_report
+from hetens.comparison._results import ComparisonResult, load_results
 from hetens.comparison._two_models import (
     RopeResult,
     bayesian_correlated_t_test,

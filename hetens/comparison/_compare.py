@@ -14,10 +14,9 @@ from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_seed
 from hetens._utils.types import Folds, Scoring, Seed
 from hetens._utils.workers import Workers, each_warning_once
-from hetens.comparison._comparison_result import ComparisonResult, collect
 from hetens.comparison._design import Dataset, Design
 from hetens.comparison._fold import Job
-from hetens.comparison._store import INDEX, Record, Store
+from hetens.comparison._results import INDEX, ComparisonResult, Record, Store
 from hetens.exceptions import FitFailedWarning, LeakageWarning, SettingWarning
 
 _PAPER_METRICS = ("roc_auc", "top_decile_lift", "accuracy", "f1", "empc")
@@ -106,7 +105,7 @@ def compare(
         for records in finished:
             store.update(records)
 
-    result = collect(store)
+    result = store.result()
     _warn_of_failures(result)
     return result
 

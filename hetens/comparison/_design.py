@@ -21,14 +21,15 @@ from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels, resolve_pos_label
 from hetens._rows.metadata import OWN_METADATA, check_row_metadata
 from hetens._scoring.any_scorer import own_pos_label
+from hetens._scoring.scorer import ScorerLike
 from hetens._tables.containers import check_table
 from hetens._tables.copies import with_structure
 from hetens._tables.survey import survey_table
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.types import Folds, Label, Params, Split, Table
 from hetens.comparison._fold import Job, fitted_together
-from hetens.comparison._metric import AnyScorer, bind_scorer
-from hetens.comparison._store import Record, Store
+from hetens.comparison._metric import bind_scorer
+from hetens.comparison._results import Record, Store
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.pool import make_pool
 
@@ -41,7 +42,7 @@ class Design:
     """An ``index`` of the scores, in the result's order, and ``jobs`` for those not in store."""
 
     models: Mapping[str, BaseEstimator]
-    scorers: Mapping[str, AnyScorer]
+    scorers: Mapping[str, ScorerLike]
     cv: Folds
     seed: int
     store: Store

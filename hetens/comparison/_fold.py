@@ -22,7 +22,7 @@ from hetens._utils.fingerprint import fingerprint
 from hetens._utils.types import Split, Table
 from hetens._utils.wrappers import named_steps, steps, with_last_step
 from hetens.comparison._metric import Metric, Remembered
-from hetens.comparison._store import Record
+from hetens.comparison._results import Record
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 
 Group = tuple[BaseEstimator | None, list[str]]  # a shared part, and the models that share it

@@ -9,7 +9,7 @@ from scipy import stats
 
 from hetens._utils.parameters import check_number
 from hetens.comparison._multiple_tests import adjust_pvalues
-from hetens.comparison._score_table import Scores, check_many_datasets, read_ranks
+from hetens.comparison._score_table import Scores, read_ranks
 
 
 class SignificanceResult(NamedTuple):
@@ -134,7 +134,7 @@ def compare_ranks(
     """
     means = pd.Series(ranks, dtype=float).rename_axis("model")
     k = len(means)
-    _check_size(n_datasets, k)
+    check_size(n_datasets, k)
     if not (means.between(1, k).all() and abs(means.mean() - (k + 1) / 2) <= 0.05):
         raise ValueError(
             f"The average ranks of {k} models lie from 1 to {k}, with a mean of {(k + 1) / 2}. "
@@ -165,14 +165,14 @@ def critical_difference(n_models: int, n_datasets: int, alpha: float = 0.05) -> 
     1.25
     """
     check_number(alpha, "alpha", 0, 1, "()")
-    _check_size(n_datasets, n_models)
+    check_size(n_datasets, n_models)
     quantile = stats.studentized_range.isf(alpha, n_models, np.inf) / np.sqrt(2)
     return float(quantile * _standard_error(n_models, n_datasets))
 
 
 def friedman(ranks: pd.DataFrame) -> SignificanceResult:
     n, k = ranks.shape
-    _check_size(n, k)
+    check_size(n, k)
     centred = ranks.to_numpy() - (k + 1) / 2
     # Dividing by the ranks' own spread is the usual correction for ties.
     spread = (centred**2).sum()
@@ -201,7 +201,11 @@ def _standard_error(n_models: int, n_datasets: int) -> float:
     return np.sqrt(n_models * (n_models + 1) / (6 * n_datasets))
 
 
-def _check_size(n_datasets: int, n_models: int) -> None:
-    check_many_datasets(n_datasets)
+def check_size(n_datasets: int, n_models: int) -> None:
+    if n_datasets < 2:
+        raise ValueError(
+            "This test needs at least two data sets, and the folds of one do not count, since they "
+            "share rows. For one, use correlated_t_test or bayesian_correlated_t_test."
+        )
     if n_models < 2:
         raise ValueError(f"This test needs at least two models, and there are {n_models}.")

@@ -13,18 +13,16 @@ from sklearn.utils.metaestimators import available_if
 
 from hetens._rows.labelled import LabelledRows
 from hetens._scoring.any_scorer import Blend, can_score, metric_of, own_pos_label, takes
+from hetens._scoring.scorer import Scorer, ScorerLike
 from hetens._utils.types import Floats, Indices, Label, Table
 from hetens._utils.wrappers import model_attribute
-from hetens.metrics import Scorer
-
-AnyScorer = Callable[..., float]
 
 
 @dataclass(frozen=True)
 class Metric:
     """A scorer, the metadata that it gets, and whether it sees churn as 1 and the rest as 0."""
 
-    scorer: AnyScorer
+    scorer: ScorerLike
     metadata: tuple[str, ...]
     numbered: bool = False
 
@@ -47,7 +45,7 @@ class Metric:
         return float(score)
 
 
-def bind_scorer(name: str, scorer: AnyScorer, rows: LabelledRows) -> Metric:
+def bind_scorer(name: str, scorer: ScorerLike, rows: LabelledRows) -> Metric:
     """Fit a scorer to a data set, or refuse it before any model is fitted."""
     requests = {}
     if hasattr(scorer, "get_metadata_routing"):

@@ -167,14 +167,6 @@ def read_ranks(scores: Scores, metric: str | None, is_loss: bool, on_missing: st
     return table.ranks
 
 
-def check_many_datasets(n_datasets: int) -> None:
-    if n_datasets < 2:
-        raise ValueError(
-            "This test needs at least two data sets, and the folds of one do not count, since they "
-            "share rows. For one, use correlated_t_test or bayesian_correlated_t_test."
-        )
-
-
 def prefit_notes(tidy: pd.DataFrame) -> list[str]:
     names = tidy["model"][tidy["prefit"].eq(True)].unique().tolist() if "prefit" in tidy else []
     note = f"{names} came fitted, wholly or in part, and look too good on any rows that they saw."

@@ -15,12 +15,11 @@ from sklearn.utils import gen_batches
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
 from hetens._utils.types import Floats, Seed
-from hetens.comparison._friedman import SignificanceResult
+from hetens.comparison._friedman import SignificanceResult, check_size
 from hetens.comparison._score_table import (
     Scores,
     ScoreTable,
     as_tidy,
-    check_many_datasets,
     choose,
     close_gaps,
     read_table,
@@ -246,7 +245,7 @@ def signed_rank(
     n_samples: int = _N_SAMPLES,
 ) -> RopeResult:
     rope, rescale = _choose_rope(table, rope, rescale)
-    check_many_datasets(len(table.means))
+    check_size(len(table.means), len(pair))
     gains = _gains(table, table.means, rescale)
     samples = _draw_shares((gains[pair[0]] - gains[pair[1]]).to_numpy(), rope, n_samples, seed)
     leads = samples == samples.max(axis=1, keepdims=True)

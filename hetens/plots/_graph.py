@@ -1,7 +1,9 @@
-"""The graph of a Bayesian network."""
+"""The graph of a Bayesian network, laid out in layers with few crossings."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import pairwise
+from graphlib import TopologicalSorter
+from itertools import combinations, pairwise
+from statistics import fmean
 from textwrap import fill
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -10,10 +12,15 @@ from sklearn.base import BaseEstimator
 
 from hetens._utils.wrappers import unwrap
 from hetens.plots._drawing import AS_TEXT, Axes, Display
-from hetens.plots._layers import Layers, Route, arrange
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
+
+Edge = tuple[str, str]
+Route = list[Hashable]
+Layers = list[list[Hashable]]
+
+_SWEEPS = 8
 
 # In points, which are the axes' units too.
 _FONT_SIZE = 10
@@ -58,9 +65,7 @@ class BayesianNetworkDisplay(Display):
     ['calls', 'churn', 'contract']
     """
 
-    def __init__(
-        self, edges: Sequence[tuple[str, str]], target: str, *, nodes: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, edges: Sequence[Edge], target: str, *, nodes: Sequence[str] = ()) -> None:
         self.edges = list(edges)
         self.target = target
         self.nodes = list(dict.fromkeys([target, *nodes, *(n for edge in edges for n in edge)]))
@@ -77,7 +82,7 @@ class BayesianNetworkDisplay(Display):
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw in a new figure of the graph's size, or on ``ax``, shrunk to fit if need be."""
-        layers, routes = arrange(self.nodes, self.edges)
+        layers, routes = _arrange(self.nodes, self.edges)
         texts = {n: fill(n, _LINE_LENGTH) if len(n) > _LINE_LENGTH else n for n in self.nodes}
         boxes = _place(layers, texts)
         width = max(box.left + box.width for box in boxes.values())
@@ -100,6 +105,57 @@ class BayesianNetworkDisplay(Display):
             drawn = _draw_node(ax, boxes[node], text, node == self.target, scale)
             self.boxes_[node], self.labels_[node] = drawn
         return self
+
+
+def _arrange(nodes: list[str], edges: list[Edge]) -> tuple[Layers, dict[Edge, Route]]:
+    """Return the ordered layers, and each edge's route from its parent to its child.
+
+    An edge gets a slot of its own in each layer that it crosses, so it never runs under a node.
+    """
+    depth = _depths(nodes, edges)
+    layers: Layers = [[n for n in nodes if depth[n] == d] for d in range(max(depth.values()) + 1)]
+    routes: dict[Edge, Route] = {}
+    for parent, child in edges:
+        slots = [(parent, child, d) for d in range(depth[parent] + 1, depth[child])]
+        for slot in slots:
+            layers[slot[2]].append(slot)
+        routes[parent, child] = [parent, *slots, child]
+    links = [link for route in routes.values() for link in pairwise(route)]
+    drafts = [layers]
+    for _ in range(_SWEEPS):
+        drafts.append(_sweep(drafts[-1], links))
+        drafts.append(_sweep(drafts[-1][::-1], [link[::-1] for link in links])[::-1])
+    return min(drafts, key=lambda draft: _count_crossings(draft, links)), routes
+
+
+def _depths(nodes: list[str], edges: list[Edge]) -> dict[str, int]:
+    parents = {node: [parent for parent, child in edges if child == node] for node in nodes}
+    depth: dict[str, int] = {}
+    for node in TopologicalSorter(parents).static_order():
+        depth[node] = max((depth[parent] + 1 for parent in parents[node]), default=0)
+    for node in nodes:
+        if not parents[node]:
+            depth[node] = min((depth[c] - 1 for p, c in edges if p == node), default=0)
+    return depth
+
+
+def _sweep(layers: Layers, links: list[tuple[Hashable, Hashable]]) -> Layers:
+    """Sort each layer by the mean place of its neighbours in the layer before."""
+    result = layers[:1]
+    for layer in layers[1:]:
+        place = {n: (i + 0.5) / len(s) for s in (result[-1], layer) for i, n in enumerate(s)}
+        pull = {n: fmean([place[a] for a, b in links if b == n] or [place[n]]) for n in layer}
+        result.append(sorted(layer, key=pull.__getitem__))
+    return result
+
+
+def _count_crossings(layers: Layers, links: list[tuple[Hashable, Hashable]]) -> int:
+    place = {node: i for layer in layers for i, node in enumerate(layer)}
+    return sum(
+        (place[a] - place[c]) * (place[b] - place[d]) < 0
+        for layer in layers
+        for (a, b), (c, d) in combinations([link for link in links if link[0] in layer], 2)
+    )
 
 
 def _place(layers: Layers, texts: dict[str, str]) -> dict[Hashable, _Box]:

@@ -11,9 +11,8 @@ from sklearn.base import BaseEstimator
 from hetens._rows.alignment import in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._rows.labelled import LabelledRows
-from hetens._rows.labels import encode_labels, positive_index, require_pos_label
-from hetens._rows.metadata import check_row_metadata
-from hetens._scoring.inputs import check_probabilities, check_scores
+from hetens._rows.labels import positive_index
+from hetens._scoring.inputs import check_probabilities, check_scores, read_rows
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Label, Params, Table
 from hetens._utils.wrappers import unwrap
@@ -143,10 +142,7 @@ class ReliabilityDisplay(Display):
         ReliabilityDisplay
         """
         check_count(n_bins, "n_bins")
-        classes, codes = encode_labels(y_true, allow_one_class=True)
-        churn = require_pos_label(classes, pos_label, cls.__name__)
-        metadata = check_row_metadata({"sample_weight": sample_weight}, len(codes))
-        rows = LabelledRows(classes, codes, churn, metadata)
+        rows = read_rows(y_true, pos_label, sample_weight, cls.__name__)
 
         def curves(given: Probabilities | None, stage: str) -> dict[str, Curve]:
             if not isinstance(given, Mapping | pd.DataFrame):
