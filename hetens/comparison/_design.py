@@ -21,7 +21,7 @@ from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels, resolve_pos_label
 from hetens._rows.metadata import OWN_METADATA, check_row_metadata
 from hetens._scoring.any_scorer import own_pos_label
-from hetens._scoring.scorer import ScorerLike
+from hetens._scoring.churn_scorer import ScorerLike
 from hetens._tables.containers import check_table
 from hetens._tables.copies import with_structure
 from hetens._tables.survey import survey_table

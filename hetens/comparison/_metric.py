@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from hetens._rows.labelled import LabelledRows
 from hetens._scoring.any_scorer import Blend, can_score, metric_of, own_pos_label, takes
-from hetens._scoring.scorer import Scorer, ScorerLike
+from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._utils.types import Floats, Indices, Label, Table
 from hetens._utils.wrappers import model_attribute
 
