@@ -48,6 +48,10 @@ class LogitLeafClassifier(SegmentedClassifier):
     classes_ : ndarray of shape (2,)
         The labels.
 
+    See Also
+    --------
+    LogisticModelTreeClassifier : Slower, but keeps only the splits that a regression needs.
+
     References
     ----------
     De Caigny, Coussement and De Bock (2018). A new hybrid classification algorithm for customer

@@ -1,5 +1,9 @@
 """The prediction rule ensemble."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.ensemble import GradientBoostingClassifier
@@ -9,13 +13,16 @@ from hetens._rows.samples import inner_folds
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
-from hetens._utils.types import Floats, Folds, Label, Seed
-from hetens.classifiers._conditions import Bins, ReadableClassifier, Tree, describe
-from hetens.classifiers._rule_terms import RuleTerms, sum_rules
+from hetens._utils.types import Floats, Folds, Label, Mask, Seed
+from hetens.classifiers._conditions import Bins, ReadableClassifier, Rule, Tree, covers, describe
+from hetens.classifiers._lasso import LogisticLasso
+from hetens.classifiers._linear import log_losses, standardize
 
 # The penalties tried, as shares of the least that keeps every term out.
 _PATH = 0.7 ** np.arange(24)
 _PATIENCE = 2
+# The standard deviation of a typical rule, which puts linear terms on an equal footing.
+_LINEAR_SPREAD = 0.4
 
 
 class RuleEnsembleClassifier(ReadableClassifier):
@@ -139,7 +146,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         self.linear_coef_ = self._sign * linear + 0.0  # adding zero clears -0.0
         self.linear_bounds_, self.intercept_ = terms.bounds, self._sign * intercept
 
-    def _candidates(self, rows: NumericRows, rng: np.random.Generator) -> RuleTerms:
+    def _candidates(self, rows: NumericRows, rng: np.random.Generator) -> "_Terms":
         bins = Bins(rows, max_bins=256)
         booster = GradientBoostingClassifier(
             n_estimators=self.n_estimators,
@@ -153,7 +160,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         )
         trees = booster.estimators_[:, 0]
         rules = [rule for tree in trees for rule in Tree(tree, bins).rules[1:]]
-        return RuleTerms(rules, rows, self.winsorize, self.max_overlap)
+        return _Terms(rules, rows, self.winsorize, self.max_overlap)
 
     def _choose_alpha(self, rows: NumericRows, alphas: Floats, rng: np.random.Generator) -> float:
         folds = inner_folds(rows, self.cv, rng)
@@ -178,7 +185,7 @@ class RuleEnsembleClassifier(ReadableClassifier):
         """Return each row's log-odds of ``classes_[1]``, in shape (n_samples,)."""
         table = self._check_table(X)
         linear = table.clip(*self.linear_bounds_) @ self.linear_coef_ + self.intercept_
-        return linear + sum_rules(self.rules_["conditions"], self.rules_["coef"], table)
+        return linear + _sum_rules(self.rules_["conditions"], self.rules_["coef"], table)
 
     def _lines(self, names: list[str], label: Label) -> list[str]:
         low, high = self.linear_bounds_
@@ -196,3 +203,70 @@ class RuleEnsembleClassifier(ReadableClassifier):
                 for j in np.flatnonzero(self.linear_coef_)
             ),
         ]
+
+
+class _Terms:
+    """The distinct rules and the linear terms of some training rows, and the lasso on them."""
+
+    def __init__(
+        self, rules: list[Rule], rows: NumericRows, winsorize: float, max_overlap: float
+    ) -> None:
+        X, y, weight = rows.X, rows.codes, rows.weights
+        self.rules, covered = _distinct(rules, rows, max_overlap)
+        tails = [winsorize, 1 - winsorize]
+        self.bounds = np.quantile(X, tails, axis=0, weights=weight, method="inverted_cdf")
+        # Clipping would erase a rare dummy altogether.
+        erased = self.bounds[0] == self.bounds[1]
+        self.bounds[:, erased] = X.min(axis=0)[erased], X.max(axis=0)[erased]
+        clipped, self.mean, scale = standardize(replace(rows, X=X.clip(*self.bounds)))
+        self.scale = scale / _LINEAR_SPREAD
+        linear = np.ascontiguousarray(clipped.X.T) * _LINEAR_SPREAD
+        self.lasso = LogisticLasso(covered, linear, y, weight)
+
+    def model(self) -> tuple[Floats, Floats, float]:
+        """Return the rules' coefficients, the columns' in their own units, and the intercept."""
+        coef, linear = np.split(self.lasso.coef.copy(), [len(self.rules)])
+        linear /= self.scale
+        return coef, linear, float(self.lasso.intercept - linear @ self.mean)
+
+    def losses(self, rows: NumericRows) -> Floats:
+        """Return each row's log loss under the lasso as it stands."""
+        coef, linear, intercept = self.model()
+        log_odds = rows.X.clip(*self.bounds) @ linear + intercept
+        return log_losses(log_odds + _sum_rules(self.rules, coef, rows.X), rows.codes)
+
+
+def _distinct(rules: list[Rule], rows: NumericRows, max_overlap: float) -> tuple[list[Rule], Mask]:
+    """Drop each rule that nearly repeats, or negates, a shorter or stronger one.
+
+    Returns the rules that are left, and the rows that each covers.
+    """
+    X, n_rows, share = np.asfortranarray(rows.X), len(rows.codes), rows.share
+    residual = share * (rows.codes - share @ rows.codes)
+    rules = list(dict.fromkeys(rules))
+    bits = np.empty((len(rules), (n_rows + 7) // 8), dtype=np.uint8)
+    sizes, strength = np.empty((2, len(rules)))
+    for i, rule in enumerate(rules):
+        check_deadline()
+        mask = covers(rule, X)
+        bits[i], sizes[i] = np.packbits(mask), min(mask.sum(), n_rows - mask.sum())
+        strength[i] = (residual @ mask) ** 2 / ((share @ mask) * (share @ ~mask))
+
+    kept = np.zeros(len(rules), dtype=bool)
+    for i in np.lexsort((-strength, np.array([len(rule) for rule in rules]))).tolist():
+        check_deadline()
+        allowed = (1 - max_overlap) * sizes[i]
+        rivals = kept & (np.abs(sizes - sizes[i]) <= allowed)
+        differing = np.bitwise_count(bits[rivals] ^ bits[i]).sum(axis=1)
+        kept[i] = (np.minimum(differing, n_rows - differing) > allowed).all()
+    covered = np.unpackbits(bits[kept], axis=1, count=n_rows).view(bool)
+    return list(compress(rules, kept)), covered
+
+
+def _sum_rules(rules: Iterable[Rule], coef: Iterable[float], X: Floats) -> Floats:
+    """Return, for each row, the sum of the coefficients of the rules that it meets."""
+    total = np.zeros(len(X))
+    for rule, value in zip(rules, coef, strict=True):
+        if value:
+            total += value * covers(rule, X)
+    return total

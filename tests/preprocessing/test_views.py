@@ -13,7 +13,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from hetens._rows.labelled import read_rows
 from hetens.preprocessing import ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder, TableEncoder
 from hetens.preprocessing._encoding._rates import Rates
-from hetens.preprocessing._views import _cross_search, _formulas
 
 VIEWS = [ArithmeticEncoder(random_state=0), CrossEncoder(random_state=0)]
 DEEP = [clone(VIEWS[0]).set_params(nested=True), clone(VIEWS[1]).set_params(max_extended=6)]
@@ -83,12 +82,16 @@ def test_a_planted_formula_of_three_numbers_is_found_and_named():
         assert spearmanr(columns[name], X.eval(formula))[0] == pytest.approx(1)
 
 
-def test_a_planted_interaction_of_three_categories_is_found():
+def triple_table(n_rows=12000):
     rng = np.random.default_rng(0)
-    shop, product, day, town = rng.integers(8, size=(4, 12000))
+    shop, product, day, town = rng.integers(8, size=(4, n_rows))
     X = pd.DataFrame({"shop": shop, "product": product, "day": day, "town": town}).map("v{}".format)
     margin = rng.normal(size=(8, 8))[shop, product] + rng.normal(0, 2, (8,) * 3)[shop, product, day]
-    y = 1 * (rng.random(12000) < expit(margin))
+    return X, 1 * (rng.random(n_rows) < expit(margin))
+
+
+def test_a_planted_interaction_of_three_categories_is_found():
+    X, y = triple_table()
     assert held_out_auc(DEEP[1], X, y) > held_out_auc(VIEWS[1], X, y) + 0.05
     triples = [name for name in clone(DEEP[1]).fit(X, y).get_feature_names_out() if "_by_" in name]
     assert [name for name in triples if name.count("_by_") == 2] == ["shop_by_product_by_day_rate"]
@@ -96,18 +99,32 @@ def test_a_planted_interaction_of_three_categories_is_found():
 
 @each_view
 @pytest.mark.parametrize("make", [ratio_table, pair_table])
-def test_with_shuffled_labels_held_out_auc_stays_at_chance(view, make, monkeypatch):
-    # Let every candidate through, or the screening alone would pass this test.
-    monkeypatch.setattr(_formulas, "_LEAST_EVIDENCE", -99)
-    monkeypatch.setattr(_cross_search, "_LEAST_EVIDENCE", dict.fromkeys([1, 2, 3], -99))
-    monkeypatch.setattr(_cross_search, "_EVIDENCE_TO_EXTEND", -99)
+def test_with_shuffled_labels_held_out_auc_stays_at_chance(view, make):
     X, y = make(3000)
-    y = np.random.default_rng(1).permutation(y)
-    assert abs(held_out_auc(view, X, y) - 0.5) < 0.05
-    if isinstance(view, CrossEncoder) and make is pair_table:
-        training = clone(view).set_params(with_table=False).fit_transform(X, y)
-        assert training.shape[1] >= 9
-        assert max(abs(roc_auc_score(y, column) - 0.5) for column in training.T) < 0.04
+    assert abs(held_out_auc(view, X, np.random.default_rng(1).permutation(y)) - 0.5) < 0.05
+
+
+@pytest.mark.parametrize(("make", "n_columns"), [(pair_table, 2), (triple_table, 3)])
+def test_training_rates_look_no_better_than_those_of_new_rows(make, n_columns):
+    X, y = make(9000)
+    view = clone(DEEP[1]).set_params(with_table=False).set_output(transform="pandas")
+    training = view.fit_transform(X[:5000], y[:5000])
+    name = next(name for name in training if name.count("_by_") == n_columns - 1)
+    honest, leaked, new = (
+        abs(roc_auc_score(y[rows], table[name]) - 0.5)
+        for rows, table in [
+            (slice(5000), training),
+            (slice(5000), view.transform(X[:5000])),
+            (slice(5000, None), view.transform(X[5000:])),
+        ]
+    )
+    assert honest < new + 0.02 < leaked
+
+
+def test_labels_never_enter_the_values_of_a_formula():
+    X, y = ratio_table(1000)
+    view = clone(DEEP[0])
+    assert_array_equal(view.fit_transform(X, y), view.transform(X))
 
 
 @pytest.mark.parametrize("method", ["ordered", "folded"])

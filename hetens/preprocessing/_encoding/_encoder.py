@@ -122,6 +122,11 @@ class TableEncoder(Encoder):
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if all are strings.
 
+    See Also
+    --------
+    ArithmeticEncoder, CrossEncoder : These columns, and derived ones that trees would miss.
+    CategoryFrameEncoder : For a booster that takes categories as they are.
+
     Examples
     --------
     >>> import pandas as pd

@@ -1,21 +1,39 @@
 """The view of class rates and counts."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from hetens._boosting.margins import expected_targets
 from hetens._rows.labelled import LabelledRows
 from hetens._tables.table import CleanTable
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats, Indices, Seed
+from hetens._utils.types import Floats, Indices, Reals, Seed
 from hetens.preprocessing._encoding._rates import Rates
-from hetens.preprocessing._views._base import View, as_table, screened
-from hetens.preprocessing._views._cross_search import Columns, search
+from hetens.preprocessing._views._base import View, as_table, scout, screened
+
+Columns = tuple[int, ...]
 
 _SCREENED_ROWS = 50_000
 _STRONG_EVIDENCE = 5.0
 _MANY_CELLS = 500
+_FEW_VALUES = 16  # a tree finds the rates of so few by itself
+_LEAST_REPEATS = 3  # rows per value, for numbers to be read as categories
+_LEAST_EVIDENCE = {1: 2.5, 2: 2.5, 3: 3.0}  # in standard errors, by the number of columns
+_EVIDENCE_TO_EXTEND = 4.0
+_N_TREES = 30
+
+
+class Find(NamedTuple):
+    """A useful feature: the rate of the class ``target``, or with None a count."""
+
+    evidence: float
+    columns: Columns
+    target: int | None
 
 
 class CrossEncoder(View):
@@ -80,10 +98,10 @@ class CrossEncoder(View):
 
     def _learn(self, table: CleanTable, rows: LabelledRows, rng: np.random.Generator) -> Floats:
         limit = check_count(self.max_features, "max_features")
-        n_crossed = check_count(self.max_crossed, "max_crossed", least=0)
-        n_extended = check_count(self.max_extended, "max_extended", least=0)
+        check_count(self.max_crossed, "max_crossed", least=0)
+        check_count(self.max_extended, "max_extended", least=0)
         drawn = screened(rows, _SCREENED_ROWS, rng)
-        found = search(table[drawn], rows.take(drawn), n_crossed, n_extended, rng)
+        found = self._search(table[drawn], rows.take(drawn), rng)
         chosen: dict[Columns, dict[int | None, float]] = {}
         for evidence, columns, target in found[:limit]:
             chosen.setdefault(columns, {})[target] = evidence
@@ -114,6 +132,33 @@ class CrossEncoder(View):
                 {"columns": columns, "keys": keys, "values": np.array(of_cells), "ends": names}
             )
         return as_table(derived, len(table))
+
+    def _search(
+        self, table: CleanTable, rows: LabelledRows, rng: np.random.Generator
+    ) -> list[Find]:
+        """Return the useful features, strongest first."""
+        codes, sizes, is_large = {}, {}, {}
+        for j, kind in enumerate(table.kinds):
+            column, levels = pd.factorize(table.values[:, j], use_na_sentinel=False)
+            repeats = len(levels) * _LEAST_REPEATS < len(table)
+            if len(levels) > 1 and (kind == "category" or repeats):
+                codes[j], sizes[j] = column, len(levels)
+                is_large[j] = kind == "category" and len(levels) > _FEW_VALUES
+        if not codes:
+            return []
+        largest = sorted(codes, key=lambda j: (not is_large[j], -sizes[j]))
+        crossed = sorted(largest[: self.max_crossed])
+        rates = Rates(rows, rng)
+        plain = [j for j in range(table.shape[1]) if not is_large.get(j)]
+        scouts = [scout(table.values[:, plain], rows, rng, _N_TREES)] if plain else []
+        judge = _Judge(codes, rates, [expected_targets(booster.margins) for booster in scouts])
+
+        found = [find for j in codes if sizes[j] > _FEW_VALUES for find in judge.column(j)]
+        pairs = _ranked([find for pair in combinations(crossed, 2) for find in judge.cross(pair)])
+        best = [*dict.fromkeys(f.columns for f in pairs if f.evidence > _EVIDENCE_TO_EXTEND)]
+        triples = {tuple(sorted({*pair, j})) for pair in best[: self.max_extended] for j in crossed}
+        extended = [find for triple in sorted(triples - {*best}) for find in judge.cross(triple)]
+        return _ranked(found + pairs + extended)
 
     def _derive(self, values: Floats) -> Floats:
         codes, derived = self._codes(values), list[Floats]()
@@ -149,3 +194,46 @@ def _suffix(target: int | None, classes: np.ndarray) -> str:
     if target is None:
         return "_count"
     return "_rate" if len(classes) == 2 else f"_rate_{classes[target]}"
+
+
+def _ranked(found: list[Find]) -> list[Find]:
+    return sorted(found, key=lambda find: -find.evidence)
+
+
+class _Judge:
+    """Tests what a feature adds to the ``known`` predictions, and to the rates of its parts."""
+
+    def __init__(self, codes: dict[int, Indices], rates: Rates, known: list[Reals]) -> None:
+        self.codes, self.rates, self.known = codes, rates, known
+        self._parts: dict[Columns, Floats] = {}
+
+    def column(self, j: int) -> Iterator[Find]:
+        evidence = self.rates.evidence(self._rates_of((j,)), self.known)
+        yield from _useful(evidence, (j,))
+        others = self.rates.counts(self.codes[j])[1]
+        # By chance alone the variance is the mean. Sizes that are equal by design tell nothing, and
+        # the 1 by which a new row's count exceeds a training row's would dwarf their differences.
+        if others.var() <= others.mean() / 2:
+            return
+        counts = np.log1p(others)[None].repeat(len(evidence), axis=0)
+        strongest = max(evidence.max(), *abs(self.rates.evidence(counts, self.known)))
+        if strongest > _LEAST_EVIDENCE[1]:
+            yield Find(strongest, (j,), None)
+
+    def cross(self, columns: Columns) -> Iterator[Find]:
+        parts = [part for size in range(1, len(columns)) for part in combinations(columns, size)]
+        self._parts |= {part: self._rates_of(part) for part in parts if part not in self._parts}
+        given = [*(self._parts[part] for part in parts), *self.known]
+        return _useful(self.rates.evidence(self._rates_of(columns), given), columns)
+
+    def _rates_of(self, columns: Columns) -> Floats:
+        check_deadline()
+        cells = self.codes[columns[0]]
+        for j in columns[1:]:
+            cells = pd.factorize(cells * (self.codes[j].max() + 1) + self.codes[j])[0]
+        return self.rates.ordered(cells)
+
+
+def _useful(evidence: Floats, columns: Columns) -> Iterator[Find]:
+    least = _LEAST_EVIDENCE[len(columns)]
+    return (Find(z, columns, target) for target, z in enumerate(evidence) if z > least)
