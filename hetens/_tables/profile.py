@@ -93,6 +93,7 @@ class TableProfile(Versioned):
             else:
                 summary = summarise_categories(values, len(labels), units)
                 summary["spellings"] = _spellings(raw.cells(name), values, summary)
+            summary["blank"] = float(np.isnan(values).mean())
             unit = "duration" if "minutes_first" in reading else reading["kind"]
             summary["unit"] = "age" if unit == "date" and self.cleaner.as_of_ is not None else unit
             summary |= {"suffix": reading.get("unit", ""), "is_telling": name in telling}
@@ -156,14 +157,9 @@ class TableProfile(Versioned):
 
     def restore(self, X: Table, position: int) -> Table:
         """Return a copy of ``X`` in which one column is drawn anew from the values of training."""
-        summary, table = self._summaries[position], self.read(X)[0]
-        values = draw(summary, len(table))
-        if summary["unit"] == "category":
-            spellings = summary["spellings"]
-            common = next(iter(spellings.values()), None)
-            cells = [None if np.isnan(v) else spellings.get(int(v), common) for v in values]
-            return with_column(X, table.names[position], pd.Series(cells))
-        return with_column(X, table.names[position], _as_cells(values, summary, table.snapshots))
+        table = self.read(X)[0]
+        cells = draw(self._summaries[position], len(table), table.snapshots)
+        return with_column(X, table.names[position], cells)
 
     @cached_property
     def _moving(self) -> dict[int, Key]:
@@ -219,14 +215,3 @@ def _spellings(cells: Cells, values: Floats, summary: Summary) -> dict[int, floa
     found = {i: cells[int((values == i).argmax())] for i in common}
     plain = {i: cell.item() if isinstance(cell, np.generic) else cell for i, cell in found.items()}
     return {i: cell if isinstance(cell, int | float) else str(cell) for i, cell in plain.items()}
-
-
-def _as_cells(values: Floats, summary: Summary, snapshots: Floats | None) -> pd.Series:
-    if summary["unit"] == "number":
-        suffix = summary["suffix"]
-        return pd.Series(
-            [None if np.isnan(v) else f"{v}{suffix}" for v in values] if suffix else values
-        )
-    days = snapshots - values if summary["unit"] == "age" and snapshots is not None else values
-    spans = (days * 86_400e6).round().astype("timedelta64[us]")
-    return pd.Series(spans if summary["unit"] == "duration" else np.datetime64(0, "us") + spans)

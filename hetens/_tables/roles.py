@@ -88,7 +88,7 @@ def _is_a_date(raw: RawTable, key: Key) -> bool:
     return looks_like_date(cell) or holds_dates(key, number)
 
 
-def _find_snapshot(layout: Layout, named: list[Key], learn_date: Callable[[Key], Learnt]) -> Key:
+def _find_snapshot(layout: Layout, named: list[Key], learn: Callable[[Key], Learnt]) -> Key | None:
     """Take a nominated column whose dates behave as snapshots, or else one date throughout."""
     # An export that took some minutes has stamped each row with another time of one day.
     of_one_day = [key for key in layout.of_kind("date") if np.ptp(layout.values(key)) < 1]
@@ -106,7 +106,7 @@ def _find_snapshot(layout: Layout, named: list[Key], learn_date: Callable[[Key],
         return None  # there is nothing to measure, so later tables need not have the column
     latest, found = max(np.nanmedian(layout.values(key)) for key in dates), {}
     for key in [key for key in constants if key in named] or constants:
-        learnt = learn_date(key)
+        learnt = learn(key)
         day = learnt.reading.get("range", [np.nan])[0]
         # Without a name to vouch for it, a snapshot must follow the events that it records.
         is_start = names.marks_a_start(key)

@@ -38,16 +38,13 @@ def summarise_numbers(values: Floats, sample: Floats) -> Summary:
         "levels": levels,
         "typical": typical_values(present),
     }
-    return summary | {
-        "shares": state_shares(sample, summary),
-        "blank": float(np.isnan(values).mean()),
-    }
+    return summary | {"shares": state_shares(sample, summary)}
 
 
 def summarise_categories(values: Floats, n_categories: int, groups: np.ndarray | None) -> Summary:
     """Sum up a column of positions among categories."""
     summary: Summary = {"n_categories": n_categories}
-    summary |= {"shares": state_shares(values, summary), "blank": float(np.isnan(values).mean())}
+    summary["shares"] = state_shares(values, summary)
     if groups is not None:  # a customer's street is no commoner for twelve snapshots of them
         values = values[~pd.DataFrame({"code": values, "group": groups}).duplicated().to_numpy()]
     counts = count_categories(values)
@@ -71,16 +68,24 @@ def distance(values: Floats, summary: Summary) -> float:
     return float(np.abs(change.cumsum() if "levels" in summary else change).max())
 
 
-def draw(summary: Summary, n_rows: int) -> Floats:
-    """Return values that are spread as those of training were, blanks among them."""
+def draw(summary: Summary, n_rows: int, snapshots: Floats | None) -> pd.Series:
+    """Return cells that are spread and written as those of training were, blanks among them."""
     points = np.random.default_rng(0).permutation((np.arange(n_rows) + 0.5) / n_rows)
-    is_blank = points >= 1 - summary["blank"]
-    if "levels" in summary:
-        within = np.minimum(points / max(1 - summary["blank"], 1e-12), 1 - 1e-9)
-        values = summary["typical"][(within * N_TYPICAL).astype(np.intp)]
-    else:
-        values = np.searchsorted(summary["shares"].cumsum(), points).astype(np.float64)
-    return np.where(is_blank, np.nan, values)
+    is_blank, unit, suffix = points >= 1 - summary["blank"], summary["unit"], summary["suffix"]
+    if unit == "category":
+        spellings = summary["spellings"]
+        common = next(iter(spellings.values()), None)
+        cells = [spellings.get(i, common) for i in summary["shares"].cumsum().searchsorted(points)]
+        return pd.Series([None if is_blank[i] else cell for i, cell in enumerate(cells)])
+    within = np.minimum(points / max(1 - summary["blank"], 1e-12), 1 - 1e-9)
+    values = np.where(is_blank, np.nan, summary["typical"][(within * N_TYPICAL).astype(np.intp)])
+    if unit == "number" and suffix:
+        return pd.Series([None if np.isnan(value) else f"{value}{suffix}" for value in values])
+    if unit == "number":
+        return pd.Series(values)
+    days = snapshots - values if unit == "age" and snapshots is not None else values
+    spans = (days * 86_400e6).round().astype("timedelta64[us]")
+    return pd.Series(spans if unit == "duration" else np.datetime64(0, "us") + spans)
 
 
 def typical_values(ordered: Floats) -> Floats:
