@@ -127,7 +127,8 @@ def newest(session: nox.Session) -> None:
 @nox.session(python=find_python("3.11", "3.12"))
 def oldest(session: nox.Session) -> None:
     """Test on the oldest supported Python and dependencies."""
-    session.install("-e", ".", "--group", "test", *LOWEST)
+    # scikit-learn 1.8 gives its checks to pytest as a generator, which pytest 10 will refuse.
+    session.install("-e", ".", "--group", "test", "pytest<10", *LOWEST)
     run_tests(session, "pytest")
 
 
