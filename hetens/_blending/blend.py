@@ -2,20 +2,24 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from hetens._blending.record import Reliability
 from hetens._rows.folds import class_sizes, make_folds
 from hetens._rows.labelled import LabelledRows
 from hetens._scoring.objective import is_ranking
 from hetens._stored.state import Versioned
-from hetens._utils.types import Floats, Mask
-from hetens.calibration import BinnedForestCalibrator, IsotonicCalibrator, OneVsRestCalibrator
-from hetens.calibration._base import BaseCalibrator
+from hetens._utils.types import Floats, Mask, Params
+from hetens.calibration import (
+    CALIBRATORS,
+    BinnedForestCalibrator,
+    IsotonicCalibrator,
+    OneVsRestCalibrator,
+)
+from hetens.pool import FittedPool
 from hetens.selectors import (
     BaseSearchSelector,
     BaseSelector,
@@ -49,9 +53,9 @@ class FittedBlend(Versioned):
         The same, if the other class means churn.
     """
 
-    calibrators: dict[str, Any]
-    selector: Any
-    blend_calibrator: Any
+    calibrators: dict[str, BaseEstimator]
+    selector: BaseEstimator
+    blend_calibrator: BaseEstimator
     positive: int
     reliability: Floats | None = None
     balancing_ratio: float = 1.0
@@ -86,17 +90,19 @@ class FittedBlend(Versioned):
 
 @dataclass(frozen=True)
 class BlendFitter:
-    """An unfitted calibrator and selector, to fit on any rows of the held-out scores."""
+    """An unfitted calibrator and selector, and the seed of their fit."""
 
-    calibrator: Any
-    selector: Any
+    calibrator: BaseEstimator
+    selector: BaseEstimator
     seed: int
 
     def fit(
-        self, scores: Floats, auc: pd.Series, rows: LabelledRows, deadline: float | None = None
+        self, pool: FittedPool, rows: LabelledRows, deadline: float | None = None
     ) -> FittedBlend:
-        """Calibrate and select. ``auc`` is each member's on these rows, by its name."""
-        calibrators = fit_calibrators(self.calibrator, scores, auc, rows)
+        """Calibrate and select, on those of the pool's training ``rows`` that were held out."""
+        used, scores = pool.selection_rows()
+        rows = rows.take(used)
+        calibrators = fit_calibrators(self.calibrator, scores, pool.report.roc_auc, rows)
         P, selector = calibrate(calibrators, scores), self.selector
         if deadline is not None and has_a_clock(selector):
             left = max(deadline - time.time(), 0)
@@ -107,8 +113,8 @@ class BlendFitter:
         if risk.ndim > 1:
             return FittedBlend(calibrators, selector, last, rows.positive)
         ratios = [_inflation(rows, churn) for churn in (1, 0)]
-        weights = rows.metadata.get("sample_weight", 1) / np.where(rows.numbered, ratios[0], 1)
-        record = Reliability.measure(risk, rows.numbered, weights, rows.metadata.get("groups"))
+        weights = rows.weights / np.where(rows.numbered, ratios[0], 1)
+        record = Reliability.measure(risk, rows.numbered, weights, rows.groups)
         return FittedBlend(calibrators, selector, last, rows.positive, np.array(record), *ratios)
 
 
@@ -117,7 +123,7 @@ def _inflation(rows: LabelledRows, churn: int) -> float:
     copies = (
         1 if rows.copies is None else rows.copies[rows.positive] / rows.copies[1 - rows.positive]
     )
-    weights = rows.metadata.get("sample_weight", np.ones(len(rows.codes)))
+    weights = rows.weights
     classes = [weights[(rows.numbered == code) & (weights > 0)] for code in (0, 1)]
     ratio = classes[1].mean() / classes[0].mean()
     if all(np.allclose(of_class, of_class[0], atol=0) for of_class in classes):
@@ -129,11 +135,11 @@ def _inflation(rows: LabelledRows, churn: int) -> float:
     return 1.0 if abs(np.log(copies * ratio)) < abs(np.log(ratio)) else float(copies)
 
 
-def has_a_clock(selector: Any) -> bool:
+def has_a_clock(selector: BaseEstimator) -> bool:
     return "max_time" in selector.get_params(deep=False)
 
 
-def fit_calibrator(calibrator: Any, scores: Floats, rows: LabelledRows) -> Any:
+def fit_calibrator(calibrator: BaseEstimator, scores: Floats, rows: LabelledRows) -> BaseEstimator:
     """Return a copy of ``calibrator`` fitted to one member's scores, or to the blend's."""
     if calibrator is None:
         return None
@@ -143,17 +149,18 @@ def fit_calibrator(calibrator: Any, scores: Floats, rows: LabelledRows) -> Any:
 
 
 def fit_calibrators(
-    calibrator: Any, scores: Floats, auc: pd.Series, rows: LabelledRows
-) -> dict[str, Any]:
+    calibrator: BaseEstimator, scores: Floats, auc: pd.Series, rows: LabelledRows
+) -> dict[str, BaseEstimator]:
     """Fit a calibrator for each member, whose held-out ``auc`` is given by name.
 
     Ours map a member that is no better than chance to the base rate. Its calibrated scores would
     hardly vary, so a selector could give it a large weight at no cost and for no gain.
     """
-    sizes = np.bincount(rows.codes, rows.metadata.get("sample_weight"))
+    sizes = np.bincount(rows.codes, rows.sample_weight)
     standard_error = np.sqrt(sizes.sum() / (12 * sizes.min() * (sizes.sum() - sizes.min())))
     evidence = (auc - 0.5) / standard_error
-    screened = isinstance(calibrator, BaseCalibrator) and evidence.max() > 2 * _BEYOND_CHANCE
+    is_ours = isinstance(calibrator, tuple(CALIBRATORS.values()))
+    screened = is_ours and evidence.max() > 2 * _BEYOND_CHANCE
     return {
         str(name): fit_calibrator(IsotonicCalibrator(), 0 * scores[:, column], rows)
         if screened and evidence[name] < _BEYOND_CHANCE
@@ -162,7 +169,7 @@ def fit_calibrators(
     }
 
 
-def calibrate(calibrators: dict[str, Any], scores: Floats) -> Floats:
+def calibrate(calibrators: dict[str, BaseEstimator], scores: Floats) -> Floats:
     """Map each member's column of ``scores`` to probabilities."""
     P = scores.copy()
     for column, (name, calibrator) in enumerate(calibrators.items()):
@@ -177,13 +184,15 @@ def calibrate(calibrators: dict[str, Any], scores: Floats) -> Floats:
     return P
 
 
-def fit_selector(selector: Any, P: Floats, rows: LabelledRows) -> Any:
+def fit_selector(selector: BaseEstimator, P: Floats, rows: LabelledRows) -> BaseEstimator:
     # A selector with a `fit` of its own expects the labels as the user gave them.
     y = rows.encoded if type(selector).fit is BaseSelector.fit else rows.y
     return clone(selector).fit(P, y, **_given(rows, "sample_weight", "clv"))
 
 
-def finish_blend(selector: Any, P: Floats, rows: LabelledRows, seed: int) -> tuple[Any, Floats]:
+def finish_blend(
+    selector: BaseEstimator, P: Floats, rows: LabelledRows, seed: int
+) -> tuple[BaseEstimator | None, Floats]:
     """Return a map for the selector's output if that is no probability yet, and the result."""
     is_stack = selector.weights_ is None and class_sizes(rows).min() > 1
     output = (
@@ -208,7 +217,7 @@ def as_probabilities(scores: Floats, positive: int) -> Floats:
     return np.column_stack([1 - scores, scores] if positive else [scores, 1 - scores])
 
 
-def _blends_for_ranking(selector: Any) -> bool:
+def _blends_for_ranking(selector: BaseEstimator) -> bool:
     return (
         isinstance(selector, BaseSearchSelector)
         and not isinstance(selector, BestMemberSelector)
@@ -216,13 +225,15 @@ def _blends_for_ranking(selector: Any) -> bool:
     )
 
 
-def _claims_certainty(selector: Any, P: Floats, rows: LabelledRows) -> bool:
+def _claims_certainty(selector: BaseEstimator, P: Floats, rows: LabelledRows) -> bool:
     # Where a few rows happen to be separable, the likeliest blend is one of zeros and ones.
     is_likelihood = isinstance(selector, BinomialLikelihoodSelector)
-    return is_likelihood and selector.score(P, rows.y, rows.metadata.get("sample_weight")) == 1
+    return is_likelihood and selector.score(P, rows.y, rows.sample_weight) == 1
 
 
-def _cross_fitted_output(selector: Any, P: Floats, rows: LabelledRows, seed: int) -> Floats:
+def _cross_fitted_output(
+    selector: BaseEstimator, P: Floats, rows: LabelledRows, seed: int
+) -> Floats:
     # A stacked forest recalls the rows that it was fitted on, so those cannot calibrate it.
     output = np.empty((len(P), len(rows.classes)))
     for train, test in make_folds(min(_STACKING_FOLDS, class_sizes(rows).min()), P, rows, seed):
@@ -230,5 +241,5 @@ def _cross_fitted_output(selector: Any, P: Floats, rows: LabelledRows, seed: int
     return output
 
 
-def _given(rows: LabelledRows, *names: str) -> dict[str, Any]:
+def _given(rows: LabelledRows, *names: str) -> Params:
     return {name: rows.metadata[name] for name in names if name in rows.metadata}

@@ -1,28 +1,29 @@
 """Turn the ensemble's parameters into objects, and refuse bad ones before the slow work starts."""
 
 import warnings
-from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import has_fit_parameter
 
+from hetens._blending.blend import BlendFitter
 from hetens._members.listing import Members, check_members, is_preset, name_members, preset_of
 from hetens._members.parts import gives_probabilities
 from hetens._members.recipe import fill_in
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import resolve_pos_label
+from hetens._scheduling.extras import extra_members
 from hetens._utils.seeds import seed_for
+from hetens._utils.types import Label, Scoring
 from hetens.calibration import get_calibrator
 from hetens.exceptions import SettingWarning
 from hetens.metrics import get_scorer, score_blends
 from hetens.pool import make_pool, make_preprocessor
-from hetens.pool._presets.pools import extra_members
 from hetens.selectors import BaseSelector, get_selector
 
 
 def resolve_members(
-    estimators: Any, reserved: list[str], has_budget: bool
+    estimators: object, reserved: list[str], has_budget: bool
 ) -> tuple[Members, list[str], list[str]]:
     """Return the members in their order, the names of a preset's, and of its extras among those."""
     preset = preset_of(estimators)
@@ -31,11 +32,12 @@ def resolve_members(
     ours = make_pool(preset)
     listed = name_members([preset] if isinstance(estimators, str) else estimators)
     members = [member for pair in listed for member in (ours if is_preset(*pair) else [pair])]
-    extras = [m for m in extra_members(preset) if m[0] not in dict(members)] if has_budget else []
+    extras = extra_members() if preset == "best" and has_budget else []
+    extras = [(name, member) for name, member in extras if name not in dict(members)]
     return check_members(members + extras, reserved), [*dict(ours + extras)], [*dict(extras)]
 
 
-def resolve_preprocessor(preprocessor: Any, estimators: Any) -> Any:
+def resolve_preprocessor(preprocessor: BaseEstimator, estimators: object) -> BaseEstimator:
     if isinstance(preprocessor, str) and preprocessor in ("auto", "passthrough"):
         preset = preset_of(estimators)
         return make_preprocessor(preset) if preset and preprocessor == "auto" else None
@@ -46,7 +48,9 @@ def resolve_preprocessor(preprocessor: Any, estimators: Any) -> Any:
     return preprocessor
 
 
-def resolve_churn(classes: np.ndarray, pos_label: Any, selector: Any, scoring: Any) -> Any:
+def resolve_churn(
+    classes: np.ndarray, pos_label: Label | None, selector: object, scoring: Scoring
+) -> Label | None:
     """Return the class that the ensemble, its selector or its scorer names as churn, if any."""
     holders = [selector, getattr(selector, "scoring", None), scoring]
     named = [pos_label, *(getattr(holder, "pos_label", None) for holder in holders)]
@@ -61,7 +65,9 @@ def resolve_churn(classes: np.ndarray, pos_label: Any, selector: Any, scoring: A
     return labels[0] if labels else resolve_pos_label(classes)
 
 
-def resolve_selector(selector: Any, scoring: Any, rows: LabelledRows, seed: int) -> Any:
+def resolve_selector(
+    selector: BaseEstimator, scoring: Scoring, rows: LabelledRows, seed: int
+) -> BaseEstimator:
     """Return an unfitted selector that has the ensemble's settings where it has none of its own."""
     if isinstance(selector, str):
         automatic = "shrunk" if scoring is None else "greedy"
@@ -95,7 +101,9 @@ def resolve_selector(selector: Any, scoring: Any, rows: LabelledRows, seed: int)
     return selector
 
 
-def resolve_calibrator(calibrator: Any, members: Members, rows: LabelledRows, seed: int) -> Any:
+def resolve_calibrator(
+    calibrator: BaseEstimator, members: Members, rows: LabelledRows, seed: int
+) -> BaseEstimator:
     if calibrator is None:
         for name, member in members:
             if not gives_probabilities(member):
@@ -124,7 +132,16 @@ def resolve_calibrator(calibrator: Any, members: Members, rows: LabelledRows, se
     return fill_in(calibrator, seed_for(seed, "calibrator"))
 
 
-def _try_scoring(scoring: Any, rows: LabelledRows) -> None:
+def resolve_blend(
+    ensemble: BaseEstimator, members: Members, rows: LabelledRows, seed: int
+) -> BlendFitter:
+    calibrator = resolve_calibrator(ensemble.calibrator, members, rows, seed)
+    return BlendFitter(
+        calibrator, resolve_selector(ensemble.selector, ensemble.scoring, rows, seed), seed
+    )
+
+
+def _try_scoring(scoring: Scoring, rows: LabelledRows) -> None:
     """Score one made-up member, which raises for a missing CLV or churn label, or a bad name."""
     n_classes = len(rows.classes)
     right = (np.eye(n_classes)[rows.codes] + 1) / (n_classes + 1)
@@ -133,7 +150,7 @@ def _try_scoring(scoring: Any, rows: LabelledRows) -> None:
         rows.encoded,
         [[1.0]],
         scoring,
-        sample_weight=rows.metadata.get("sample_weight"),
-        clv=rows.metadata.get("clv"),
+        sample_weight=rows.sample_weight,
+        clv=rows.clv,
         pos_label=rows.pos_label,
     )

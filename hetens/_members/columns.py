@@ -1,20 +1,21 @@
 """Hand a fitted model the columns that it learnt from, by name."""
 
-from typing import Any
+from collections.abc import Hashable
 
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
 
 from hetens._members.libraries import library_of
 from hetens._members.native import NativeBooster
 from hetens._tables.containers import column_names, select_columns
+from hetens._utils.types import Table
+from hetens._utils.wrappers import steps, thawed
 
 # The name of each column, and its position in the table that the ensemble was fitted on.
-Columns = list[tuple[Any, int]]
+Columns = list[tuple[Hashable, int]]
 
 
-def find_columns(model: Any, X: Any) -> Columns | None:
+def find_columns(model: BaseEstimator, X: Table) -> Columns | None:
     """Return the model's columns in its own order, or None if it takes ``X`` as it is."""
     reader, given = _first_reader(model), column_names(X)
     fitted = library_of(reader).columns(reader)
@@ -35,7 +36,7 @@ def find_columns(model: Any, X: Any) -> Columns | None:
     return None if is_whole else [(given[position], position) for position in found]
 
 
-def pick_columns(X: Any, columns: Columns | None) -> Any:
+def pick_columns(X: Table, columns: Columns | None) -> Table:
     if columns is None:
         return X
     names, positions = map(list, zip(*columns, strict=True))
@@ -44,15 +45,12 @@ def pick_columns(X: Any, columns: Columns | None) -> Any:
     return select_columns(X, names)
 
 
-def _first_reader(model: Any) -> Any:
+def _first_reader(model: BaseEstimator) -> BaseEstimator:
     """Return the part that knows the names, since not every wrapper passes them on."""
     if isinstance(model, NativeBooster):
         return model.booster
-    if isinstance(model, FrozenEstimator):
-        return _first_reader(model.estimator)
-    if isinstance(model, Pipeline):
-        readers = (_first_reader(step) for _, step in model.steps)
-        return next((step for step in readers if not isinstance(step, str | None)), None)
+    if (first := steps(thawed(model))[0]) is not model:
+        return _first_reader(first)
     if hasattr(model, "best_estimator_") and not hasattr(model, "feature_names_in_"):
         return _first_reader(model.best_estimator_)
     return model

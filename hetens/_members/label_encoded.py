@@ -5,13 +5,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils.metaestimators import available_if
 
+from hetens._members.cloning import clone_member
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels
 from hetens._stored.state import Estimator
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Label, Table
 
 
 class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
@@ -42,14 +43,12 @@ class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
     ['stay', 'churn']
     """
 
-    def __init__(self, estimator: Any, *, pos_label: Any = None) -> None:
+    def __init__(self, estimator: BaseEstimator, *, pos_label: Label | None = None) -> None:
         self.estimator = estimator
         self.pos_label = pos_label
 
-    def fit(self, X: Any, y: ArrayLike, **params: Any) -> Self:
+    def fit(self, X: Table, y: ArrayLike, **params: Any) -> Self:
         """Fit a clone of ``estimator``, which also gets ``params``."""
-        from hetens._members.stand_in import clone_member  # which imports this class
-
         self.classes_, codes = encode_labels(y)
         if len(self.classes_) == 2 and self.classes_.tolist()[0] == self.pos_label:
             self.classes_, codes = self.classes_[::-1], 1 - codes
@@ -65,22 +64,24 @@ class LabelEncodedClassifier(ClassifierMixin, MetaEstimatorMixin, Estimator):
             return getattr(self.estimator_, name)
         raise AttributeError(f"'LabelEncodedClassifier' object has no attribute {name!r}")
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """Return the predicted labels."""
         return self.classes_[np.asarray(self.estimator_.predict(X), dtype=int).ravel()]
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
         """Return probabilities, with columns in the order of ``classes_``."""
         return self.estimator_.predict_proba(X)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Table) -> Floats:
         """Return margins; of two classes, that of ``classes_[1]``."""
         return self.estimator_.decision_function(X)
 
 
-def answering_in_labels(fitted: Any, unfitted: Any, rows: LabelledRows) -> LabelEncodedClassifier:
+def answering_in_labels(
+    fitted: BaseEstimator, unfitted: BaseEstimator, rows: LabelledRows
+) -> LabelEncodedClassifier:
     """Wrap a model of two classes that was fitted with churn, which sorts first, as 1."""
     model = LabelEncodedClassifier(unfitted, pos_label=rows.pos_label)
     model.estimator_, model.classes_ = fitted, rows.classes[::-1]

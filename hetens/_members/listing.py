@@ -1,16 +1,19 @@
 """The members of a pool as the user lists them: their names and their checks."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import BaseEstimator
 
 from hetens._members.parts import gives_probabilities
+from hetens._utils.wrappers import thawed
 
-Members = list[tuple[str, Any]]
+Members = list[tuple[str, BaseEstimator]]
+Estimators: TypeAlias = str | Sequence[str | BaseEstimator | tuple[str, BaseEstimator | str]]
 
 
-def name_members(estimators: Any) -> Members:
+def name_members(estimators: object) -> Members:
     """Return ``(name, estimator)`` pairs; bare estimators are named as by ``make_pipeline``.
 
     A preset in the list is its name twice.
@@ -27,7 +30,7 @@ def name_members(estimators: Any) -> Members:
     return pairs
 
 
-def check_members(estimators: Any, reserved: list[str]) -> Members:
+def check_members(estimators: object, reserved: list[str]) -> Members:
     """Return the named members that are not dropped, or say what is wrong with them."""
     if not isinstance(estimators, list | tuple):
         raise TypeError(
@@ -49,7 +52,7 @@ def check_members(estimators: Any, reserved: list[str]) -> Members:
     for name, member in members:
         if isinstance(member, type):
             raise TypeError(f"Member {name!r} is a class. Pass an instance: {member.__name__}().")
-        model = member.estimator if isinstance(member, FrozenEstimator) else member
+        model = thawed(member)
         if not (gives_probabilities(model) or hasattr(model, "decision_function")):
             raise TypeError(
                 f"Member {name!r} has neither predict_proba nor decision_function. "
@@ -58,27 +61,31 @@ def check_members(estimators: Any, reserved: list[str]) -> Members:
     return members
 
 
-def is_preset(name: str, member: Any) -> bool:
+def is_preset(name: str, member: BaseEstimator) -> bool:
     return isinstance(member, str) and member == name != "drop"
 
 
-def is_dropped(member: Any) -> bool:
+def is_beside(preset: list[str], name: str) -> bool:
+    """Tell a user's own member beside a preset's, whose preprocessor is for the preset alone."""
+    return bool(preset) and name not in preset
+
+
+def is_dropped(member: BaseEstimator) -> bool:
     return isinstance(member, str) and member == "drop"
 
 
-def _is_pair(item: Any) -> bool:
+def _is_pair(item: object) -> bool:
     return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str)
 
 
-def _name(member: Any) -> str:
+def _name(member: BaseEstimator) -> str:
     if isinstance(member, str):
         return member
-    if isinstance(member, FrozenEstimator):
-        member = member.estimator
+    member = thawed(member)
     return (member if isinstance(member, type) else type(member)).__name__.lower()
 
 
-def preset_of(estimators: Any) -> str | None:
+def preset_of(estimators: object) -> str | None:
     """Return the name of the preset that ``estimators`` is, or lists."""
     if isinstance(estimators, str):
         return estimators

@@ -1,15 +1,15 @@
 """A model from LightGBM's or XGBoost's own interface, as a fitted classifier."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.frozen import FrozenEstimator
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from hetens._members.libraries import is_native, library_of
 from hetens._members.stand_in import is_numbered
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import resolve_pos_label
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
+from hetens._utils.wrappers import thawed
 
 
 class NativeBooster:
@@ -30,23 +30,23 @@ class NativeBooster:
     classes_ : ndarray of shape (n_classes,)
     """
 
-    def __init__(self, booster: Any, classes: Any) -> None:
+    def __init__(self, booster: object, classes: ArrayLike) -> None:
         self.booster = booster
         self.classes_ = np.asarray(classes)
 
     def __repr__(self) -> str:
         return f"NativeBooster({library_of(self.booster).name}, {self.classes_.tolist()})"
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
         """Return probabilities, with columns in the order of ``classes_``."""
         output = library_of(self.booster).native_probabilities(self.booster, X)
         output = np.asarray(output, dtype=np.float64)
         return np.column_stack([1 - output, output]) if output.ndim == 1 else output
 
 
-def as_classifier(name: str, member: Any, rows: LabelledRows) -> Any:
+def as_classifier(name: str, member: BaseEstimator, rows: LabelledRows) -> BaseEstimator:
     """Give a native booster its labels, and return any other member as it is."""
-    booster = member.estimator if isinstance(member, FrozenEstimator) else member
+    booster = thawed(member)
     if not is_native(booster):
         return member
     if is_numbered(rows.classes) or resolve_pos_label(rows.classes) is not None:

@@ -6,9 +6,17 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.base import BaseEstimator
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
+from hetens._members.cloning import clone_member
 from hetens._members.label_encoded import LabelEncodedClassifier, answering_in_labels
 from hetens._members.libraries import library_of
 from hetens._members.parts import (
@@ -22,17 +30,13 @@ from hetens._members.parts import (
     swaps_parts,
 )
 from hetens._members.routing import check_takes_weights, route
-from hetens._members.stand_in import (
-    StandIn,
-    behind,
-    clone_member,
-    is_numbered,
-    release,
-    with_stand_ins,
-)
+from hetens._members.stand_in import StandIn, behind, is_numbered, release, with_stand_ins
 from hetens._rows.labelled import ROW_ORDER, LabelledRows
 from hetens._rows.metadata import count_scale
+from hetens._utils.deadline import DEADLINE
 from hetens._utils.seeds import seed_for, shuffles_unseeded
+from hetens._utils.types import Label, Params, Table
+from hetens._utils.wrappers import steps
 
 # These hand the models in them the classes' numbers in sorted order.
 _NUMBERING = (
@@ -43,52 +47,57 @@ _NUMBERING = (
     StackingClassifier,
     VotingClassifier,
 )
+_REPEATING = (AdaBoostClassifier, BaggingClassifier, CalibratedClassifierCV, StackingClassifier)
 
 
 @dataclass(frozen=True)
 class Recipe:
     """An estimator that is ready to be fitted, any number of times, on some of the same rows."""
 
-    estimator: Any
+    estimator: BaseEstimator
     keywords: dict[str, str]
     routed: bool
     weight_scale: float
     churn_as_one: bool
 
-    def arguments(self, rows: LabelledRows) -> dict[str, Any]:
+    def labels(self, rows: LabelledRows) -> np.ndarray:
+        return rows.numbered if self.churn_as_one else rows.y
+
+    def arguments(self, rows: LabelledRows) -> Params:
         """Return the metadata that ``fit`` gets, by keyword."""
         given = rows.given
         if "sample_weight" in given and self.weight_scale != 1:
             given["sample_weight"] = given["sample_weight"] * self.weight_scale
         return {keyword: given[name] for keyword, name in self.keywords.items()}
 
-    def fit(self, X: Any, rows: LabelledRows, threads: int | None = None) -> Any:
+    def fit(self, X: Table, rows: LabelledRows, threads: int | None = None) -> BaseEstimator:
         """Return a fitted copy, which uses at most ``threads`` unless it was given a number."""
         model = self._copy(threads)
         if is_frozen(model):
             return model
+        if DEADLINE.get():
+            model = with_stand_ins(model, _places_to_stop(model), StandIn)
         with config_context(enable_metadata_routing=self.routed):
-            model.fit(X, rows.numbered if self.churn_as_one else rows.y, **self.arguments(rows))
+            model.fit(X, self.labels(rows), **self.arguments(rows))
         return self.finish(model, rows)
 
     def stages(
-        self, X: Any, rows: LabelledRows, X_held_out: Any, held_out: LabelledRows
+        self, X: Table, rows: LabelledRows, X_held_out: Table, held_out: LabelledRows
     ) -> Iterator[Any]:
         """Return the stages of a model that learns in rounds. The chosen one needs ``finish``."""
-        y, y_held_out = (r.numbered if self.churn_as_one else r.y for r in (rows, held_out))
-        watched = X_held_out, y_held_out, held_out.metadata.get("sample_weight")
-        return self._copy(None).stages(X, y, **self.arguments(rows), held_out=watched)
+        watched = X_held_out, self.labels(held_out), held_out.sample_weight
+        return self._copy().stages(X, self.labels(rows), **self.arguments(rows), held_out=watched)
 
-    def finish(self, model: Any, rows: LabelledRows) -> Any:
+    def finish(self, model: BaseEstimator, rows: LabelledRows) -> BaseEstimator:
         """Return a fitted copy as the user sees it."""
         model = release(model)
         if self.churn_as_one:
-            return answering_in_labels(model, release(self._copy(None)), rows)
+            return answering_in_labels(model, release(self._copy()), rows)
         return model
 
-    def fit_transform(self, X: Any, rows: LabelledRows) -> tuple[Any, Any]:
+    def fit_transform(self, X: Table, rows: LabelledRows) -> tuple[BaseEstimator, Table]:
         """Return a fitted copy of a transformer, and what it makes of its training rows."""
-        step, y = self._copy(None), rows.numbered if self.churn_as_one else rows.y
+        step, y = self._copy(), self.labels(rows)
         with config_context(enable_metadata_routing=self.routed):
             if hasattr(step, "fit_transform"):
                 output = step.fit_transform(X, y, **self.arguments(rows))
@@ -96,20 +105,22 @@ class Recipe:
                 output = step.fit(X, y, **self.arguments(rows)).transform(X)
         return release(step), output
 
-    def _copy(self, threads: int | None) -> Any:
+    def _copy(self, threads: int | None = None) -> BaseEstimator:
         model = clone_member(self.estimator)
         for part in parts(model) if threads else []:
             _set(part, library_of(behind(part)).thread_limit(own_params(part), threads or 1))
         return model
 
 
-def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = False) -> Recipe:
+def prepare(
+    estimator: BaseEstimator, rows: LabelledRows, seed: int, *, is_ours: bool = False
+) -> Recipe:
     """Plan the fits of a copy of ``estimator``.
 
     A user's model sees the user's labels. One that ``is_ours`` sees churn as 1, so that a preset's
     results do not depend on the names of the classes.
     """
-    weights = rows.metadata.get("sample_weight")
+    weights = rows.sample_weight
     if weights is not None and (predicts(estimator) or not hasattr(estimator, "transform")):
         check_takes_weights(estimator)
     churn_as_one = is_ours and rows.positive == 0
@@ -135,7 +146,7 @@ def prepare(estimator: Any, rows: LabelledRows, seed: int, *, is_ours: bool = Fa
     return Recipe(*route(estimator, list(rows.given)), scale, churn_as_one)
 
 
-def fill_in(estimator: Any, seed: int, rows: LabelledRows | None = None) -> Any:
+def fill_in(estimator: BaseEstimator, seed: int, rows: LabelledRows | None = None) -> BaseEstimator:
     """Return an unfitted copy, with a seed and the churn label wherever it has none."""
     estimator = clone_member(estimator)
     found = open_parts(estimator)
@@ -161,7 +172,20 @@ def fill_in(estimator: Any, seed: int, rows: LabelledRows | None = None) -> Any:
     return estimator
 
 
-def _name_churn(part: Any, label: Any, number: int) -> None:
+def _places_to_stop(estimator: BaseEstimator) -> list[BaseEstimator]:
+    """Return the parts whose fit can end between rounds, and those that are fitted many times."""
+    found = open_parts(estimator).values()
+    loops = [part for part in found if grids(part) or isinstance(part, _REPEATING)]
+    repeated = {id(steps(child)[-1]) for loop in loops for child in children(loop).values()}
+    return [
+        part
+        for part in found
+        if library_of(part).can_stop(part)
+        or (id(part) in repeated and predicts(part) and not children(part))
+    ]
+
+
+def _name_churn(part: BaseEstimator, label: Label, number: int) -> None:
     """Give each part that has no ``pos_label`` the label under which it will see churn."""
     if isinstance(part, _NUMBERING):
         label = number = 1 if getattr(part, "pos_label", None) == label else number
@@ -171,15 +195,15 @@ def _name_churn(part: Any, label: Any, number: int) -> None:
         _name_churn(child, label, number)
 
 
-def _may_stop_early(part: Any, tried: list[dict[str, Any]], has_needs: bool) -> bool:
+def _may_stop_early(part: BaseEstimator, tried: list[Params], has_needs: bool) -> bool:
     """Tell a part that needs validation rows, as it is or under any of the ``tried`` settings."""
     library, params = library_of(part), own_params(part)
     if library.validates_itself and not has_needs:
         return False
-    return any(library.stops_early(part, params | setting) for setting in tried)
+    return any(library.stops_early(part, {**params, **setting}) for setting in tried)
 
 
-def _tried_settings(searches: list[Any]) -> list[dict[str, Any]]:
+def _tried_settings(searches: list[BaseEstimator]) -> list[Params]:
     return [
         {key.rpartition("__")[2]: value}
         for search in searches
@@ -189,6 +213,6 @@ def _tried_settings(searches: list[Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _set(part: Any, params: Any) -> None:
+def _set(part: BaseEstimator, params: Params) -> None:
     if params:
         part.set_params(**params)

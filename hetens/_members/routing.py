@@ -1,11 +1,11 @@
 """Decide which metadata an estimator gets in ``fit``, and how it reaches the parts."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sklearn import config_context, get_config
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.metrics import get_scorer
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
     MetadataRequest,
     MetadataRouter,
@@ -26,10 +26,11 @@ from hetens._members.parts import (
     swaps_parts,
     takes_keywords,
 )
-from hetens._members.stand_in import StandIn, behind, supports_routing, with_stand_ins
+from hetens._members.stand_in import Request, StandIn, behind, supports_routing, with_stand_ins
 from hetens._rows.folds import splits_by_group
 from hetens._rows.labelled import ROW_ORDER
 from hetens._rows.metadata import OWN_METADATA
+from hetens._utils.wrappers import named_steps
 
 _OURS = (*OWN_METADATA, ROW_ORDER)
 _COMMITTEES = (VotingClassifier, StackingClassifier)  # which take weights among further keywords
@@ -38,12 +39,12 @@ _COMMITTEES = (VotingClassifier, StackingClassifier)  # which take weights among
 class Route(NamedTuple):
     """The estimator to fit, its keywords with the metadata that each gets, and if routing is on."""
 
-    estimator: Any
+    estimator: BaseEstimator
     keywords: dict[str, str]
     routed: bool
 
 
-def route(estimator: Any, names: list[str]) -> Route:
+def route(estimator: BaseEstimator, names: list[str]) -> Route:
     """Plan how the named metadata reaches the parts of ``estimator``, which may be changed.
 
     Plain keywords, such as ``step__sample_weight``, serve where they can, so that switching
@@ -61,11 +62,11 @@ def route(estimator: Any, names: list[str]) -> Route:
     return Route(estimator, keywords, False)
 
 
-def takes_weights(member: Any) -> bool:
+def takes_weights(member: BaseEstimator) -> bool:
     """Tell whether weights can reach each classifier itself, not just a step or a wrapper."""
     member = behind(member)
-    if isinstance(member, Pipeline):
-        *steps, last = (step for _, step in member.steps)
+    if chain := named_steps(member):
+        *steps, last = (step for _, step in chain)
         # After a step that resamples the rows, the weights would belong to others.
         resamples = any(hasattr(step, "fit_resample") for step in steps)
         declines = _requests(last, "fit").get("sample_weight") is False
@@ -78,7 +79,7 @@ def takes_weights(member: Any) -> bool:
     return is_frozen(member) or _takes(member, "sample_weight")
 
 
-def check_takes_weights(model: Any) -> None:
+def check_takes_weights(model: BaseEstimator) -> None:
     if not takes_weights(model):
         raise TypeError(
             f"{type(model).__name__} cannot take sample_weight. Use a model that can, or fit "
@@ -86,7 +87,7 @@ def check_takes_weights(model: Any) -> None:
         )
 
 
-def requested_as(estimator: Any, names: list[str]) -> set[str]:
+def requested_as(estimator: BaseEstimator, names: list[str]) -> set[str]:
     """Return the arguments of the parts' ``fit`` that ask for any of the named metadata."""
     return {
         argument
@@ -96,7 +97,7 @@ def requested_as(estimator: Any, names: list[str]) -> set[str]:
     }
 
 
-def _routed_keywords(estimator: Any, names: list[str]) -> dict[str, str]:
+def _routed_keywords(estimator: BaseEstimator, names: list[str]) -> dict[str, str]:
     # An estimator that is no router answers for its parts, some of which refuse to be asked.
     for part in open_parts(estimator).values() if _is_router(estimator) else [estimator]:
         for method in ("fit", "score"):
@@ -108,7 +109,7 @@ def _routed_keywords(estimator: Any, names: list[str]) -> dict[str, str]:
     return dict(router.route_params(caller="fit", params={name: name for name in names}).member.fit)
 
 
-def _requesting_scorers(scoring: Any, names: list[str]) -> Any:
+def _requesting_scorers(scoring: object, names: list[str]) -> object:
     if isinstance(scoring, list | tuple | set):
         scoring = {name: name for name in scoring}
     if isinstance(scoring, dict):
@@ -118,7 +119,7 @@ def _requesting_scorers(scoring: Any, names: list[str]) -> Any:
     return scorer
 
 
-def _request_if_silent(consumer: Any, method: str, names: list[str]) -> None:
+def _request_if_silent(consumer: BaseEstimator, method: str, names: list[str]) -> None:
     requests = _requests(consumer, method)
     silent = {n: True for n in names if n in _OURS and requests.get(n, False) is None}
     if silent:
@@ -126,14 +127,14 @@ def _request_if_silent(consumer: Any, method: str, names: list[str]) -> None:
         getattr(consumer, f"set_{method}_request")(**kept | silent)
 
 
-def _requests(consumer: Any, method: str) -> dict[str, Any]:
+def _requests(consumer: BaseEstimator, method: str) -> dict[str, Request]:
     request = get_routing_for_object(consumer) if supports_routing(consumer) else None
     if isinstance(request, MetadataRouter):  # which may also use metadata itself
         request = next((route.router for name, route in request if name == "$self_request"), None)
     return getattr(request, method).requests if isinstance(request, MetadataRequest) else {}
 
 
-def _has_requests(estimator: Any, names: list[str]) -> bool:
+def _has_requests(estimator: BaseEstimator, names: list[str]) -> bool:
     return bool(get_routing_for_object(estimator).consumes("fit", names)) or any(
         _requests(part, "fit").get(name) is not None
         for part in open_parts(estimator).values()
@@ -141,7 +142,7 @@ def _has_requests(estimator: Any, names: list[str]) -> bool:
     )
 
 
-def _blocks_routing(part: Any) -> bool:
+def _blocks_routing(part: BaseEstimator) -> bool:
     """Tell a part that takes our metadata, but that routing would pass over or fail at."""
     if supports_routing(part):
         return fit_takes(part, "sample_weight") and not has_fit_parameter(part, "sample_weight")
@@ -153,9 +154,9 @@ def _blocks_routing(part: Any) -> bool:
     return any(_takes(part, name) for name in _OURS)
 
 
-def _keywords_reach(estimator: Any, name: str) -> bool:
-    if isinstance(estimator, Pipeline):
-        *steps, last = (step for _, step in estimator.steps)
+def _keywords_reach(estimator: BaseEstimator, name: str) -> bool:
+    if chain := named_steps(estimator):
+        *steps, last = (step for _, step in chain)
         missed = [step for step in steps if _wants(step, name) and not _keywords(step, name)]
         return _keywords_reach(last, name) and (name == "sample_weight" or not missed)
     if isinstance(estimator, FitsOwnParts) or not _is_router(estimator):
@@ -171,15 +172,11 @@ def _keywords_reach(estimator: Any, name: str) -> bool:
     return not inner and not (name == "groups" and _has_group_splitter(estimator))
 
 
-def _keywords(estimator: Any, name: str) -> list[str]:
+def _keywords(estimator: BaseEstimator, name: str) -> list[str]:
     if is_frozen(estimator) or not hasattr(estimator, "fit"):
         return []
-    if isinstance(estimator, Pipeline):
-        return [
-            f"{step_name}__{keyword}"
-            for step_name, step in estimator.steps
-            for keyword in _keywords(step, name)
-        ]
+    if chain := named_steps(estimator):
+        return [f"{prefix}__{key}" for prefix, step in chain for key in _keywords(step, name)]
     if _takes(estimator, name):
         return [name]
     if not _forwards(behind(estimator)):
@@ -189,14 +186,14 @@ def _keywords(estimator: Any, name: str) -> list[str]:
     return _keywords(estimator.estimator, name)
 
 
-def _takes(part: Any, name: str) -> bool:
+def _takes(part: BaseEstimator, name: str) -> bool:
     if isinstance(part, StandIn):
         return part.takes(name)
     is_committee = name == "sample_weight" and isinstance(part, _COMMITTEES)
     return is_committee or fit_takes(part, name)
 
 
-def _wants(estimator: Any, name: str) -> bool:
+def _wants(estimator: BaseEstimator, name: str) -> bool:
     return any(
         _takes(part, name) or (name == "groups" and _has_group_splitter(part))
         for part in open_parts(estimator).values()
@@ -204,20 +201,20 @@ def _wants(estimator: Any, name: str) -> bool:
     )
 
 
-def _classifiers_in(wrapper: Any) -> list[Any]:
+def _classifiers_in(wrapper: BaseEstimator) -> list[BaseEstimator]:
     if is_frozen(wrapper) or not predicts(wrapper):
         return []
     return [child for child in children(wrapper).values() if predicts(child)]
 
 
-def _is_router(part: Any) -> bool:
+def _is_router(part: BaseEstimator) -> bool:
     return supports_routing(part) and isinstance(get_routing_for_object(part), MetadataRouter)
 
 
-def _has_group_splitter(part: Any) -> bool:
+def _has_group_splitter(part: BaseEstimator) -> bool:
     return splits_by_group(own_params(part).get("cv"))
 
 
-def _forwards(estimator: Any) -> bool:
+def _forwards(estimator: BaseEstimator) -> bool:
     """Tell a wrapper that hands further keywords to its ``estimator``, as a search does."""
     return getattr(estimator, "estimator", None) is not None and takes_keywords(estimator)

@@ -1,18 +1,17 @@
 """Read a fitted member's raw scores, lined up with the ensemble's classes."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from hetens._members.libraries import library_of
 from hetens._members.misreading import check_categories
 from hetens._members.parts import gives_probabilities
 from hetens._tables.containers import count_rows
-from hetens._utils.types import Floats
+from hetens._utils.types import Floats, Table
 from hetens._utils.wrappers import model_attribute
 
 
-def raw_scores(member: Any, X: Any, classes: np.ndarray, positive: int) -> Floats:
+def raw_scores(member: BaseEstimator, X: Table, classes: np.ndarray, positive: int) -> Floats:
     """Return probabilities, else margins: of ``classes[positive]`` for two classes, else of all."""
     check_categories(member, X)
     method = "predict_proba" if gives_probabilities(member) else "decision_function"

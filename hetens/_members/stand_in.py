@@ -2,27 +2,34 @@
 
 A stand-in has its model's parameters, so grids and nested names work as before. It is cloned and
 routed to as scikit-learn expects, and gives the model the labels and validation rows that its
-library needs. The fitted estimator holds no stand-in: ``release`` puts the models back.
+library needs, and a way to stop in time. The fitted estimator holds no stand-in: ``release`` puts
+the models back.
 """
 
 import warnings
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from functools import partial
 from inspect import signature
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context, get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
+from hetens._members.cloning import clone_member, copy_with
 from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import library_of
-from hetens._members.parts import fit_takes, fitted_parts, is_frozen, own_params, parts
+from hetens._members.parts import fit_takes, own_params, parts
 from hetens._rows.metadata import OWN_METADATA
 from hetens._rows.stopping import VALIDATION_ROWS, split_for_stopping
-from hetens._utils.deadline import DEADLINE, check_deadline
+from hetens._utils.deadline import DEADLINE, until
+from hetens._utils.types import Params, Table
+
+Request = bool | str | None  # for metadata: whether it is wanted, or under which other name
 
 _RELEASING = -1  # a key of deepcopy's memo that is the id of no object
 
@@ -30,10 +37,11 @@ _RELEASING = -1  # a key of deepcopy's memo that is the id of no object
 class StandIn:
     """Stands for ``model``. If that stops early, ``needs`` says what its split must respect."""
 
-    def __init__(self, model: Any, needs: Iterable[str] = (), seed: int = 0) -> None:
+    def __init__(self, model: BaseEstimator, needs: Iterable[str] = (), seed: int = 0) -> None:
         self.model, self.needs, self.seed = model, list(needs), seed
-        self.fitted: Any = None
-        self.requests: dict[str, Any] = {name: None for name in OWN_METADATA if self.takes(name)}
+        self.fitted: BaseEstimator = None
+        self.deadline = DEADLINE.get()  # a search may fit its clones in other processes
+        self.requests: dict[str, Request] = dict.fromkeys(filter(self.takes, OWN_METADATA))
         self.requests |= dict.fromkeys(self.needs)
         if supports_routing(model):
             self.requests |= getattr(get_routing_for_object(model), "fit", self).requests
@@ -51,26 +59,27 @@ class StandIn:
 
     def __sklearn_clone__(self) -> "StandIn":
         twin = StandIn(clone_member(self.model), self.needs, self.seed)
+        twin.deadline = self.deadline or twin.deadline
         return twin.set_fit_request(**self.requests)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+    def __deepcopy__(self, memo: dict[int, object]) -> BaseEstimator:
         if _RELEASING in memo:
             return release(self.model if self.fitted is None else self.fitted)
         twin = object.__new__(StandIn)
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> Params:
         return self.model.get_params(deep=deep) if hasattr(self.model, "get_params") else {}
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         self.model.set_params(**params)
         return self
 
     def takes(self, name: str) -> bool:
         return name in self.needs or fit_takes(self.model, name)
 
-    def set_fit_request(self, **requests: Any) -> Self:
+    def set_fit_request(self, **requests: Request) -> Self:
         self.requests |= requests
         return self
 
@@ -84,7 +93,7 @@ class StandIn:
         return request
 
     @property
-    def score(self) -> Any:
+    def score(self) -> Callable[..., float]:
         own = self.__getattr__("score")
         # With routing on, Pipeline.score fails unless its last step takes weights.
         is_routed = get_config()["enable_metadata_routing"]
@@ -93,7 +102,9 @@ class StandIn:
     def _scores_with_weights(self) -> bool:
         return hasattr(self, "score") and "sample_weight" in signature(self.score).parameters
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Self:
+    def fit(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, **params: Any
+    ) -> Self:
         model, library = self.model, library_of(self.model)
         settings, keep_apart = own_params(model), {name: params.get(name) for name in self.needs}
         params = {n: v for n, v in params.items() if n not in self.needs or fit_takes(model, n)}
@@ -115,14 +126,15 @@ class StandIn:
             sample_weight = None if weights is None else np.asarray(sample_weight)[train]
         if sample_weight is not None:
             params["sample_weight"] = sample_weight
-        if deadline := DEADLINE.get():
-            params = {**library.time_limit(settings, deadline), **params}
         routed = get_config()["enable_metadata_routing"] and supports_routing(self.model)
         with config_context(enable_metadata_routing=routed), warnings.catch_warnings():
             if library.validation_warning:
                 warnings.filterwarnings("ignore", library.validation_warning)
-            model.fit(X, y, **params)
-        check_deadline()  # which may have cut the fit short
+            with until(self.deadline):
+                if self.deadline and library.can_stop(self.model):
+                    library.fit_in_time(self.model, partial(model.fit, X, y), params)
+                else:
+                    model.fit(X, y, **params)
         self.fitted = model
         return self
 
@@ -131,7 +143,7 @@ def is_numbered(classes: np.ndarray) -> bool:
     return classes.tolist() == list(range(len(classes)))
 
 
-def supports_routing(estimator: Any) -> bool:
+def supports_routing(estimator: BaseEstimator) -> bool:
     try:
         get_routing_for_object(estimator)
     except NotImplementedError:  # AdaBoost's answer, and that of any pipeline around it
@@ -140,40 +152,28 @@ def supports_routing(estimator: Any) -> bool:
     return hasattr(estimator, "get_metadata_routing")
 
 
-def behind(part: Any) -> Any:
+def behind(part: BaseEstimator) -> BaseEstimator:
     """Return the model that a part stands for, which is mostly the part itself."""
     return part.model if isinstance(part, StandIn) else part
 
 
-def with_stand_ins(estimator: Any, chosen: Iterable[Any], make: Callable[[Any], StandIn]) -> Any:
+def with_stand_ins(
+    estimator: BaseEstimator,
+    chosen: Iterable[BaseEstimator],
+    make: Callable[[BaseEstimator], StandIn],
+) -> BaseEstimator:
     """Return ``estimator``, or a copy of it with a stand-in for each of the ``chosen`` parts."""
-    stand_ins = {id(part): make(part) for part in chosen if not isinstance(part, StandIn)}
-    return deepcopy(estimator, _kept(estimator) | stand_ins) if stand_ins else estimator
+    stand_ins: dict[int, object] = {id(p): make(p) for p in chosen if not isinstance(p, StandIn)}
+    return copy_with(estimator, stand_ins) if stand_ins else estimator
 
 
-def release(estimator: Any) -> Any:
+def release(estimator: BaseEstimator) -> BaseEstimator:
     """Return ``estimator``, or a copy with its model in the place of each stand-in."""
     if not any(isinstance(part, StandIn) for part in parts(estimator)):
         return estimator
-    memo = _kept(estimator) | {_RELEASING: True}
-    twin = deepcopy(estimator, memo)
+    memo: dict[int, object] = {_RELEASING: True}
+    twin = copy_with(estimator, memo)
     # A search lists its candidates in masked arrays, whose items deepcopy leaves as they are.
     for array in [copied for copied in memo.values() if isinstance(copied, np.ma.MaskedArray)]:
         array.data[...] = deepcopy(array.data, memo)
     return twin
-
-
-def clone_member(member: Any) -> Any:
-    """Return an unfitted copy, also of what ``clone`` refuses. What is frozen stays as it is."""
-    if is_frozen(member):
-        return member
-    if not library_of(member).clones:
-        return type(member)(**member.get_params())
-    refused = [part for part in parts(member) if not library_of(part).clones]
-    twin = clone(with_stand_ins(member, refused, StandIn), safe=False)
-    return release(twin) if refused else twin
-
-
-def _kept(estimator: Any) -> dict[int, Any]:
-    """Return a memo under which ``deepcopy`` shares the user's fitted models."""
-    return {id(part): part for part in fitted_parts(estimator) if is_frozen(part)}

@@ -1,13 +1,15 @@
 """Members that start with views: take them apart to share the views, and put them together."""
 
 from copy import copy
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import check_array
 
 from hetens._tables.reader import TableReader
+from hetens._utils.types import Table
 
 PASSTHROUGH = "passthrough"  # among views, the table that any other member gets
 
@@ -15,11 +17,17 @@ PASSTHROUGH = "passthrough"  # among views, the table that any other member gets
 class Parts(NamedTuple):
     """A member's views by name, and the model that gets their columns side by side."""
 
-    views: list[tuple[str, Any]]
-    model: Any
+    views: list[tuple[str, BaseEstimator]]
+    model: BaseEstimator
 
 
-def take_apart(member: Any, *, is_fitted: bool = False) -> Parts | None:
+def viewing(model: BaseEstimator, **views: TableReader) -> Pipeline:
+    """Put the named views beside the encoded table, in front of a model."""
+    union = FeatureUnion([("table", PASSTHROUGH), *views.items()])
+    return Pipeline([("views", union), ("model", model)])
+
+
+def take_apart(member: BaseEstimator, *, is_fitted: bool = False) -> Parts | None:
     """Return the parts of a pipeline whose first step is a view or a union of views."""
     if type(member) is not Pipeline or len(member.steps) < 2:
         return None
@@ -48,7 +56,7 @@ def put_together(member: Pipeline, fitted: Parts) -> Pipeline:
     )
 
 
-def side_by_side(tables: list[Any]) -> Any:
+def side_by_side(tables: list[Table]) -> Table:
     """Join the views' output. A single table stays in its container."""
     if len(tables) == 1:
         return tables[0]

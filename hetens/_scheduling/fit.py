@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 import sklearn
+from joblib import Memory
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_memory
@@ -15,29 +17,31 @@ from sklearn.utils.validation import check_memory
 import hetens
 from hetens._members.columns import Columns, find_columns, pick_columns
 from hetens._members.held_out_scores import report_member, report_table
-from hetens._members.listing import Members
+from hetens._members.listing import Members, is_beside
 from hetens._members.native import as_classifier
 from hetens._members.parts import gives_probabilities, is_fitted, is_frozen, is_prefit, keeps_a_fit
 from hetens._members.recipe import prepare
 from hetens._members.routing import requested_as, takes_weights
 from hetens._members.scores import member_error, raw_scores
+from hetens._members.tuning import check_search
 from hetens._members.views import PASSTHROUGH, Parts, put_together, take_apart
 from hetens._rows.folds import make_folds, time_order
 from hetens._rows.labelled import LabelledRows
+from hetens._rows.metadata import OWN_METADATA
 from hetens._rows.stopping import VALIDATION_ROWS
 from hetens._scheduling.jobs import Fold, Jobs, Step
 from hetens._scheduling.prefit import check_fitted_member, check_fitted_preprocessor
 from hetens._scheduling.schedule import Progress, Schedule
 from hetens._scheduling.seen_rows import warn_of_seen_rows
 from hetens._tables.containers import copy_table
+from hetens._tables.pairs import learn_pairs
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.progress import progress
 from hetens._utils.seeds import seed_for
-from hetens._utils.types import Floats, Split
+from hetens._utils.types import Floats, Folds, Split, Table
 from hetens._utils.workers import Workers
 from hetens.exceptions import FitFailedWarning, SettingWarning
-from hetens.pool._fitted import FittedPool, reads_raw_table
-from hetens.pool._tuning.tuned import TunedClassifier
+from hetens.pool import FittedPool, TunedClassifier
 from hetens.preprocessing import CleanTable, TableEncoder
 
 
@@ -45,7 +49,7 @@ class _Outcome(NamedTuple):
     """What a complete member has produced."""
 
     scores: Floats
-    models: list[Any]
+    models: list[BaseEstimator]
     seconds: float = 0.0
 
 
@@ -58,14 +62,14 @@ class PoolFitter:
     members that are only there to use up spare time.
     """
 
-    X: Any
+    X: Table
     rows: LabelledRows
-    preprocessor: Any
+    preprocessor: BaseEstimator
     preset: list[str]
-    cv: Any
+    cv: Folds
     refit: bool
     on_error: str
-    memory: Any
+    memory: str | PathLike[str] | Memory | None
     n_jobs: int | None
     verbose: int
     seed: int
@@ -127,23 +131,16 @@ class PoolFitter:
         versions = hetens.__version__, sklearn.__version__, sklearn.get_config()["transform_output"]
         data = self._key(self.X, rows.classes, rows.codes, rows.pos_label, versions)
         folds = [
-            Fold(
-                f"in fold {n}",
-                self._key(data, split),
-                self.X,
-                rows.take(split[0]),
-                split,
-                rows.take(split[1]),
-            )
-            for n, split in enumerate(splits, start=1)
+            Fold(f"in fold {n}", self._key(data, s), self.X, s, rows.take(s[0]), rows.take(s[1]))
+            for n, s in enumerate(splits, start=1)
         ]
-        folds += [Fold("on all rows", data, self.X, rows, None, rows)] * bool(self.refit)
+        folds += [Fold("on all rows", data, self.X, None, rows, rows)] * bool(self.refit)
         if self.preprocessor is not None:
             step = self._step("preprocessor", self.preprocessor, bool(self.preset))
             self._shared = replace(step, reads_table=self.table is not None)
         steps = []
         for name, member in members:
-            view = None if reads_raw_table(name, self.preset) else self._shared
+            view = None if is_beside(self.preset, name) else self._shared
             if self._can_start(name, member, view, max(folds, key=lambda f: len(f.rows.codes))):
                 steps.append(self._plan(name, member, view))
         location = fspath(self.memory) if isinstance(self.memory, PathLike) else self.memory
@@ -152,7 +149,9 @@ class PoolFitter:
         jobs = Jobs(memory, workers.threads, self.on_error)
         return Schedule(steps, folds, jobs, workers, self.deadline, needs_one, self.table)
 
-    def _can_start(self, name: str, member: Any, view: Step | None, largest: Fold) -> bool:
+    def _can_start(
+        self, name: str, member: BaseEstimator, view: Step | None, largest: Fold
+    ) -> bool:
         """Refuse now what would otherwise fail only after the members before it have run."""
         if is_fitted(member) and not keeps_a_fit(member):
             warnings.warn(
@@ -172,12 +171,14 @@ class PoolFitter:
             self._fail(name, ValueError(cause))
         elif isinstance(member, TunedClassifier):
             try:
-                member._check_settings(len(largest.rows.codes))
+                check_search(member, len(largest.rows.codes))
             except (TypeError, ValueError) as error:
                 self._fail(name, member_error(name, largest.stage, error), error)
         return name not in self.failures
 
-    def _plan(self, name: str, member: Any, base: Step | None) -> tuple[Step, list[Step | None]]:
+    def _plan(
+        self, name: str, member: BaseEstimator, base: Step | None
+    ) -> tuple[Step, list[Step | None]]:
         """Return the step that fits a member, and those whose output it gets."""
         parts = take_apart(member)
         if parts is None:
@@ -188,7 +189,7 @@ class PoolFitter:
         ]
         return self._step(name, parts.model, name in self.preset), inputs
 
-    def _view(self, view: Any, base: Step | None) -> Step:
+    def _view(self, view: BaseEstimator, base: Step | None) -> Step:
         """Return one step for all equal views behind the same preprocessor."""
         name = f"{type(view).__qualname__}{view.get_params()} behind {base and base.name}"
         if name not in self._views:
@@ -202,11 +203,11 @@ class PoolFitter:
         """Tell a preprocessor that only encodes, so that views may look at what it has read."""
         return self.table is not None and type(self.preprocessor) is TableEncoder
 
-    def _step(self, name: str, estimator: Any, is_ours: bool) -> Step:
+    def _step(self, name: str, estimator: BaseEstimator, is_ours: bool) -> Step:
         recipe = prepare(estimator, self.rows, seed_for(self.seed, name), is_ours=is_ours)
         return Step(name, recipe, is_ours, self._key(recipe, recipe.arguments(self.rows)))
 
-    def _key(self, *values: Any) -> str:
+    def _key(self, *values: object) -> str:
         return "" if self.memory is None else fingerprint(*values)
 
     def _train(self, schedule: Schedule) -> dict[str, _Outcome]:
@@ -221,21 +222,22 @@ class PoolFitter:
         }
 
     def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:
-        folds = schedule.folds
-        outputs = [member.done[number].output or {} for number in range(len(folds))]
-        totals = np.zeros((len(self.rows.codes), *outputs[0]["scores"].shape[1:]))
+        outputs = [output for _, output in sorted(member.done.items())]
+        totals = np.zeros((len(self.rows.codes), *outputs[0].scores.shape[1:]))
         counts = np.zeros(len(totals))
-        for fold, output in zip(folds, outputs, strict=True):
+        for fold, output in zip(schedule.folds, outputs, strict=True):
             if fold.split is not None:
-                totals[fold.split[1]] += output["scores"]
+                totals[fold.split[1]] += output.scores
                 counts[fold.split[1]] += 1
-        models = [output["model"] for output in outputs if output["model"] is not None]
+        models = [output.model for output in outputs if output.model is not None]
         if member.member.name in self._with_views:
             models = self._behind_views(models, member, schedule)
-        seconds = sum(output["seconds"] for output in outputs)
+        seconds = sum(output.seconds for output in outputs)
         return _Outcome((totals.T / np.maximum(counts, 1)).T, models, seconds)
 
-    def _behind_views(self, models: list[Any], member: Progress, schedule: Schedule) -> list[Any]:
+    def _behind_views(
+        self, models: list[BaseEstimator], member: Progress, schedule: Schedule
+    ) -> list[BaseEstimator]:
         """Return whole pipelines. Where views look past the encoder, those take the raw table."""
         whole = self._with_views[member.member.name]
         names = [name for name, _ in cast(Parts, take_apart(whole)).views]
@@ -256,7 +258,11 @@ class PoolFitter:
         self.failures[name] = str(failure)
 
     def _collect(
-        self, names: list[str], found: dict[str, _Outcome], steps: list[Any], splits: list[Split]
+        self,
+        names: list[str],
+        found: dict[str, _Outcome],
+        steps: list[BaseEstimator],
+        splits: list[Split],
     ) -> FittedPool:
         outcomes = {name: found[name] for name in names if name in found}
         used = np.full(len(self.rows.codes), not splits)
@@ -284,4 +290,9 @@ class PoolFitter:
             order=self.rows.order,
             with_views=[name for name in outcomes if name in self._with_views],
             views_read_table=self._views_read_table,
+            pairs=None if self.table is None else learn_pairs(self.table),
+            codes=self.rows.codes,
+            metadata={k: v for k, v in self.rows.metadata.items() if k in OWN_METADATA},
+            copies=self.rows.copies,
+            seed=self.seed,
         )

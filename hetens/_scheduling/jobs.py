@@ -1,18 +1,19 @@
 """The two units of work, which run in parallel and are cached: prepare a fold, fit a member."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from joblib import Memory
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 
-from hetens._learners.staged import StagedClassifier, best_stage
+from hetens._learners.staged import Stage, StagedClassifier, best_stage
 from hetens._members.recipe import Recipe
 from hetens._members.scores import member_error, raw_scores
 from hetens._members.views import side_by_side
@@ -21,7 +22,9 @@ from hetens._tables.containers import copy_table
 from hetens._utils.deadline import OutOfTime, until
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.storable import Storable
-from hetens._utils.types import Split
+from hetens._utils.types import Floats, Split, Table
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +63,14 @@ class Fold:
 
     stage: str
     key: str
-    X: Any
-    rows: LabelledRows
+    X: Table
     split: Split | None
+    rows: LabelledRows
     held_out_rows: LabelledRows
-    transformer: Any = None
-    tables: tuple[Any, Any] | None = None
+    transformer: BaseEstimator | None = None
+    tables: list[Table] | None = None
 
-    def read(self, side: int, is_ours: bool) -> Any:
+    def read(self, side: int, is_ours: bool) -> Table:
         """Return the training rows (0) or the held-out ones (1). A user's model gets a copy."""
         if self.tables is None and self.split is not None:
             return _safe_indexing(self.X, self.split[side])
@@ -81,14 +84,22 @@ class Fold:
 Inputs = list[Fold]  # one fold, as each of a member's views has it
 
 
-@dataclass(frozen=True)
-class Result:
+class Output(NamedTuple):
+    """A member's fit in one fold: its ``model`` if that is kept, and its held-out ``scores``."""
+
+    model: BaseEstimator | None
+    scores: Floats
+    seconds: float
+    n_rounds: int
+
+
+class Result(NamedTuple):
     """What became of a member in a fold: ``output``, an ``error``, or neither if time ran out."""
 
     member: str
     fold: int
     seconds: float
-    output: dict[str, Any] | None = None
+    output: Output | None = None
     error: str | None = None
 
 
@@ -96,7 +107,7 @@ class Result:
 class Jobs:
     """The jobs of one fit, with the settings that they share."""
 
-    memory: Any
+    memory: Memory | None
     threads: int | None
     on_error: str
 
@@ -104,10 +115,10 @@ class Jobs:
         """Return the fold after a transformer, or None if time ran out."""
         key = fingerprint(fold.key, step.key)
         try:
-            transformer, *tables = self._run(key, partial(_preprocess, step, fold), deadline)
+            transformer, tables = self._run(key, partial(_preprocess, step, fold), deadline)
         except OutOfTime:
             return None
-        return replace(fold, key=key, X=None, transformer=transformer, tables=tuple(tables))
+        return replace(fold, key=key, X=None, transformer=transformer, tables=tables)
 
     def fit(
         self, member: Step, folds: dict[int, Inputs], keep: bool, deadline: float | None
@@ -116,8 +127,8 @@ class Jobs:
 
         Only a member that learns its rounds takes several at once. Only models to ``keep`` return.
         """
-        start, outputs, message = time.perf_counter(), [None] * len(folds), None
-        inputs = list(folds.values())
+        start, inputs, message = time.perf_counter(), list(folds.values()), None
+        outputs: Sequence[Output | None] = [None] * len(folds)
         keys = [part.key for parts in inputs for part in parts]
         job = partial(_fit, member, inputs, keep, self.threads)
         try:
@@ -140,44 +151,43 @@ class Jobs:
             raise failure from error
         return str(failure)
 
-    def _run(self, key: str, job: Callable[[], Any], deadline: float | None) -> Any:
+    def _run(self, key: str, job: Callable[[], T], deadline: float | None) -> T:
         # A key made once spares joblib from hashing the whole table for each member and fold.
         run = _run if self.memory is None else self.memory.cache(_run, ignore=["job", "deadline"])
         return run(key, job, deadline).value
 
 
-def _run(key: str, job: Callable[[], Any], deadline: float | None) -> Any:
+def _run(key: str, job: Callable[[], T], deadline: float | None) -> Storable[T]:
     with until(deadline):
         return Storable(job())
 
 
-def _preprocess(step: Step, fold: Fold) -> tuple[Any, Any, Any]:
+def _preprocess(step: Step, fold: Fold) -> tuple[BaseEstimator, list[Table]]:
     transformer, train = step.recipe.fit_transform(fold.read(0, step.is_ours), fold.rows)
     if fold.split is None:
-        return transformer, train, None
-    return transformer, train, transformer.transform(fold.read(1, step.is_ours))
+        return transformer, [train]
+    return transformer, [train, transformer.transform(fold.read(1, step.is_ours))]
 
 
-def _fit(member: Step, folds: list[Inputs], keep: bool, threads: int | None) -> list[Any]:
+def _fit(member: Step, folds: list[Inputs], keep: bool, threads: int | None) -> list[Output]:
     start = time.perf_counter()
     if member.learns_rounds and folds[0][0].split is not None:
         models = best_stage([_stages(member, parts) for parts in folds])
         rounds = models[0].n_rounds_
         models = [member.recipe.finish(model, folds[0][0].rows) for model in models]
     else:
-        rounds, (parts,) = None, folds
+        rounds, (parts,) = 0, folds
         models = [member.recipe.fit(_join(member, parts, 0), parts[0].rows, threads)]
     seconds = (time.perf_counter() - start) / len(folds)
     outputs = []
     for model, parts in zip(models, folds, strict=True):
         rows = parts[0].rows
         scores = raw_scores(model, _join(member, parts, 1), rows.classes, rows.positive)
-        kept = model if keep else None
-        outputs.append({"model": kept, "scores": scores, "seconds": seconds, "rounds": rounds})
+        outputs.append(Output(model if keep else None, scores, seconds, rounds))
     return outputs
 
 
-def _stages(member: Step, parts: Inputs) -> Iterator[Any]:
+def _stages(member: Step, parts: Inputs) -> Iterator[Stage]:
     fold = parts[0]
     X, X_held_out = _join(member, parts, 0), _join(member, parts, 1)
     stages = member.recipe.stages(X, fold.rows, X_held_out, fold.held_out_rows)
@@ -185,7 +195,7 @@ def _stages(member: Step, parts: Inputs) -> Iterator[Any]:
     yield from stages
 
 
-def _join(member: Step, parts: Inputs, side: int) -> Any:
+def _join(member: Step, parts: Inputs, side: int) -> Table:
     return side_by_side([part.read(side, member.is_ours) for part in parts])
 
 

@@ -1,18 +1,16 @@
 """Guards for members that the user fitted."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._members.parts import is_fitted
+from hetens._members.parts import is_fitted, is_frozen
+from hetens._utils.wrappers import steps
 
 
-def check_fitted_member(name: str, member: Any, classes: np.ndarray) -> None:
+def check_fitted_member(name: str, member: BaseEstimator, classes: np.ndarray) -> None:
     if not is_fitted(member):
         raise NotFittedError(
             f"Member {name!r} is not fitted, but cv='prefit' and FrozenEstimator take members as "
@@ -27,9 +25,10 @@ def check_fitted_member(name: str, member: Any, classes: np.ndarray) -> None:
         )
 
 
-def check_fitted_preprocessor(preprocessor: Any, prefit: bool) -> None:
+def check_fitted_preprocessor(preprocessor: BaseEstimator, prefit: bool) -> None:
     """Refuse to fit a preprocessor anew in front of members that learnt from an older fit."""
-    if preprocessor is None or _stays_as_it_is(preprocessor):
+    chain = [] if preprocessor is None else steps(preprocessor)
+    if all(is_frozen(step) or not get_tags(step).requires_fit for step in chain):
         return
     if prefit:
         try:
@@ -42,11 +41,3 @@ def check_fitted_preprocessor(preprocessor: Any, prefit: bool) -> None:
         "so hand them other features than they learnt from. Pass the one that they were fitted "
         "with, as FrozenEstimator(preprocessor), or make it a step of each member's own pipeline."
     )
-
-
-def _stays_as_it_is(step: Any) -> bool:
-    if step is None or isinstance(step, str | FrozenEstimator):
-        return True
-    if isinstance(step, Pipeline):
-        return all(_stays_as_it_is(inner) for _, inner in step.steps)
-    return not get_tags(step).requires_fit

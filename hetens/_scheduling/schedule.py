@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from threading import Lock
-from typing import Any
 
-from hetens._scheduling.jobs import Fold, Inputs, Jobs, Result, Step
+from sklearn.base import BaseEstimator
+
+from hetens._scheduling.jobs import Fold, Inputs, Jobs, Output, Result, Step
 from hetens._utils.workers import Workers
 from hetens.preprocessing import CleanTable
 
@@ -18,7 +19,8 @@ class Progress:
     member: Step
     inputs: list[Step | None]
     waiting: list[int]
-    done: dict[int, Result] = field(default_factory=dict)
+    done: dict[int, Output] = field(default_factory=dict)
+    paces: list[float] = field(default_factory=list)  # in seconds a training row
     error: str | None = None
     is_late: bool = False
 
@@ -58,7 +60,7 @@ class Schedule:
                         self._record(result)
                 yield from results
 
-    def transformers(self, step: Step) -> list[Any]:
+    def transformers(self, step: Step) -> list[BaseEstimator]:
         """Return a prepared step's fitted copies, one for each model that will predict."""
         return [fold.transformer for fold in self.prepared[step] if self.keeps(fold)]
 
@@ -110,7 +112,7 @@ class Schedule:
             progress.is_late = True
         return step in self.prepared
 
-    def _next_job(self) -> tuple[Any, ...] | None:
+    def _next_job(self) -> tuple[Step, dict[int, Inputs], bool, float | None] | None:
         """Return the arguments of the first job that can start, or None if all must wait."""
         with self._lock:
             for progress in self._unfinished()[: self.workers.n_jobs + 1]:
@@ -123,7 +125,7 @@ class Schedule:
                 if not numbers and progress.waiting and len(progress.done) == len(self.folds) - 1:
                     numbers = progress.waiting
                     if member.learns_rounds:
-                        member = member.with_rounds((progress.done[0].output or {})["rounds"])
+                        member = member.with_rounds(progress.done[0].n_rounds)
                 if numbers:
                     progress.waiting = [n for n in progress.waiting if n not in numbers]
                     folds = {number: self._inputs(progress, number) for number in numbers}
@@ -142,16 +144,17 @@ class Schedule:
             progress.waiting = sorted([*progress.waiting, result.fold])
             progress.is_late = True
         else:
-            progress.done[result.fold] = result
+            progress.done[result.fold] = result.output
+            progress.paces.append(result.seconds / len(self.folds[result.fold].rows.codes))
             progress.is_late |= self._would_be_late(progress)
 
     def _would_be_late(self, progress: Progress) -> bool:
         """Forecast the jobs that have not started from the member's best pace so far."""
         if self.deadline is None or not progress.waiting:
             return False
-        sizes = [len(fold.rows.codes) for fold in self.folds]
+        left = [min(progress.paces) * len(self.folds[n].rows.codes) for n in progress.waiting]
         # A first fit also pays for imports, and says little until a second has confirmed it.
-        paces = [result.seconds / sizes[number] for number, result in progress.done.items()]
-        left = [min(paces) * sizes[number] for number in progress.waiting]
-        seconds = left[0] if len(paces) == 1 else max(sum(left) / self.workers.n_jobs, *left)
+        seconds = (
+            left[0] if len(progress.paces) == 1 else max(sum(left) / self.workers.n_jobs, *left)
+        )
         return time.time() + seconds > self.deadline

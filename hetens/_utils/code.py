@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import PurePath
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
 
 _MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 
@@ -28,7 +27,7 @@ def library_name(item: ModuleType | type | FunctionType) -> tuple[str, str, str]
     return None
 
 
-def class_contents(kind: type) -> Any:
+def class_contents(kind: type) -> object:
     """Return a class's bases, methods and constants."""
     attributes = {
         name: item
@@ -39,7 +38,7 @@ def class_contents(kind: type) -> Any:
     return kind.__name__, kind.__bases__, attributes
 
 
-def function_contents(function: FunctionType) -> Any:
+def function_contents(function: FunctionType) -> object:
     """Return a function's code, and the values outside it that it reads."""
     code = function.__code__
     outside = {}
@@ -69,7 +68,7 @@ def function_contents(function: FunctionType) -> Any:
     return code, defaults, function.__kwdefaults__, vars(function), outside, orders
 
 
-def _is_own_module(item: Any) -> bool:
+def _is_own_module(item: object) -> bool:
     return isinstance(item, ModuleType) and not library_name(item)
 
 

@@ -1,5 +1,6 @@
 """A time limit that a fit keeps by itself, by looking at the clock between its steps."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,10 @@ def until(deadline: float | None) -> Iterator[None]:
 
 def check_deadline() -> None:
     """Give the fit up if its time is over. Call this between rounds, trees and folds."""
-    deadline = DEADLINE.get()
-    if deadline is not None and time.time() >= deadline:
+    if seconds_left() <= 0:
         raise OutOfTime
+
+
+def seconds_left() -> float:
+    deadline = DEADLINE.get()
+    return math.inf if deadline is None else deadline - time.time()

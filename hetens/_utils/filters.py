@@ -1,9 +1,41 @@
-"""Leave the warning filters as they were, also when several threads are at work."""
+"""Show each warning once, and leave the filters as they were, also among several threads."""
 
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from threading import Lock
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from threading import Lock, current_thread, main_thread
+from warnings import WarningMessage
+
+
+def recording() -> AbstractContextManager[list[WarningMessage]]:
+    """Collect warnings. All threads share the record, so only the main one may start it."""
+    is_main = current_thread() is main_thread()
+    return warnings.catch_warnings(record=True) if is_main else nullcontext([])
+
+
+class DistinctWarnings:
+    """Shows the warnings that it has not shown before. They have passed the filters already."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[str, type[Warning]]] = set()
+
+    def show(self, caught: list[WarningMessage]) -> None:
+        for warning in caught:
+            if (key := (str(warning.message), warning.category)) not in self._seen:
+                self._seen.add(key)
+                warnings.showwarning(
+                    warning.message, warning.category, warning.filename, warning.lineno
+                )
+
+    @contextmanager
+    def held_back(self) -> Iterator[None]:
+        """Show a block's warnings as it ends, also if it fails."""
+        caught: list[WarningMessage] = []
+        try:
+            with recording() as caught:
+                yield
+        finally:
+            self.show(caught)
 
 
 class _FilterGuard:

@@ -25,12 +25,12 @@ _PLAIN = {type(None), type(...), type(pd.NA), bool, int, float, complex, str, by
 _WITHOUT_EFFECT = {"get_params": ("n_jobs", "verbose"), "rvs": ("_random_state",)}
 
 
-def fingerprint(*values: Any) -> str:
+def fingerprint(*values: object) -> str:
     """Return 32 hexadecimal digits that change whenever the content of ``values`` does."""
     return _digest(values, {})
 
 
-def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
+def _digest(value: Any, seen: dict[int, tuple[object, str]]) -> str:
     if type(value) in _PLAIN:
         return repr(value)
     if id(value) in seen:
@@ -49,7 +49,7 @@ def _digest(value: Any, seen: dict[int, tuple[Any, str]]) -> str:
     return seen[id(value)][1]
 
 
-def _contents(value: Any) -> Any:
+def _contents(value: Any) -> object:
     """Return simpler values that say all there is to ``value``."""
     if isinstance(value, ModuleType | type | FunctionType) and (name := library_name(value)):
         return name
@@ -71,7 +71,7 @@ def _contents(value: Any) -> Any:
     return _table_contents(value) or _object_contents(value)
 
 
-def _array_contents(array: np.ndarray) -> Any:
+def _array_contents(array: np.ndarray) -> object:
     if array.dtype.names:  # the padding between fields holds arbitrary bytes
         return [array[name] for name in array.dtype.names]
     if array.dtype.hasobject:
@@ -79,7 +79,7 @@ def _array_contents(array: np.ndarray) -> Any:
     return array.shape, array.dtype.str, sha256(array.tobytes()).hexdigest()
 
 
-def _table_contents(value: Any) -> Any:
+def _table_contents(value: object) -> object:
     """Read pandas and Polars by column, since their layout in memory is an accident."""
     if isinstance(value, pd.DataFrame):
         return value.index, [column.reset_index(drop=True) for _, column in value.items()]
@@ -92,7 +92,7 @@ def _table_contents(value: Any) -> Any:
     return None
 
 
-def _object_contents(value: Any) -> Any:
+def _object_contents(value: Any) -> object:
     wraps = (callable(value) and hasattr(value, "__wrapped__")) or isinstance(value, classmethod)
     # A partial, or a decorator of the user's own, has settings beside the function that it wraps.
     if wraps and library_name(type(value)) and not isinstance(value, partial):

@@ -2,10 +2,10 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Literal
 
 
-def check_count(value: Any, name: str, least: int = 1) -> int:
+def check_count(value: object, name: str, least: int = 1) -> int:
     """Return an integer of at least ``least``, and refuse anything else."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
@@ -13,7 +13,7 @@ def check_count(value: Any, name: str, least: int = 1) -> int:
 
 
 def check_number(
-    value: Any,
+    value: object,
     name: str,
     low: float = 0,
     high: float = math.inf,

@@ -1,19 +1,20 @@
 """Seeds for the parts of a composite estimator, drawn without touching global random state."""
 
-from typing import Any
 from zlib import crc32
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from hetens._utils.types import Seed
 
-def draw_seed(random_state: Any) -> int:
+
+def draw_seed(random_state: Seed) -> int:
     """Turn a ``random_state`` parameter into one integer; fresh entropy for None."""
     source = np.random.RandomState() if random_state is None else check_random_state(random_state)
     return int(source.randint(2**31 - 1))
 
 
-def draw_generator(random_state: Any) -> np.random.Generator:
+def draw_generator(random_state: Seed) -> np.random.Generator:
     """Return a generator that is seeded by ``draw_seed``."""
     return np.random.default_rng(draw_seed(random_state))
 
@@ -28,6 +29,6 @@ def seed_for(seed: int, part: str) -> int:
     return int(np.random.SeedSequence([seed, crc32(part.encode())]).generate_state(1)[0] >> 1)
 
 
-def shuffles_unseeded(splitter: Any) -> bool:
+def shuffles_unseeded(splitter: object) -> bool:
     """Tell a splitter that would draw from NumPy's global generator."""
     return getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True)

@@ -2,7 +2,6 @@
 
 import csv
 from html import escape
-from typing import Any
 
 import pandas as pd
 
@@ -24,13 +23,13 @@ def as_html(notes: list[str], tables: dict[str, pd.DataFrame]) -> str:
     return f'<div class="tex2jax_ignore mathjax_ignore"><ul>{items}</ul>{blocks}</div>'
 
 
-def write_csv(table: pd.DataFrame, path_or_buf: Any, **options: Any) -> str | None:
+def write_csv(table: pd.DataFrame, path_or_buf: object, **options: object) -> str | None:
     """Quote text, and put an apostrophe before any that a spreadsheet would run as a formula."""
     table = table.map(_disarm).rename(index=_disarm, columns=_disarm)
     table = table.rename_axis(index=[_disarm(name) for name in table.index.names])
     return table.to_csv(path_or_buf, **{"quoting": csv.QUOTE_NONNUMERIC} | options)
 
 
-def _disarm(value: Any) -> Any:
+def _disarm(value: object) -> object:
     is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_formula else value

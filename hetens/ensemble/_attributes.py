@@ -1,21 +1,27 @@
 """A fitted ensemble's attributes, which are views of its pool and its blend."""
 
-from typing import Any
+from collections.abc import Hashable
 
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._blending.blend import FittedBlend
+from hetens._blending.held_out import check_not_pruned
 from hetens._stored.state import Estimator
-from hetens._utils.types import Mask
+from hetens._utils.types import Floats, Mask
+from hetens._utils.wrappers import steps
 from hetens.pool import FittedPool
+from hetens.preprocessing import TableProfile
 
 
 class FittedAttributes(Estimator):
-    """The attributes that follow from ``pool_`` and ``blend_``."""
+    """The attributes that follow from ``pool_``, ``blend_`` and ``profile_``."""
 
     pool_: FittedPool
     blend_: FittedBlend
+    profile_: TableProfile | None
 
     @property
     def named_estimators_(self) -> Bunch:
@@ -23,9 +29,9 @@ class FittedAttributes(Estimator):
         return Bunch(**{n: m[0] if len(m) == 1 else m for n, m in self.pool_.models.items()})
 
     @property
-    def oof_predictions_(self) -> Any:
-        self._check_not_pruned("oof_predictions_", AttributeError)
-        return self.pool_.held_out
+    def oof_predictions_(self) -> Floats:
+        check_not_pruned(self, "oof_predictions_", AttributeError)
+        return np.asarray(self.pool_.held_out)
 
     @property
     def failed_members_(self) -> dict[str, str]:
@@ -38,15 +44,15 @@ class FittedAttributes(Estimator):
         return self.pool_.skipped
 
     @property
-    def calibrators_(self) -> dict[str, Any]:
+    def calibrators_(self) -> dict[str, BaseEstimator]:
         return self.blend_.calibrators
 
     @property
-    def selector_(self) -> Any:
+    def selector_(self) -> BaseEstimator:
         return self.blend_.selector
 
     @property
-    def blend_calibrator_(self) -> Any:
+    def blend_calibrator_(self) -> BaseEstimator:
         return self.blend_.blend_calibrator
 
     @property
@@ -54,15 +60,15 @@ class FittedAttributes(Estimator):
         return self.blend_.support
 
     @property
-    def weights_(self) -> Any:
+    def weights_(self) -> Floats | None:
         weights = self.selector_.weights_
         is_whole = weights is None or len(weights) == len(self.support_)
         return weights if is_whole else weights[self.selector_.support_]
 
-    def _check_not_pruned(self, what: str, error: type[Exception] = ValueError) -> None:
+    @property
+    def column_kinds_(self) -> dict[Hashable, str]:
         check_is_fitted(self)
-        if self.pool_.held_out is None:
-            raise error(
-                f"{what} needs the held-out scores, which a pruned ensemble no longer holds. "
-                "Use the ensemble that it was pruned from."
-            )
+        if self.profile_ is not None:
+            return dict(self.profile_.cleaner.kinds_)
+        cleaner = getattr(steps(self.pool_.preprocessors[0])[0], "cleaner_", None)
+        return dict(getattr(cleaner, "kinds_", {}))

@@ -3,40 +3,62 @@
 import time
 from copy import copy, deepcopy
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from os import PathLike
+from types import EllipsisType
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from joblib import Memory
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from hetens._blending import choices as _settings
 from hetens._blending.blend import BlendFitter, as_probabilities, has_a_clock
-from hetens._members.listing import is_preset, name_members
+from hetens._blending.choices import (
+    resolve_blend,
+    resolve_churn,
+    resolve_members,
+    resolve_preprocessor,
+)
+from hetens._blending.held_out import check_not_pruned, training_rows
+from hetens._blending.prediction import Scored, recall
+from hetens._members.listing import Estimators, is_preset, name_members
+from hetens._members.parts import is_prefit
 from hetens._rows.alignment import check_same_order
 from hetens._rows.folds import lists_rows
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels
-from hetens._rows.metadata import OWN_METADATA, check_clv
+from hetens._rows.metadata import check_clv
 from hetens._scheduling.fit import PoolFitter
 from hetens._tables.containers import as_table
 from hetens._tables.copies import with_structure
-from hetens._tables.verdict import check_on_shift, warn_of_undated
+from hetens._tables.survey import survey_table
+from hetens._tables.verdict import check_on_shift
 from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_seed
-from hetens._utils.types import Floats, Indices, Seed
+from hetens._utils.types import Floats, Folds, Label, Params, Scoring, Seed, Table
 from hetens._utils.workers import each_warning_once
+from hetens.ensemble._arguments import (
+    check_columns,
+    check_metadata,
+    check_order_of_clv,
+    check_rows,
+    hash_index,
+)
+from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
-from hetens.ensemble._inputs import check_columns, check_metadata, check_rows
-from hetens.ensemble._tables import Scored, TableChecks, check_order_of_clv
+from hetens.ensemble._intake import check_dates, checked_scores, fit_profile, shared_cleaner
 
 # The share of `max_time` that is kept for a selector that searches until its time is up.
 _SEARCH_SHARE = 0.1
 
 
-class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDisplayMixin, Composite):
+class HeterogeneousEnsembleClassifier(
+    ClassifierMixin, FittedAttributes, MembersDisplayMixin, Composite
+):
     """A calibrated, selected blend of different classifiers (Bogaert & Delaere 2023).
 
     Each member is cross-validated. A calibrator turns its out-of-fold scores into
@@ -131,23 +153,21 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
     (100, 2)
     """
 
-    _known: tuple[Any, dict[str, Scored]] | None = None
-
     def __init__(
         self,
-        estimators: Any = "default",
+        estimators: Estimators = "default",
         *,
-        selector: Any = "auto",
-        calibrator: Any = "binned_forest",
-        scoring: Any = None,
-        cv: Any = 5,
+        selector: str | BaseEstimator = "auto",
+        calibrator: object = "binned_forest",
+        scoring: Scoring = None,
+        cv: Folds = 5,
         refit: bool = True,
-        preprocessor: Any = "auto",
-        pos_label: Any = None,
+        preprocessor: str | BaseEstimator | None = "auto",
+        pos_label: Label | None = None,
         on_error: str = "raise",
         on_shift: str = "raise",
         max_time: float | None = None,
-        memory: Any = None,
+        memory: str | PathLike[str] | Memory | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: int = 0,
@@ -170,12 +190,12 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
 
     def fit(
         self,
-        X: Any,
+        X: Table,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         clv: ArrayLike | None = None,
-        **params: Any,
+        **params: object,
     ) -> Self:
         """Fit the members, calibrate them, and select a blend.
 
@@ -200,29 +220,27 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         """
         # A fit that fails or is interrupted must not leave an older one half replaced.
         draft = copy(self)
-        metadata = {"sample_weight": sample_weight, "groups": groups, "clv": clv} | params
-        with each_warning_once():
-            draft._fit(X, y, metadata)
+        draft._fit(X, y, {"sample_weight": sample_weight, "groups": groups, "clv": clv} | params)
         self.__dict__ = draft.__dict__
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self)
-        scores, mean = self._raw(X, self.blend_.selected)
+        scores, mean = self._scores(X, self.blend_.selected)
         return mean(self.blend_.predict_proba(scores))
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """Return each row's most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
 
-    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of ``predict``."""
         check_same_order(X=X, y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
 
-    def member_probabilities(self, X: Any, *, calibrated: bool = True) -> dict[str, Any]:
+    def member_probabilities(self, X: Table, *, calibrated: bool = True) -> dict[str, Floats]:
         """Return each member's own probabilities, selected or not, shaped like ``predict_proba``.
 
         With ``calibrated=False`` they are raw, and members that give only margins are left out.
@@ -231,7 +249,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         names = [n for n in self.pool_.models if calibrated or self.pool_.gives_probabilities(n)]
         if not names:
             return {}
-        scores, mean = self._raw(X, names)
+        scores, mean = self._scores(X, names)
         scores = mean(self.blend_.calibrate(scores, names) if calibrated else scores)
         return {
             name: as_probabilities(scores[:, column], self.pool_.positive)
@@ -252,7 +270,12 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         return table.join(self.pool_.report)
 
     def with_selector(
-        self, selector: Any, *, scoring: Any = ..., calibrator: Any = ..., clv: Any = ...
+        self,
+        selector: str | BaseEstimator,
+        *,
+        scoring: Scoring | EllipsisType = ...,
+        calibrator: object = ...,
+        clv: ArrayLike | EllipsisType | None = ...,
     ) -> Self:
         """Return a new fitted ensemble over the same fitted members, none of which is refitted.
 
@@ -263,21 +286,18 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         clv : float, array-like of shape (n_samples,) or None
             Lifetime values of the rows that were given to ``fit``. Left out, those given there.
         """
-        self._check_not_pruned("with_selector")
-        other = copy(self)
+        check_not_pruned(self, "with_selector")
+        other, pool = copy(self), self.pool_
         other.selector = selector
         other.scoring = self.scoring if scoring is ... else scoring
         other.calibrator = self.calibrator if calibrator is ... else calibrator
-        metadata = dict(self._metadata)
         if clv is not ...:
             check_order_of_clv(self._index, clv)
-            metadata.pop("clv", None)
-            metadata |= {} if clv is None else {"clv": check_clv(clv, len(self._codes)).copy()}
-        rows = replace(other._rows(self.classes_, self._codes, metadata), copies=self._copies)
-        if rows.positive != self.pool_.positive:
-            other.pool_ = self.pool_.flipped()
-        members = [(name, models[0]) for name, models in self.pool_.models.items()]
-        other._fit_blend(rows, other._blend_fitter(members, rows))
+            kept = {name: values for name, values in (pool.metadata or {}).items() if name != "clv"}
+            new = {} if clv is None else {"clv": check_clv(clv, len(self.oof_predictions_)).copy()}
+            pool = replace(pool, metadata=kept | new)
+        other.pool_, rows = training_rows(pool, other._churn(self.classes_))
+        other._fit_blend(rows, resolve_blend(other, pool.members, rows, pool.seed))
         return other
 
     def prune(self) -> Self:
@@ -292,7 +312,6 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
         small = copy(self)
         small.pool_ = self.pool_.pruned(names)
         small.blend_ = replace(self.blend_, calibrators={n: self.calibrators_[n] for n in names})
-        del small._codes, small._metadata
         small._index = None
         if not isinstance(self.estimators, str):
             small.estimators = [
@@ -304,7 +323,7 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             small.cv = []
         return deepcopy(small)
 
-    def _fit(self, X: Any, y: ArrayLike, metadata: dict[str, Any]) -> None:
+    def _fit(self, X: Table, y: ArrayLike, metadata: Params) -> None:
         start = time.time()
         if self.on_error not in ("raise", "drop"):
             raise ValueError(f"on_error must be 'raise' or 'drop', not {self.on_error!r}.")
@@ -313,20 +332,24 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             raise ValueError(f"refit must be True or False, not {self.refit!r}.")
         if self.max_time is not None:
             check_number(self.max_time, "max_time", ends="(]")
-        members, preset, extras = _settings.resolve_members(
+        members, preset, extras = resolve_members(
             self.estimators, [*self.get_params(deep=False)], self.max_time is not None
         )
-        preprocessor = _settings.resolve_preprocessor(self.preprocessor, self.estimators)
+        preprocessor = resolve_preprocessor(self.preprocessor, self.estimators)
+        cleaner = None if is_prefit(self) else shared_cleaner(preprocessor)
         classes, codes = encode_labels(y)
-        X = check_rows(self, as_table(X) if self._has_a_reader(preprocessor) else X, len(codes))
+        X = check_rows(self, as_table(X) if cleaner else X, len(codes))
         check_columns(self, X, is_fitting=True)
         check_same_order(X=X, y=y, **metadata)
-        rows = self._rows(classes, codes, check_metadata(self, classes, codes, metadata))
+        metadata = check_metadata(self, classes, codes, metadata)
+        rows = LabelledRows(classes, codes, self._churn(classes), metadata)
         findable = self.random_state is None and self.memory is not None
-        self._seed = draw_seed(0 if findable else self.random_state)
-        blend = self._blend_fitter(members, rows)
-        read = self._read_for_fit(X, preprocessor, members)
-        rows = with_structure(rows, X, read.table, self.cv)
+        seed = draw_seed(0 if findable else self.random_state)
+        blend = resolve_blend(self, members, rows, seed)
+
+        models = [preprocessor, *dict(members).values()]
+        table = cleaner.fit_read(X) if cleaner else survey_table(X, models)
+        rows = with_structure(rows, X, table, self.cv)
         share = 1 - _SEARCH_SHARE * has_a_clock(blend.selector)
         self.pool_ = PoolFitter(
             X,
@@ -339,46 +362,25 @@ class HeterogeneousEnsembleClassifier(ClassifierMixin, TableChecks, MembersDispl
             memory=self.memory,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
-            seed=self._seed,
+            seed=seed,
             deadline=self.max_time and start + share * self.max_time,
-            table=read.table if read.is_shared else None,
+            table=table if cleaner else None,
             extras=extras,
         ).fit(members)
-        self._fit_profile(X, read, rows, members)
+        self.profile_, self._index = fit_profile(self, X, table, rows, members), hash_index(X)
         self._fit_blend(rows, blend, self.max_time and start + self.max_time)
-        if self.profile_ is not None:
-            warn_of_undated(self.profile_, X, lambda X: self._probe(X, self.blend_.selected))
+        check_dates(self, X)
 
-    def _rows(self, classes: np.ndarray, codes: Indices, metadata: Any) -> LabelledRows:
-        churn = _settings.resolve_churn(classes, self.pos_label, self.selector, self.scoring)
-        return LabelledRows(classes, codes, churn, metadata)
-
-    def _blend_fitter(self, members: Any, rows: LabelledRows) -> BlendFitter:
-        return BlendFitter(
-            _settings.resolve_calibrator(self.calibrator, members, rows, self._seed),
-            _settings.resolve_selector(self.selector, self.scoring, rows, self._seed),
-            self._seed,
-        )
+    def _churn(self, classes: np.ndarray) -> Label | None:
+        return resolve_churn(classes, self.pos_label, self.selector, self.scoring)
 
     def _fit_blend(
         self, rows: LabelledRows, blend: BlendFitter, deadline: float | None = None
     ) -> None:
-        self.classes_, self.pos_label_, self._codes = rows.classes, rows.pos_label, rows.codes
-        self._metadata = {k: v for k, v in rows.metadata.items() if k in OWN_METADATA}
-        self._copies = rows.copies
-        self.fitted_with_clv_ = "clv" in rows.metadata
-        used, scores = self.pool_.selection_rows()
-        self.blend_ = blend.fit(scores, self.pool_.report.roc_auc, rows.take(used), deadline)
+        self.classes_, self.pos_label_ = rows.classes, rows.pos_label
+        self.fitted_with_clv_ = rows.clv is not None
+        with each_warning_once():
+            self.blend_ = blend.fit(self.pool_, rows, deadline)
 
-    def _remembering(self, X: Any) -> Self:
-        """Return a copy in which each member scores ``X`` once, for it and all made from it."""
-        other = copy(self)
-        other._known = X, {}
-        return other
-
-    def _raw(self, X: Any, names: list[str]) -> Scored:
-        known = self._known[1] if self._known and X is self._known[0] else {}
-        if new := [name for name in names if name not in known]:
-            scores, mean = self._checked_scores(X, new)
-            known |= {name: Scored(scores[:, column], mean) for column, name in enumerate(new)}
-        return Scored(np.stack([known[n].scores for n in names], axis=1), known[names[0]].mean)
+    def _scores(self, X: Table, names: list[str]) -> Scored:
+        return recall(self.pool_, X, names, partial(checked_scores, self, X))

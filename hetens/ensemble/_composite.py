@@ -10,9 +10,19 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 
 from hetens._blending.choices import resolve_preprocessor
-from hetens._members.listing import is_dropped, is_preset, name_members, preset_of
+from hetens._members.cloning import clone_member
+from hetens._members.listing import (
+    Estimators,
+    Members,
+    is_dropped,
+    is_preset,
+    name_members,
+    preset_of,
+)
 from hetens._members.parts import FitsOwnParts, is_fitted, is_frozen, is_prefit
-from hetens._members.stand_in import clone_member, supports_routing
+from hetens._members.stand_in import supports_routing
+from hetens._utils.types import Folds, Params
+from hetens._utils.wrappers import thawed
 from hetens.selectors import get_selector
 
 
@@ -22,10 +32,10 @@ class Composite(FitsOwnParts):
     __metadata_request__fit: ClassVar = {"sample_weight": True, "groups": True, "clv": True}
     __metadata_request__score: ClassVar = {"sample_weight": True}
 
-    estimators: Any
-    selector: Any
-    preprocessor: Any
-    cv: Any
+    estimators: Estimators | None
+    selector: str | BaseEstimator
+    preprocessor: str | BaseEstimator | None
+    cv: Folds
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with ``deep``, the members and theirs, as ``rf__max_depth``."""
@@ -36,7 +46,7 @@ class Composite(FitsOwnParts):
                 params |= {f"{name}__{key}": value for key, value in member.get_params().items()}
         return params
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters. A member's name replaces it, or removes it with ``"drop"``."""
         own = self.get_params(deep=False)
         super().set_params(**{key: params.pop(key) for key in list(params) if key in own})
@@ -51,10 +61,10 @@ class Composite(FitsOwnParts):
             self._open_nested(key, members | replacements)
         return super().set_params(**params)
 
-    def _own_members(self) -> list[tuple[str, Any]]:
+    def _own_members(self) -> Members:
         return [pair for pair in name_members(self.estimators) if not is_preset(*pair)]
 
-    def _open_nested(self, key: str, members: dict[str, Any]) -> None:
+    def _open_nested(self, key: str, members: Params) -> None:
         """Make sure that the owner of a nested parameter exists, and may be changed."""
         owner = key.partition("__")[0]
         member = members.get(owner)
@@ -106,7 +116,7 @@ class Composite(FitsOwnParts):
         with suppress(TypeError, ValueError):  # a bad setting is for fit to report
             if (step := resolve_preprocessor(self.preprocessor, self.estimators)) is not None:
                 readers = [step, *readers] if preset_of(self.estimators) else [step]
-        readers = [r.estimator if isinstance(r, FrozenEstimator) else r for r in readers]
+        readers = [thawed(reader) for reader in readers]
         if readers and all(isinstance(reader, BaseEstimator) for reader in readers):
             for name in ("allow_nan", "sparse", "string"):
                 accepted = all(getattr(get_tags(reader).input_tags, name) for reader in readers)
@@ -114,7 +124,7 @@ class Composite(FitsOwnParts):
         return tags
 
 
-def _clone_nested(value: Any) -> Any:
+def _clone_nested(value: object) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(_clone_nested(item) for item in value)
     return clone_member(value)

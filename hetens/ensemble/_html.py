@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from html import escape
-from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 
 from hetens._members.parts import is_fitted
 from hetens._stored.state import Estimator
+from hetens._utils.wrappers import steps
 from hetens.pool import LabelEncodedClassifier, NativeBooster, TunedClassifier
 
 _SCORES = {
@@ -33,14 +33,14 @@ class MembersDisplayMixin(Estimator):
         diagram = super()._repr_html_  # an AttributeError under set_config(display="text")
         return lambda: diagram() + members_html(self)
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+    def _repr_mimebundle_(self, **kwargs: object) -> dict[str, str]:
         bundle = super()._repr_mimebundle_(**kwargs)
         if "text/html" in bundle:
             bundle["text/html"] += members_html(self)
         return bundle
 
 
-def members_html(ensemble: Any) -> str:
+def members_html(ensemble: BaseEstimator) -> str:
     """Return a table of the members, the heaviest first; nothing for an unfitted ensemble."""
     if not is_fitted(ensemble):
         return ""
@@ -79,7 +79,7 @@ def members_html(ensemble: Any) -> str:
     )
 
 
-def _headline(ensemble: Any) -> str:
+def _headline(ensemble: BaseEstimator) -> str:
     selector, support = type(ensemble.selector_).__name__, ensemble.support_
     members = f"{len(support)} member{'s' * (len(support) > 1)}"
     if ensemble.weights_ is None:
@@ -89,10 +89,9 @@ def _headline(ensemble: Any) -> str:
     return f"{selector} selected {support.sum()} of {members}."
 
 
-def _model_name(model: Any) -> str:
+def _model_name(model: BaseEstimator) -> str:
     """Name the classifier that does the work, inside whatever wraps it."""
-    if isinstance(model, Pipeline):
-        return _model_name(model[-1])
+    model = steps(model)[-1]
     if isinstance(model, FrozenEstimator | LabelEncodedClassifier | TunedClassifier):
         return _model_name(model.estimator)
     return type(model.booster if isinstance(model, NativeBooster) else model).__name__

@@ -10,7 +10,7 @@ from hetens.pool._fitted import FittedPool
 from hetens.pool._presets.bounded_svc import BoundedSVC
 from hetens.pool._presets.pools import make_pool, make_preprocessor
 from hetens.pool._presets.staged_lightgbm import StagedLightGBMClassifier
-from hetens.pool._tuning.tuned import TunedClassifier
+from hetens.pool._tuned import TunedClassifier
 
 __all__ = [
     "BoundedSVC",

@@ -1,24 +1,23 @@
 """A fitted pool."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from hetens._members.columns import Columns, pick_columns
 from hetens._members.held_out_scores import report_table
+from hetens._members.listing import Members, is_beside
 from hetens._members.parts import gives_probabilities
 from hetens._members.scores import member_error, raw_scores
-from hetens._members.views import side_by_side, take_apart
+from hetens._members.views import Parts, side_by_side, take_apart
 from hetens._stored.state import Versioned
 from hetens._tables.containers import copy_table
-from hetens._utils.types import Floats, Indices
-
-
-def reads_raw_table(name: str, preset: list[str]) -> bool:
-    """Tell a user's own member beside a preset, whose preprocessor is for the preset alone."""
-    return bool(preset) and name not in preset
+from hetens._tables.table import CleanTable
+from hetens._utils.types import Floats, Indices, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,12 +51,22 @@ class FittedPool(Versioned):
         The members that start with views, which they share.
     views_read_table : bool
         Whether those members take the raw table, and hold the preprocessor among their views.
+    pairs : ndarray of shape (n_pairs, 5) or None
+        The table's columns of two values. None unless the preprocessors get the table read once.
+    codes : ndarray of shape (n_samples,) or None
+        Each training row's position in ``classes``. None once pruned.
+    metadata : dict of str to ndarray, or None
+        The ``sample_weight``, ``groups`` and ``clv`` of those rows. None once pruned.
+    copies : ndarray of shape (n_classes,) or None
+        How many rows of each class stand for one real row, if any were copied.
+    seed : int
+        The seed of the fit, from which its calibrators and selectors get theirs.
     """
 
     classes: np.ndarray
     positive: int
-    preprocessors: list[Any]
-    models: dict[str, list[Any]]
+    preprocessors: list[BaseEstimator]
+    models: dict[str, list[BaseEstimator]]
     held_out: Floats | None
     report: pd.DataFrame
     failures: dict[str, str]
@@ -67,44 +76,69 @@ class FittedPool(Versioned):
     order: np.ndarray | None = None
     with_views: list[str] = field(default_factory=list)
     views_read_table: bool = False
+    pairs: Floats | None = None
+    codes: Indices | None = None
+    metadata: dict[str, np.ndarray] | None = None
+    copies: Floats | None = None
+    seed: int = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        # skops cannot store a DataFrame.
-        return super().__getstate__() | {"report": self.report.to_dict("index")}
+        state = super().__getstate__()
+        state.pop("_parts", None)
+        return state | {"report": self.report.to_dict("index")}  # skops cannot store a DataFrame
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         vars(self)["report"] = report_table(vars(self)["report"])
 
-    def scores(self, X: Any, names: list[str], table: Any = None) -> Floats:
+    @property
+    def members(self) -> Members:
+        """Each member's name, with the first of its models."""
+        return [(name, models[0]) for name, models in self.models.items()]
+
+    @property
+    def raw_readers(self) -> list[str]:
+        """The members that get the table as it is given, or a user's own transform of it."""
+        return [n for n in self.models if self.pairs is None or is_beside(self.preset, n)]
+
+    def scores(self, X: Table, names: list[str], table: CleanTable | None = None) -> Floats:
         """Return the named members' raw scores, shaped like ``held_out``. No other is called.
 
         ``table`` is ``X`` read once, which the preprocessors then get in its place.
         """
-        totals: dict[str, Any] = dict.fromkeys(names, 0.0)
+        totals = dict.fromkeys(names, np.zeros(1))
         for fold in range(max(len(self.models[name]) for name in names)):
-            outputs: dict[int, Any] = {}
+            outputs: dict[int, Table] = {}
             for name in (name for name in names if fold < len(self.models[name])):
-                totals[name] += self._score(name, fold, X, table, outputs)
+                totals[name] = totals[name] + self._score(name, fold, X, table, outputs)
         return np.stack([totals[name] / len(self.models[name]) for name in names], axis=1)
 
-    def _score(self, name: str, fold: int, X: Any, table: Any, outputs: dict[int, Any]) -> Floats:
+    @cached_property
+    def _parts(self) -> dict[str, list[Parts | None]]:
+        return {
+            name: [take_apart(model, is_fitted=True) for model in models]
+            for name, models in self.models.items()
+            if name in self.with_views
+        }
+
+    def _score(
+        self, name: str, fold: int, X: Table, table: CleanTable | None, outputs: dict[int, Table]
+    ) -> Floats:
         """Score with one model. ``outputs`` keeps what the shared transformers have made."""
 
-        def output(step: Any, given: Any) -> Any:
+        def output(step: BaseEstimator, given: Table) -> Table:
             if id(step) not in outputs:
                 outputs[id(step)] = step.transform(given)
             return outputs[id(step)]
 
         model, seen = self.models[name][fold], X
-        if not reads_raw_table(name, self.preset) and self.preprocessors[0] is not None:
+        if not is_beside(self.preset, name) and self.preprocessors[0] is not None:
             X = table if table is not None else X if self.preset else copy_table(X)
             seen = output(self.preprocessors[fold], X)
             X = X if self.views_read_table else seen
         try:
-            if name in self.with_views and (parts := take_apart(model, is_fitted=True)):
-                tables = [output(view, X) for _, view in parts.views]
-                model, seen = parts.model, side_by_side(tables)
+            if name in self._parts and (parts := self._parts[name][fold]):
+                model, seen = parts.model, side_by_side([output(v, X) for _, v in parts.views])
             if name not in self.preset:
                 seen = copy_table(pick_columns(seen, self.columns.get(name)))
             return raw_scores(model, seen, self.classes, self.positive)
@@ -129,8 +163,7 @@ class FittedPool(Versioned):
         )
 
     def pruned(self, names: list[str]) -> "FittedPool":
-        """Return a pool of the named members alone, without held-out scores."""
+        """Return a pool of the named members alone, without anything of the training rows."""
         models = {name: self.models[name] for name in names}
-        return replace(
-            self, models=models, held_out=None, order=None, report=self.report.loc[names]
-        )
+        small = replace(self, models=models, report=self.report.loc[names])
+        return replace(small, held_out=None, order=None, codes=None, metadata=None)

@@ -4,10 +4,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestClassifier
 
+from hetens._members.cloning import clone_member
 from hetens._members.parts import open_parts, own_params
 from hetens._members.recipe import prepare
 from hetens._members.routing import takes_weights
-from hetens._members.stand_in import clone_member
 from hetens._rows.labelled import LabelledRows
 from hetens._utils.seeds import next_seed
 from hetens._utils.types import Floats, Label

@@ -1,13 +1,17 @@
 """What is peculiar to LightGBM."""
 
+from collections.abc import Callable, Hashable
 from copy import copy
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from hetens._members.libraries.base import Library, are_codes, hides_numbers
-from hetens._utils.types import Floats, Params
+from hetens._utils.deadline import check_deadline
+from hetens._utils.types import Floats, Params, Table
 
 _PATIENCE = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
 _BOOSTING = ("boosting_type", "boosting", "boost")
@@ -19,18 +23,17 @@ _ROUNDS = (
 
 class LightGBM(Library):
     name = "lightgbm"
-    classifier = "LGBMClassifier"
+    classifier, bases = "LGBMClassifier", ("LGBMModel", "Booster")
     # Left to itself, it times both layouts, and the one that it picks changes its rounding.
     quiet: ClassVar[Params] = {"n_jobs": 1, "verbose": -1, "force_col_wise": True}
     validates_itself = False
     validation_warning = "The argument 'eval_set' is deprecated"
-    round_function = "update"
     refused_in_names = '[]{}":,'
 
     def thread_limit(self, params: Params, threads: int) -> Params:
         return {"n_jobs": threads} if params["n_jobs"] in (None, 0, -1) else {}
 
-    def stops_early(self, model: Any, params: Params) -> bool:
+    def stops_early(self, model: BaseEstimator, params: Params) -> bool:
         patience = [params.get(name) for name in _PATIENCE]
         patience += [getattr(call, "stopping_rounds", 0) for call in params.get("callbacks") or []]
         return any((rounds or 0) > 0 for rounds in patience)
@@ -42,7 +45,9 @@ class LightGBM(Library):
             callback.enabled = callback.stopping_rounds > 0
         return callback
 
-    def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
+    def validation(
+        self, model: BaseEstimator, X: Table, y: ArrayLike, weights: Floats | None
+    ) -> Params:
         # 4.7 prefers eval_X and eval_y, but does not encode the labels in those.
         return {
             "eval_set": [(X, y)],
@@ -50,35 +55,38 @@ class LightGBM(Library):
             "eval_class_weight": None if model.class_weight is None else [model.class_weight],
         }
 
-    def columns(self, model: Any) -> list[str] | None:
+    def fit_in_time(
+        self, model: BaseEstimator, fit: Callable[..., BaseEstimator], params: Params
+    ) -> None:
+        callbacks = [*(params.get("callbacks") or []), lambda _: check_deadline()]
+        fit(**{**params, "callbacks": callbacks})
+
+    def columns(self, model: BaseEstimator) -> list[str] | None:
         return getattr(model, "booster_", model).feature_name()
 
-    def needs_plain_names(self, columns: list[Any] | None) -> bool:
+    def needs_plain_names(self, columns: list[Hashable] | None) -> bool:
         # For an array, some versions make up names and then warn that they are missing.
         return columns is None or super().needs_plain_names(columns)
 
-    def misreads(self, model: Any, X: Any) -> bool:
+    def misreads(self, model: BaseEstimator, X: Table) -> bool:
         learnt = getattr(model, "booster_", model).pandas_categorical
         if learnt is None:
             return hides_numbers(X)
         # It checks one pandas frame against another by itself.
         return not isinstance(X, pd.DataFrame) and not all(map(are_codes, learnt))
 
-    def probabilities(self, model: Any, X: Any) -> Floats:
+    def probabilities(self, model: BaseEstimator, X: Table) -> Floats:
         # Version 4.6 warns that an array lacks the names which it made up for one.
         names = list(getattr(model, "feature_names_in_", [""]))
-        is_array = isinstance(X, np.ndarray) and X.dtype.kind == "f"
-        if is_array and names[0] == "Column_0" and X.shape[1:] == (len(names),):
+        is_made_up = names[0] == "Column_0" and getattr(X, "shape", ())[1:] == (len(names),)
+        if is_made_up and isinstance(X, np.ndarray) and X.dtype.kind == "f":
             X = pd.DataFrame(X, columns=names, copy=False)
         return model.predict_proba(X)
 
-    def has_stages(self, model: Any) -> bool:
-        return True
-
-    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+    def stages_equal_fits(self, model: BaseEstimator, params: Params, name: str) -> bool:
         # Any of its synonyms overrules n_estimators, and DART rescales the earlier trees.
         counting = [key for key in _ROUNDS if params.get(key) is not None] or ["n_estimators"]
         return counting == [name] and all(str(params.get(k)).lower() != "dart" for k in _BOOSTING)
 
-    def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
+    def stages(self, model: BaseEstimator, X: Table, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, num_iteration=count) for count in counts]

@@ -1,27 +1,31 @@
 """What is peculiar to XGBoost."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar
 
 import narwhals.stable.v2 as nw
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from hetens._members.libraries.base import Library, are_codes, hides_numbers
 from hetens._tables.containers import as_frame
-from hetens._utils.types import Floats, Params
+from hetens._utils.deadline import check_deadline
+from hetens._utils.types import Floats, Params, Table
+from hetens._utils.wrappers import unwrap
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 
 
 class XGBoost(Library):
     name = "xgboost"
-    classifier = "XGBClassifier"
+    classifier, bases = "XGBClassifier", ("XGBModel", "Booster")
     quiet: ClassVar[Params] = {"n_jobs": 1, "verbosity": 0}
     needs_codes = True
     validates_itself = False
     refused_in_names = "[]<"
-    round_function = "update"
 
-    def stops_early(self, model: Any, params: Params) -> bool:
+    def stops_early(self, model: BaseEstimator, params: Params) -> bool:
         from xgboost.callback import EarlyStopping
 
         return bool(params.get("early_stopping_rounds")) or any(
@@ -41,14 +45,35 @@ class XGBoost(Library):
                 fresh.maximize = None
         return fresh
 
-    def validation(self, model: Any, X: Any, y: Any, weights: Floats | None) -> Params:
+    def validation(
+        self, model: BaseEstimator, X: Table, y: ArrayLike, weights: Floats | None
+    ) -> Params:
         weighted = None if weights is None else [weights]
         return {"eval_set": [(X, y)], "sample_weight_eval_set": weighted, "verbose": False}
 
-    def columns(self, model: Any) -> list[str] | None:
+    def can_stop(self, model: BaseEstimator) -> bool:
+        is_one_round = isinstance(model, self.load().XGBRFClassifier)
+        return "callbacks" in model.get_params() and not is_one_round
+
+    def fit_in_time(
+        self, model: BaseEstimator, fit: Callable[..., BaseEstimator], params: Params
+    ) -> None:
+        from xgboost.callback import TrainingCallback
+
+        class InTime(TrainingCallback):
+            def after_iteration(self, *_: object, **__: object) -> bool:
+                check_deadline()
+                return False
+
+        # Its callbacks are parameters, and the fitted model must have only the user's.
+        own = model.callbacks
+        model.callbacks = [*(own or []), InTime()]
+        model.callbacks = unwrap(fit(**params))[0].callbacks = own
+
+    def columns(self, model: BaseEstimator) -> list[str] | None:
         return _booster(model).feature_names
 
-    def misreads(self, model: Any, X: Any) -> bool:
+    def misreads(self, model: BaseEstimator, X: Any) -> bool:
         booster = _booster(model)
         n_learnt = (booster.feature_types or []).count("c")
         if not n_learnt:
@@ -66,7 +91,7 @@ class XGBoost(Library):
             return booster.feature_names is not None and not is_told
         return not all(are_codes(own.to_pylist()) for _, own in learnt if own is not None)
 
-    def native_probabilities(self, booster: Any, X: Any) -> Floats:
+    def native_probabilities(self, booster: BaseEstimator, X: Table) -> Floats:
         from xgboost import DMatrix  # inplace_predict refuses a linear booster
 
         # One that stopped early keeps the trees after its best, and would use them.
@@ -77,18 +102,15 @@ class XGBoost(Library):
         is_named = rows.feature_names is not None
         return booster.predict(rows, iteration_range=(0, rounds), validate_features=is_named)
 
-    def has_stages(self, model: Any) -> bool:
-        return True
-
-    def stages_equal_fits(self, model: Any, params: Params, name: str) -> bool:
+    def stages_equal_fits(self, model: BaseEstimator, params: Params, name: str) -> bool:
         # A forest grows all its trees in one round, and dropout rescales the earlier trees.
         counts_rounds = name == "n_estimators" and model.get_num_boosting_rounds() == params[name]
         drops = params.get("rate_drop") or params.get("one_drop")
         return counts_rounds and params.get("booster") in (None, "gbtree") and not drops
 
-    def stages(self, model: Any, X: Any, counts: list[int]) -> list[Floats]:
+    def stages(self, model: BaseEstimator, X: Table, counts: list[int]) -> list[Floats]:
         return [model.predict_proba(X, iteration_range=(0, count)) for count in counts]
 
 
-def _booster(model: Any) -> Any:
+def _booster(model: BaseEstimator) -> BaseEstimator:
     return model.get_booster() if hasattr(model, "get_booster") else model

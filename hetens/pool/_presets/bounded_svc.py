@@ -1,13 +1,14 @@
 """A support vector machine for which running out of iterations is an expected outcome."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from hetens._stored.state import Versioned
+from hetens._utils.types import Table
 
 
 class BoundedSVC(Versioned, SVC):
@@ -31,7 +32,7 @@ class BoundedSVC(Versioned, SVC):
     False
     """
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit as ``SVC`` does, without its warning."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)

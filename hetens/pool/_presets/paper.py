@@ -1,8 +1,8 @@
 """The twenty members of Bogaert and Delaere (2023), with the grids of their Tables 2 and 3."""
 
 from functools import partial
-from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     AdaBoostClassifier,
@@ -22,17 +22,18 @@ from hetens import classifiers
 from hetens._members.libraries import CATBOOST, LIGHTGBM, XGBOOST
 from hetens._members.listing import Members
 from hetens._utils.parameters import check_count
+from hetens._utils.types import Params, Scoring
 from hetens._utils.versions import lasso_solver, logistic_penalty
 from hetens.metrics import get_scorer
 from hetens.pool._presets.bounded_svc import BoundedSVC
-from hetens.pool._tuning.tuned import TunedClassifier
+from hetens.pool._tuned import TunedClassifier
 
 N_CANDIDATES = 6
 _SVM_MAX_ROWS = 20_000
 _SVM_MAX_ITER = 100_000
 
 
-def paper_pool(n_candidates: int | None = N_CANDIDATES, scoring: Any = None) -> Members:
+def paper_pool(n_candidates: int | None = N_CANDIDATES, scoring: Scoring = None) -> Members:
     """Return the members in the order of the paper's Table 6, each at its central setting."""
     if n_candidates is not None:
         check_count(n_candidates, "n_candidates")
@@ -44,6 +45,7 @@ def paper_pool(n_candidates: int | None = N_CANDIDATES, scoring: Any = None) -> 
         name: staged(model, {"n_estimators": [50, 100, 250, 500], "max_depth": [4, 6, 8]})
         for name, model in _gradient_boosters().items()
     }
+    # Bagging and AdaBoost name their usual trees, between which a time budget can then stop them.
     members = {
         "LR": tuned(*_lasso()),
         "DT": tuned(*_tree()),
@@ -51,18 +53,24 @@ def paper_pool(n_candidates: int | None = N_CANDIDATES, scoring: Any = None) -> 
         "NB": _scaled(GaussianNB()),
         "ANN": tuned(*_network()),
         "LLM": classifiers.LogitLeafClassifier(min_samples_leaf=100, confidence=0.25),
-        "BAG": staged(BaggingClassifier(n_estimators=50), {"n_estimators": [*range(10, 101, 10)]}),
+        "BAG": staged(
+            BaggingClassifier(DecisionTreeClassifier(), n_estimators=50),
+            {"n_estimators": [*range(10, 101, 10)]},
+        ),
         "USE": tuned(classifiers.UniformSubsampledClassifier(10), {"n_estimators": [10, 15]}),
         "RF": RandomForestClassifier(500, max_features="sqrt"),
         "IBRF": classifiers.ImprovedBalancedForestClassifier(
             50, interval_center=0.5, interval_width=0.1
         ),
         "ADA": staged(
-            AdaBoostClassifier(n_estimators=100), {"n_estimators": [10, 50, 100, 250, 500, 1000]}
+            AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=100),
+            {"n_estimators": [10, 50, 100, 250, 500, 1000]},
         ),
         **boosted,
         "LMT": classifiers.LogisticModelTreeClassifier(max_iter=200),
-        "RSM": BaggingClassifier(n_estimators=100, max_features=0.5, bootstrap=False),
+        "RSM": BaggingClassifier(
+            DecisionTreeClassifier(), n_estimators=100, max_features=0.5, bootstrap=False
+        ),
         "ROTFOR": classifiers.RotationForestClassifier(100, group_size=3),
         "ADT": staged(
             classifiers.AlternatingDecisionTreeClassifier(30),
@@ -73,23 +81,23 @@ def paper_pool(n_candidates: int | None = N_CANDIDATES, scoring: Any = None) -> 
     return list(members.items())
 
 
-def _scaled(model: Any) -> Pipeline:
+def _scaled(model: BaseEstimator) -> Pipeline:
     return Pipeline([("scale", StandardScaler()), ("model", model)])
 
 
-def _lasso() -> tuple[Any, dict[str, Any]]:
+def _lasso() -> tuple[BaseEstimator, Params]:
     model = LogisticRegression(l1_ratio=1, max_iter=1000, **lasso_solver(), **logistic_penalty(1))
     penalties = [logistic_penalty(2.0**power) for power in range(-14, 15, 2)]
     (name,) = penalties[0]
     return _scaled(model), {f"model__{name}": [penalty[name] for penalty in penalties]}
 
 
-def _tree() -> tuple[Any, dict[str, Any]]:
+def _tree() -> tuple[BaseEstimator, Params]:
     grid = {"min_samples_leaf": [0.01, 0.025, 0.05, 0.1, 0.25, 0.5], "ccp_alpha": [0.0, 0.01]}
     return DecisionTreeClassifier(min_samples_leaf=0.025), grid
 
 
-def _svm() -> tuple[Any, dict[str, Any]]:
+def _svm() -> tuple[BaseEstimator, Params]:
     svm = BoundedSVC(C=2.0**3, gamma=2.0**-7, max_iter=_SVM_MAX_ITER)
     folds = StratifiedKFold(2, shuffle=True, random_state=0)
     grid = {
@@ -99,7 +107,7 @@ def _svm() -> tuple[Any, dict[str, Any]]:
     return _scaled(CalibratedClassifierCV(svm, cv=folds, ensemble=False)), grid
 
 
-def _network() -> tuple[Any, dict[str, Any]]:
+def _network() -> tuple[BaseEstimator, Params]:
     # scikit-learn's penalty is half of alpha times the squared weights, so alpha is twice a decay.
     model = MLPClassifier((5,), "logistic", solver="lbfgs", alpha=0.2, max_iter=5000, tol=1e-3)
     grid = {
@@ -109,8 +117,8 @@ def _network() -> tuple[Any, dict[str, Any]]:
     return _scaled(model), grid
 
 
-def _gradient_boosters() -> dict[str, Any]:
-    central: dict[str, Any] = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1}
+def _gradient_boosters() -> dict[str, BaseEstimator]:
+    central: Params = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1}
     return {
         "XGB": XGBOOST.make(**central),
         # Left unset, the steps per leaf would depend on n_estimators, and fits could not be shared.

@@ -1,18 +1,18 @@
 """Ready-made pools, and the preprocessing that their members share."""
 
 from collections.abc import Callable
-from typing import Any
 
 from sklearn.base import BaseEstimator
 
 from hetens._members.listing import Members
-from hetens.pool._presets.members import best, default, extras, fast
+from hetens._utils.types import Scoring
+from hetens.pool._presets.members import best, default, fast
 from hetens.pool._presets.paper import N_CANDIDATES, paper_pool
 from hetens.preprocessing import PaperPreprocessor, TableEncoder
 
 
 def make_pool(
-    preset: str = "default", *, n_candidates: int | None = N_CANDIDATES, scoring: Any = None
+    preset: str = "default", *, n_candidates: int | None = N_CANDIDATES, scoring: Scoring = None
 ) -> Members:
     """Return a preset's members, as new ``(name, estimator)`` pairs to edit.
 
@@ -79,11 +79,6 @@ def make_preprocessor(preset: str = "default") -> BaseEstimator:
 def _check_preset(preset: str) -> None:
     if not isinstance(preset, str) or preset not in _POOLS:
         raise ValueError(f"Unknown preset {preset!r}. The presets are {list(_POOLS)}.")
-
-
-def extra_members(preset: str) -> Members:
-    """Return the members with which a preset goes on, while a time budget lasts."""
-    return extras() if preset == "best" else []
 
 
 _POOLS: dict[str, Callable[[], Members]] = {

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
-from hetens.ensemble._pairs import fill_both_ways, learn_pairs
+from hetens._tables.pairs import fill_both_ways, learn_pairs
 from hetens.preprocessing import TableCleaner, TableEncoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::hetens.exceptions.ShiftWarning")

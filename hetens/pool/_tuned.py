@@ -1,38 +1,42 @@
 """A classifier that tunes itself on one inner split of its training rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin
-from sklearn.pipeline import Pipeline
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from hetens._members.cloning import clone_member
 from hetens._members.label_encoded import LabelEncodedClassifier
 from hetens._members.libraries import SCIKIT_LEARN, library_of
 from hetens._members.misreading import check_categories
-from hetens._members.parts import FitsOwnParts, own_params
+from hetens._members.parts import FitsOwnParts
 from hetens._members.recipe import prepare
 from hetens._members.routing import check_takes_weights
-from hetens._members.stand_in import clone_member
+from hetens._members.tuning import (
+    Setting,
+    check_search,
+    choose_candidates,
+    predict_stages,
+    stages_equal_fits,
+    without_numbering,
+)
 from hetens._rows.alignment import check_same_order
 from hetens._rows.folds import halves
 from hetens._rows.labelled import ROW_ORDER, LabelledRows
 from hetens._rows.labels import encode_labels, resolve_pos_label
 from hetens._rows.metadata import OWN_METADATA, check_per_row, check_row_metadata
 from hetens._tables.containers import check_table, column_names
-from hetens._utils.parameters import check_count
+from hetens._utils.deadline import check_deadline
 from hetens._utils.seeds import draw_seed
-from hetens._utils.types import Floats, Seed
+from hetens._utils.types import Floats, Label, Scoring, Seed, Table
 from hetens.metrics import score_blends
-from hetens.pool._tuning.candidates import choose_candidates
-
-Setting = dict[str, Any]
 
 
 class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
@@ -92,14 +96,14 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: Mapping[str, Sequence[Any]],
+        estimator: BaseEstimator,
+        param_grid: Mapping[str, Sequence[object]],
         *,
         n_candidates: int | None = None,
-        scoring: Any = None,
+        scoring: Scoring = None,
         staged_param: str | None = None,
         max_rows: int | None = None,
-        pos_label: Any = None,
+        pos_label: Label | None = None,
         random_state: Seed = None,
     ) -> None:
         self.estimator = estimator
@@ -113,7 +117,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
 
     def fit(
         self,
-        X: Any,
+        X: Table,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
@@ -141,7 +145,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         self
         """
         classes, codes = encode_labels(y)
-        self._check_settings(len(codes))
+        check_search(self, len(codes))
         if sample_weight is not None:
             check_takes_weights(self.estimator)
         X = validate_data(self, check_table(X, len(codes)), skip_check_array=True)
@@ -168,14 +172,14 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         self.classes_, self.pos_label_ = classes, rows.pos_label
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Table) -> Floats:
         """Return probabilities of shape (n_samples, n_classes), in the order of ``classes_``."""
         check_is_fitted(self, "best_estimator_")
         model = self.best_estimator_
         check_categories(model, X)
         return np.asarray(library_of(model).probabilities(model, self._read(X)), dtype=np.float64)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Table) -> np.ndarray:
         """Return each row's most probable class."""
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
@@ -186,31 +190,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         check_is_fitted(self, "best_estimator_")
         return self.best_estimator_.export_text(feature_names)
 
-    def _check_settings(self, n_rows: int) -> None:
-        name = type(self.estimator).__name__
-        for limit in ("n_candidates", "max_rows"):
-            if getattr(self, limit) is not None:
-                check_count(getattr(self, limit), limit)
-        if self.max_rows is not None and n_rows > self.max_rows:
-            raise ValueError(
-                f"X has {n_rows:,} rows, and this model's limit is max_rows={self.max_rows:,}. "
-                "Fit on a sample, leave it out (on_error='drop' does so in an ensemble), or raise "
-                "max_rows and wait."
-            )
-        if not isinstance(self.param_grid, Mapping):
-            raise TypeError(f"param_grid must be one dict of lists, not {self.param_grid!r}.")
-        if not hasattr(self.estimator, "predict_proba"):
-            raise TypeError(f"{name} has no predict_proba. Wrap it in CalibratedClassifierCV.")
-        staged, last = self.staged_param, _last_step(self.estimator)
-        if staged is not None and not (
-            staged in self.param_grid and library_of(last).has_stages(last)
-        ):
-            raise ValueError(
-                f"staged_param={staged!r} must be in param_grid, and {name} must be able to "
-                "predict after each iteration. Set it to None to fit each setting separately."
-            )
-
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: Table) -> Table:
         if library_of(self.estimator) is SCIKIT_LEARN:
             return X  # it checks the columns itself, and words its errors better
         validate_data(self, X, reset=False, skip_check_array=True)
@@ -221,7 +201,7 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         return X.set_axis([f"x{position}" for position in range(X.shape[1])], axis=1)
 
     def _search(
-        self, settings: list[Setting], X: Any, rows: LabelledRows, seed: int
+        self, settings: list[Setting], X: Table, rows: LabelledRows, seed: int
     ) -> Iterator[tuple[int, float]]:
         """Yield each setting's position and its score on the held-out half."""
         train, test = halves(rows, seed)
@@ -233,20 +213,26 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
             if position not in outputs:
                 model = self._fit_setting(setting, _safe_indexing(X, train), rows.take(train), seed)
                 alike, count = [position], counts.get(position)
-                if count and _stages_equal_fits(model, staged):
+                if count and stages_equal_fits(model, staged):
                     shorter = (i for i in counts if counts[i] < count)
                     alike += [i for i in shorter if settings[i] | {staged: count} == setting]
-                found = _predict(model, _safe_indexing(X, test), [counts.get(i, 0) for i in alike])
+                found = predict_stages(
+                    model, _safe_indexing(X, test), [counts.get(i, 0) for i in alike]
+                )
                 outputs |= dict(zip(alike, found, strict=True))
             yield position, self._score(outputs.pop(position), rows.take(test))
 
-    def _with(self, setting: Setting) -> Any:
+    def _fit_setting(
+        self, setting: Setting, X: Table, rows: LabelledRows, seed: int
+    ) -> BaseEstimator:
+        check_deadline()
         values = {name: clone_member(value) for name, value in setting.items()}
-        return clone_member(self.estimator).set_params(**values)
-
-    def _fit_setting(self, setting: Setting, X: Any, rows: LabelledRows, seed: int) -> Any:
-        model = prepare(self._with(setting), rows, seed).fit(X, rows)
-        return model if isinstance(self.estimator, LabelEncodedClassifier) else _unwrap(model)
+        model = prepare(clone_member(self.estimator).set_params(**values), rows, seed).fit(X, rows)
+        return (
+            model
+            if isinstance(self.estimator, LabelEncodedClassifier)
+            else without_numbering(model)
+        )
 
     def _score(self, probabilities: Floats, rows: LabelledRows) -> float:
         return score_blends(
@@ -254,8 +240,8 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
             rows.encoded,
             [[1.0]],
             self.scoring,
-            sample_weight=rows.metadata.get("sample_weight"),
-            clv=rows.metadata.get("clv"),
+            sample_weight=rows.sample_weight,
+            clv=rows.clv,
             pos_label=rows.pos_label,
         )[0]
 
@@ -270,34 +256,3 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
 
 def _is_count(value: object) -> bool:
     return isinstance(value, int | np.integer) and bool(value > 0)
-
-
-def _stages_equal_fits(model: Any, staged: str) -> bool:
-    """Tell a fitted model whose stages are what lower values of ``staged`` would give."""
-    last, (path, _, name) = _last_step(model), staged.rpartition("__")
-    library, params = library_of(last), own_params(last)
-    if _unwrap(model.get_params().get(path) if path else model) is not last:
-        return False
-    can_share = library.has_stages(last) and not library.stops_early(last, params)
-    return can_share and library.stages_equal_fits(last, params, name)
-
-
-def _last_step(model: Any) -> Any:
-    return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else _unwrap(model)
-
-
-def _unwrap(model: Any) -> Any:
-    """Drop the wrapper that numbers the classes, which leaves the columns in sorted order."""
-    is_sorted = isinstance(model, LabelEncodedClassifier) and model.pos_label is None
-    return getattr(model, "estimator_", model) if is_sorted else model
-
-
-def _predict(model: Any, X: Any, counts: list[int]) -> list[Floats]:
-    """Return the probabilities after each count of iterations. The most is the model's own."""
-    if len(set(counts)) == 1:
-        return [library_of(model).probabilities(model, X)] * len(counts)
-    while isinstance(model, Pipeline):
-        for _, step in model.steps[:-1]:
-            X = step.transform(X) if hasattr(step, "transform") else X  # a sampler has none
-        model = _unwrap(model[-1])
-    return library_of(model).stages(model, X, counts)

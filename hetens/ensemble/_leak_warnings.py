@@ -2,7 +2,6 @@
 
 import warnings
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from hetens._tables.containers import column_names
 from hetens._tables.leaks import Leak
 from hetens._tables.raw import Key, with_column
 from hetens._tables.table import CleanTable
+from hetens._utils.types import Table
 from hetens.exceptions import LeakageWarning
 from hetens.pool import FittedPool
 
@@ -38,9 +38,9 @@ def warn_of_leaks(leaks: dict[Key, Leak], auc: pd.Series) -> None:
     )
 
 
-def warn_of_id_as_feature(pool: FittedPool, X: Any, table: CleanTable, names: list[str]) -> None:
+def warn_of_id_as_feature(pool: FittedPool, X: Table, table: CleanTable) -> None:
     """Name those of the user's own members whose scores change with a recurring customer's ID."""
-    key = table.cleaner.customer_id_
+    key, names = table.cleaner.customer_id_, pool.raw_readers
     if key not in table.cleaner.kinds_ or not names or column_names(X) is None:
         return
     rows = _safe_indexing(X, np.arange(0, len(table), len(table) // _N_PROBED + 1))

@@ -1,1 +1,0 @@
-"""The inner search of the paper's members."""
