@@ -1,0 +1,103 @@
+"""Under a deadline a fit is the usual one, or ends early. The clock here is make-believe."""
+
+import pickle
+import time
+from itertools import count
+
+import numpy as np
+import pytest
+from joblib import parallel_config
+from numpy.testing import assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
+
+from hetens._members.recipe import prepare
+from hetens._rows.labelled import LabelledRows
+from hetens._utils.deadline import OutOfTime, until
+from hetens.pool import TunedClassifier
+from tests.boosters import BOOSTERS, booster, customers
+
+X, y = customers(200)
+WEIGHTS = {"sample_weight": 1.0 + np.arange(200) % 3}
+STUMP, PENALTIES = DecisionTreeClassifier(max_depth=1), [2.0**power for power in range(-6, 6)]
+STOPPABLE = [
+    *(booster(kind, n_estimators=12) for kind in BOOSTERS),
+    *(make_pipeline(StandardScaler(), booster(kind, n_estimators=12)) for kind in BOOSTERS),
+    booster(XGBClassifier, n_estimators=12, early_stopping_rounds=50),
+    RandomForestClassifier(30, oob_score=True, class_weight="balanced"),
+    ExtraTreesClassifier(12),
+    GradientBoostingClassifier(n_estimators=12, subsample=0.5),
+    VotingClassifier([("a", ExtraTreesClassifier(12))], voting="soft"),
+    AdaBoostClassifier(STUMP, n_estimators=12),
+    BaggingClassifier(STUMP, 12),
+    CalibratedClassifierCV(SVC(), cv=12),
+    StackingClassifier([("a", GaussianNB())], cv=12),
+    GridSearchCV(make_pipeline(SVC()), {"svc__C": PENALTIES}, cv=2),
+    TunedClassifier(LogisticRegression(), {"C": PENALTIES}),
+]
+OTHERS = [
+    GaussianNB(),
+    CalibratedClassifierCV(FrozenEstimator(GaussianNB().fit(X, np.where(y, "yes", "no")))),
+]
+
+
+def fit(model, deadline, metadata):
+    rows = LabelledRows(np.array(["no", "yes"]), y, "yes", metadata)
+    recipe = prepare(model, rows, 0)
+    with until(deadline):
+        return recipe.fit(X, rows)
+
+
+def name(model):
+    return type(model).__name__
+
+
+@pytest.mark.parametrize("metadata", [{}, WEIGHTS], ids=["plain", "weighted"])
+@pytest.mark.parametrize("model", STOPPABLE + OTHERS, ids=name)
+def test_a_fit_that_ends_in_time_is_the_usual_one(model, metadata, recwarn):
+    usual = fit(model, None, metadata)
+    said = {str(warning.message) for warning in recwarn}
+    timed = fit(model, time.time() + 1e6, metadata)
+    method = "predict_proba" if hasattr(usual, "predict_proba") else "decision_function"
+    assert_array_equal(getattr(timed, method)(X), getattr(usual, method)(X))
+    assert getattr(timed, "oob_score_", None) == getattr(usual, "oob_score_", None)
+    assert repr(timed) == repr(usual)
+    assert b"hetens._" not in pickle.dumps(timed)
+    assert {str(warning.message) for warning in recwarn} == said
+
+
+@pytest.mark.parametrize("model", STOPPABLE, ids=name)
+def test_a_fit_stops_midway(model, monkeypatch, capfd):
+    # Each look at the clock takes a second.
+    monkeypatch.setattr(time, "time", count().__next__)
+    with pytest.raises(OutOfTime):
+        fit(model, 8, {})
+    assert capfd.readouterr().err == ""
+
+
+def test_a_model_without_a_place_to_stop_runs_to_its_end(monkeypatch):
+    monkeypatch.setattr(time, "time", count().__next__)
+    assert fit(GaussianNB(), 8, {}).predict(X).shape == (200,)
+
+
+def test_a_search_stops_in_its_workers_too():
+    search = GridSearchCV(booster(XGBClassifier, n_estimators=10**7), {}, cv=2, n_jobs=2)
+    with parallel_config("threading"), pytest.raises(OutOfTime):
+        fit(search, time.time() + 0.3, {})
