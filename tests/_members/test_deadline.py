@@ -69,18 +69,17 @@ def name(model):
     return type(model).__name__
 
 
+@pytest.mark.filterwarnings("error:class_weight")
 @pytest.mark.parametrize("metadata", [{}, WEIGHTS], ids=["plain", "weighted"])
 @pytest.mark.parametrize("model", STOPPABLE + OTHERS, ids=name)
-def test_a_fit_that_ends_in_time_is_the_usual_one(model, metadata, recwarn):
+def test_a_fit_that_ends_in_time_is_the_usual_one(model, metadata):
     usual = fit(model, None, metadata)
-    said = {str(warning.message) for warning in recwarn}
     timed = fit(model, time.time() + 1e6, metadata)
     method = "predict_proba" if hasattr(usual, "predict_proba") else "decision_function"
     assert_array_equal(getattr(timed, method)(X), getattr(usual, method)(X))
     assert getattr(timed, "oob_score_", None) == getattr(usual, "oob_score_", None)
     assert repr(timed) == repr(usual)
     assert b"hetens._" not in pickle.dumps(timed)
-    assert {str(warning.message) for warning in recwarn} == said
 
 
 @pytest.mark.parametrize("model", STOPPABLE, ids=name)

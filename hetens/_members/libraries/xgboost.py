@@ -68,7 +68,8 @@ class XGBoost(Library):
         # Its callbacks are parameters, and the fitted model must have only the user's.
         own = model.callbacks
         model.callbacks = [*(own or []), InTime()]
-        model.callbacks = unwrap(fit(**params))[0].callbacks = own
+        fitted, _ = unwrap(fit(**params))
+        model.callbacks = fitted.callbacks = own
 
     def columns(self, model: BaseEstimator) -> list[str] | None:
         return _booster(model).feature_names
