@@ -1,6 +1,5 @@
 """Select the columns in the target's Markov blanket."""
 
-import warnings
 from typing import Self
 
 import numpy as np
@@ -16,6 +15,7 @@ from hetens._blankets.literal import LiteralTableEstimator, learn_states, state_
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels
 from hetens._rows.metadata import as_counts, check_sample_weight
+from hetens._utils.filters import warn
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.types import Mask, Table
 
@@ -84,11 +84,10 @@ class BlanketEstimator(LiteralTableEstimator):
         )
         untestable = [s.name for v, s in enumerate(states) if not tests.is_testable(v, len(states))]
         if untestable:
-            warnings.warn(
+            warn(
                 f"The columns {untestable} have too many states to test on {len(labels)} rows, "
                 "and are left out. Drop identifiers, group rare categories, and convert numbers "
-                "held as text with pandas.to_numeric.",
-                stacklevel=3,
+                "held as text with pandas.to_numeric."
             )
         return tests, states, classes
 

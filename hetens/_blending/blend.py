@@ -236,7 +236,8 @@ def _cross_fitted_output(
 ) -> Floats:
     # A stacked forest recalls the rows that it was fitted on, so those cannot calibrate it.
     output = np.empty((len(P), len(rows.classes)))
-    for train, test in make_folds(min(_STACKING_FOLDS, class_sizes(rows).min()), P, rows, seed):
+    n_folds = min(_STACKING_FOLDS, int(class_sizes(rows).min()))
+    for train, test in make_folds(n_folds, P, rows, seed):
         output[test] = fit_selector(selector, P[train], rows.take(train)).predict_proba(P[test])
     return output
 

@@ -1,7 +1,5 @@
 """Turn the ensemble's parameters into objects, and refuse bad ones before the slow work starts."""
 
-import warnings
-
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import has_fit_parameter
@@ -13,6 +11,7 @@ from hetens._members.recipe import fill_in
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import resolve_pos_label
 from hetens._scheduling.extras import extra_members
+from hetens._utils.filters import warn
 from hetens._utils.seeds import seed_for
 from hetens._utils.types import Label, Scoring
 from hetens.calibration import get_calibrator
@@ -92,11 +91,10 @@ def resolve_selector(
     elif scoring is not None:
         if isinstance(scoring, str):
             get_scorer(scoring)
-        warnings.warn(
+        warn(
             f"{type(selector).__name__} has no objective to choose, and ignores "
             f"scoring={scoring!r}. To maximise that, use a search, such as selector='auto'.",
             SettingWarning,
-            stacklevel=3,
         )
     return selector
 

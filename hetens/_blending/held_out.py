@@ -56,6 +56,8 @@ class HeldOut:
 
     def calibrate(self, train: Indices) -> Floats:
         """Return the probabilities of all rows, from calibrators that saw only ``train``."""
+        if self.calibrator is None:
+            return self.scores
         scores, rows = self.scores[train], self.rows.take(train)
         auc = [held_out_auc(member, rows) for member in scores.swapaxes(0, 1)]
         fitted = fit_calibrators(self.calibrator, scores, pd.Series(auc, self.names), rows)

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import check_array
 
-from hetens._tables.reader import TableReader
 from hetens._utils.types import Table
 
 PASSTHROUGH = "passthrough"  # among views, the table that any other member gets
@@ -21,14 +20,14 @@ class Parts(NamedTuple):
     model: BaseEstimator
 
 
-def viewing(model: BaseEstimator, **views: TableReader) -> Pipeline:
+def viewing(model: BaseEstimator, **views: BaseEstimator) -> Pipeline:
     """Put the named views beside the encoded table, in front of a model."""
     union = FeatureUnion([("table", PASSTHROUGH), *views.items()])
     return Pipeline([("views", union), ("model", model)])
 
 
-def take_apart(member: BaseEstimator, *, is_fitted: bool = False) -> Parts | None:
-    """Return the parts of a pipeline whose first step is a view or a union of views."""
+def take_apart(member: BaseEstimator, kinds: tuple[type, ...] = (object,)) -> Parts | None:
+    """Return the parts of a pipeline whose first step is a view of these kinds, or a union."""
     if type(member) is not Pipeline or len(member.steps) < 2:
         return None
     name, first = member.steps[0]
@@ -37,7 +36,7 @@ def take_apart(member: BaseEstimator, *, is_fitted: bool = False) -> Parts | Non
         views = [(name, view) for name, view in first.transformer_list if view != "drop"]
     elif first == PASSTHROUGH:
         return None
-    if not is_fitted and not all(isinstance(v, TableReader) or v == PASSTHROUGH for _, v in views):
+    if not all(isinstance(view, kinds) or view == PASSTHROUGH for _, view in views):
         return None
     return Parts(views, member[-1] if len(member.steps) == 2 else member[1:]) if views else None
 

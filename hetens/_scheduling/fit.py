@@ -1,6 +1,5 @@
 """Fit a pool's members and collect their held-out scores."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
@@ -35,6 +34,7 @@ from hetens._scheduling.schedule import Progress, Schedule
 from hetens._scheduling.seen_rows import warn_of_seen_rows
 from hetens._tables.containers import copy_table
 from hetens._tables.pairs import learn_pairs
+from hetens._utils.filters import warn
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.progress import progress
 from hetens._utils.seeds import seed_for
@@ -42,7 +42,15 @@ from hetens._utils.types import Floats, Folds, Split, Table
 from hetens._utils.workers import Workers
 from hetens.exceptions import FitFailedWarning, SettingWarning
 from hetens.pool import FittedPool, TunedClassifier
-from hetens.preprocessing import CleanTable, TableEncoder
+from hetens.preprocessing import (
+    ArithmeticEncoder,
+    CategoryFrameEncoder,
+    CleanTable,
+    CrossEncoder,
+    TableEncoder,
+)
+
+_VIEWS = (ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder)
 
 
 class _Outcome(NamedTuple):
@@ -103,7 +111,7 @@ class PoolFitter:
             raise ValueError("Every member failed.\n" + "\n".join(self.failures.values()))
         for cause in self.failures.values():
             message = f"{cause}\nIt is dropped from the ensemble."
-            warnings.warn(message, FitFailedWarning, stacklevel=4)
+            warn(message, FitFailedWarning)
 
         names = [name for name, _ in members if name not in self.failures]
         pool = self._collect(names, outcomes, preprocessors, splits)
@@ -154,11 +162,10 @@ class PoolFitter:
     ) -> bool:
         """Refuse now what would otherwise fail only after the members before it have run."""
         if is_fitted(member) and not keeps_a_fit(member):
-            warnings.warn(
+            warn(
                 f"Member {name!r} is already fitted, and a copy of it will be refitted. To use "
                 "it as it is, set cv='prefit' or wrap it in FrozenEstimator.",
                 SettingWarning,
-                stacklevel=6,
             )
         if "sample_weight" in self.rows.metadata and not takes_weights(member):
             cause = f"Member {name!r} cannot take sample_weight. Remove it, or the weights."
@@ -180,7 +187,7 @@ class PoolFitter:
         self, name: str, member: BaseEstimator, base: Step | None
     ) -> tuple[Step, list[Step | None]]:
         """Return the step that fits a member, and those whose output it gets."""
-        parts = take_apart(member)
+        parts = take_apart(member, _VIEWS)
         if parts is None:
             return self._step(name, member, name in self.preset), [base]
         self._with_views[name] = member

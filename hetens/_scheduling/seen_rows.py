@@ -1,9 +1,8 @@
 """Warn of held-out scores that are too good to be true."""
 
-import warnings
-
 import pandas as pd
 
+from hetens._utils.filters import warn
 from hetens.exceptions import LeakageWarning
 
 # Honest models reach an AUC of 0.994 on easy churn data, and lead a linear one there by 0.07.
@@ -28,10 +27,9 @@ def warn_of_seen_rows(auc: pd.Series, fitted: list[str]) -> None:
     if any(name not in fitted for name in suspects):
         return  # a member that was cross-validated here does as well, so the task is just easy
     for name in suspects:
-        warnings.warn(
+        warn(
             f"Member {name!r} has an AUC of {auc[name]:.3f} on the rows given to fit, which "
             "suggests that it was trained on them. It would then get too much weight. "
             "Select on fresh rows that no member has seen.",
             LeakageWarning,
-            stacklevel=2,
         )

@@ -1,6 +1,5 @@
 """A scorer that finds the churn column, and never loses a CLV on the way."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from copy import copy
 from inspect import Parameter, signature
@@ -14,6 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels, require_pos_label, resolve_pos_label
 from hetens._scoring.inputs import read_decisions, read_rows
+from hetens._utils.filters import warn
 from hetens._utils.types import Indices, Label, Params, Table
 from hetens._utils.wrappers import model_attribute
 from hetens.exceptions import SettingWarning
@@ -188,11 +188,7 @@ class Scorer:
         if clv is None or not self._takes("clv"):
             return dict(self.params)
         if self.params.get("clv") is not None:
-            warnings.warn(
-                f"The clv that was passed replaces the one in {self!r}.",
-                SettingWarning,
-                stacklevel=3,
-            )
+            warn(f"The clv that was passed replaces the one in {self!r}.", SettingWarning)
         return self.params | {"clv": clv}
 
     def _class_order(self, classes: np.ndarray, pos_label: Label | None) -> Indices:

@@ -1,6 +1,5 @@
 """Score fixed predictions on a thousand bootstrap resamples, at about the cost of a few."""
 
-import warnings
 from contextlib import suppress
 
 import numpy as np
@@ -14,6 +13,7 @@ from hetens._scoring.blends import HALF
 from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._scoring.objective import any_objective, has_fast_path, ranking_kernel
 from hetens._scoring.ranking_kernels import Auc, RankingKernel
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
 from hetens.exceptions import DataWarning
 
@@ -37,11 +37,10 @@ class Bootstrap:
         self.least = _smallest_class(rows.codes, units, rows.weights)
         if self.least < _FEWEST:
             unit = "row" if rows.groups is None else "group"
-            warnings.warn(
+            warn(
                 f"A class has only {self.least} {unit}(s), or weights that are worth as few, so "
                 f"the intervals are blank. They need {_FEWEST} of each class.",
                 DataWarning,
-                stacklevel=3,
             )
         counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_resamples)
         counts = np.vstack([np.ones(n_units), counts])

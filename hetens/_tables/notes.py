@@ -1,10 +1,10 @@
 """Tell the user of a table's faults, unless its rows were made up in order to inspect a model."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from hetens._utils.filters import warn
 from hetens.exceptions import DataWarning
 
 # Unlike the filters of `warnings`, this belongs to one thread.
@@ -21,6 +21,6 @@ def unchecked() -> Iterator[None]:
         IS_CHECKED.reset(token)
 
 
-def warn_of(notes: Iterable[str], stacklevel: int = 4) -> None:
+def warn_of(notes: Iterable[str]) -> None:
     for note in notes if IS_CHECKED.get() else ():
-        warnings.warn(note, DataWarning, stacklevel=stacklevel)
+        warn(note, DataWarning)

@@ -1,6 +1,5 @@
 """Refuse a table, or warn of it, by how far its shifted columns move the predictions."""
 
-import warnings
 from collections.abc import Callable
 from functools import cache
 
@@ -14,6 +13,7 @@ from hetens._tables.profile import TableProfile
 from hetens._tables.shifts import SNAPSHOT_ADVICE, Shift
 from hetens._tables.summary import N_TYPICAL
 from hetens._tables.table import CleanTable
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices, Table
 from hetens.exceptions import DataWarning, ShiftError, ShiftWarning
 
@@ -71,7 +71,7 @@ def check_shifts(
     suspect = [shift for shift in shifts if not shift.is_broken]
     if found := those_that_matter(broken, _ROUNDING) + those_that_matter(suspect, 1):
         message = f"{_describe(found)}\nThe predictions for those rows may be off."
-        warnings.warn(message, ShiftWarning, stacklevel=5)
+        warn(message, ShiftWarning)
 
 
 def warn_of_undated(profile: TableProfile, X: Table, predict: Predict) -> None:
@@ -82,11 +82,10 @@ def warn_of_undated(profile: TableProfile, X: Table, predict: Predict) -> None:
         if _effect(profile, X, np.arange(count_rows(X)), [j], predict) >= _ROUNDING
     ]
     if undated:
-        warnings.warn(
+        warn(
             f"The columns {undated} hold dates of last activity, and X has no snapshot to measure "
             f"them from, so a later table will be refused. {SNAPSHOT_ADVICE}",
             DataWarning,
-            stacklevel=4,
         )
 
 

@@ -1,10 +1,28 @@
-"""Show each warning once, and leave the filters as they were, also among several threads."""
+"""Show each warning once, at the user's line, and leave the filters as they were."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from inspect import currentframe
+from itertools import takewhile
+from os.path import dirname, sep
 from threading import Lock, current_thread, main_thread
+from traceback import walk_stack
 from warnings import WarningMessage
+
+import joblib
+import sklearn
+
+import hetens
+
+_LIBRARIES = tuple(dirname(module.__file__ or "") + sep for module in (hetens, joblib, sklearn))
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line, however many pipelines and calls of ours lie in between."""
+    files = (frame.f_code.co_filename for frame, _ in walk_stack(currentframe()))
+    inside = takewhile(lambda file: file.startswith(_LIBRARIES), files)
+    warnings.warn(message, category, stacklevel=1 + len(list(inside)))
 
 
 def recording() -> AbstractContextManager[list[WarningMessage]]:

@@ -1,7 +1,6 @@
 """What a campaign achieved, measured against its control group."""
 
 import re
-import warnings
 from collections.abc import Hashable
 from dataclasses import replace
 from itertools import takewhile
@@ -14,6 +13,7 @@ from scipy.stats import mannwhitneyu
 from hetens._rows.labels import encode_labels, require_pos_label
 from hetens._tables.customers import Customers, number_customers
 from hetens._tables.roster import Roster, first, is_unlabelled, labels_in, numbers_the_rows, take
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices, Label, Mask
 from hetens.campaign._forecast import z_value
 from hetens.campaign._offer import Offer, Terms, check_offer, match_offer, terms_of
@@ -250,10 +250,9 @@ def _locate_outcomes(churned: pd.Series, roster: Roster) -> Indices:
         # Any table is numbered from 0, but only X gives the plan's own pick of row numbers.
         is_from_x = churned.index.equals(own) and not is_unlabelled(own)
         if not (is_from_x or own.equals(roster.ids[key])):
-            warnings.warn(
+            warn(
                 f"The outcomes are matched by row number, though the plan has {key!r}. If they "
                 f"come from another table, match them by that: outcomes.set_index({key!r}).",
                 DataWarning,
-                stacklevel=4,
             )
     return rows

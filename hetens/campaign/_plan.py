@@ -1,6 +1,5 @@
 """From a fitted model to a contact list."""
 
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
@@ -14,6 +13,7 @@ from hetens._tables.containers import as_table, check_table, is_records
 from hetens._tables.notes import unchecked
 from hetens._tables.reasons import LEAST_BACKGROUND, show_value
 from hetens._tables.roster import Roster, is_unlabelled
+from hetens._utils.filters import warn
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
 from hetens._utils.types import Classifier, Label, Mask, Params, Seed, Table
@@ -137,7 +137,7 @@ def plan_campaign(
         message = (
             f"control_fraction={control_fraction} of {contact.sum()} customers holds out none."
         )
-        warnings.warn(message, SettingWarning, stacklevel=2)
+        warn(message, SettingWarning)
     key = None if customers is None else customers.name
     if customers is not None and key not in index.names:
         key = f"{key}_id" if OWN_COLUMNS.fullmatch(str(key)) else key

@@ -5,7 +5,6 @@ all customers were worth the same. Otherwise it stays too high for the valuable 
 counts their value twice.
 """
 
-import warnings
 from collections.abc import Iterator
 from enum import IntEnum
 from itertools import compress
@@ -20,6 +19,7 @@ from hetens._blending.true_risk import true_risk
 from hetens._members.parts import own_params
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._scoring.inputs import check_probabilities, check_scores
+from hetens._utils.filters import warn
 from hetens._utils.types import Classifier, Floats, Label, Table
 from hetens._utils.wrappers import wrapped
 from hetens.ensemble import HeterogeneousEnsembleClassifier
@@ -53,11 +53,10 @@ def predict_risk(
     churn = churn_label(model, pos_label, "plan_campaign")
     _refuse_class_weights(model)
     if refuse_propensity(model):
-        warnings.warn(
+        warn(
             "The blend includes a CSBoostClassifier, whose output rises with a customer's value. "
             "The more weight it has, the more the plan overstates its profit. Drop that member.",
             UnreliableResultWarning,
-            stacklevel=3,
         )
     risk = check_probabilities(churn_column(model, X, churn), "The model's predict_proba")
     return true_risk(model, risk, churn)

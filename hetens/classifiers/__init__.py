@@ -3,7 +3,7 @@
 from hetens._utils.public import publish as _publish
 from hetens.classifiers._alternating_tree import AlternatingDecisionTreeClassifier
 from hetens.classifiers._balanced_forest import ImprovedBalancedForestClassifier
-from hetens.classifiers._bayesian_network._network import BayesianNetworkClassifier
+from hetens.classifiers._bayesian_network._estimator import BayesianNetworkClassifier
 from hetens.classifiers._csboost import CSBoostClassifier
 from hetens.classifiers._logit_leaf import LogitLeafClassifier
 from hetens.classifiers._model_tree import LogisticModelTreeClassifier

@@ -1,6 +1,5 @@
 """Cross-validate many classifiers on many data sets."""
 
-import warnings
 from collections.abc import Collection, Generator, Iterable, Mapping
 from contextlib import closing
 from numbers import Integral
@@ -10,10 +9,11 @@ from sklearn.base import BaseEstimator
 
 from hetens._members.parts import fitted_parts, is_fitted
 from hetens._scoring.named import name_scorers
+from hetens._utils.filters import warn
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_seed
 from hetens._utils.types import Folds, Scoring, Seed
-from hetens._utils.workers import Workers, each_warning_once
+from hetens._utils.workers import Workers
 from hetens.comparison._design import Dataset, Design
 from hetens.comparison._fold import Job
 from hetens.comparison._results import INDEX, ComparisonResult, Record, Store
@@ -101,7 +101,7 @@ def compare(
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"Data set {name!r}: {error}") from error
     store.write(INDEX, design.index)
-    with each_warning_once(), closing(_run(design, n_jobs, verbose)) as finished:
+    with closing(_run(design, n_jobs, verbose)) as finished:
         for records in finished:
             store.update(records)
 
@@ -124,16 +124,15 @@ def _check_model(name: str, model: BaseEstimator) -> None:
     if isinstance(model, type) or not hasattr(model, "fit"):
         raise TypeError(f"Model {name!r} must be an instance of a classifier, not {model!r}.")
     if fitted_parts(model):
-        warnings.warn(
+        warn(
             f"Model {name!r} is frozen or prefit, wholly or in part, so it does not learn inside "
             "the folds. Its scores are too good if it was trained on any of these rows. Compare "
             "it on fresh rows only, or pass it unfitted.",
             LeakageWarning,
-            stacklevel=3,
         )
     elif is_fitted(model):
         message = f"Model {name!r} is already fitted. A copy of it will be refitted in each fold."
-        warnings.warn(message, SettingWarning, stacklevel=3)
+        warn(message, SettingWarning)
 
 
 def _run(design: Design, n_jobs: int | None, verbose: int) -> Generator[list[Record], None, None]:
@@ -148,9 +147,8 @@ def _warn_of_failures(result: ComparisonResult) -> None:
     failed = result.failures.drop_duplicates("model")
     if len(failed):
         lines = [f"{row.model!r} on {row.dataset!r}: {row.error}" for row in failed.itertuples()]
-        warnings.warn(
+        warn(
             f"{len(failed)} model(s) failed, and lack some scores. The result's `failures` lists "
             "them all.\n" + "\n".join(lines),
             FitFailedWarning,
-            stacklevel=3,
         )

@@ -1,6 +1,5 @@
 """Read a result, a tidy table or a wide one into the tables that the statistics take."""
 
-import warnings
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from hetens._tables.containers import as_frame
+from hetens._utils.filters import warn
 from hetens._utils.types import Table
 from hetens.exceptions import DataWarning
 
@@ -158,7 +158,7 @@ def close_gaps(
     if kept[0].empty:
         raise ValueError(f"Nothing is left after on_missing={on_missing!r}. Missing: {lacks}.")
     note = f"Left out {dropped.tolist()}, since scores are missing: {lacks}."
-    warnings.warn(note, DataWarning, stacklevel=4)
+    warn(note, DataWarning)
     return [replace(table, folds=folds) for table, folds in zip(tables, kept, strict=True)], [note]
 
 

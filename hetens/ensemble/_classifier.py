@@ -40,14 +40,14 @@ from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_seed
 from hetens._utils.types import Floats, Folds, Label, Params, Scoring, Seed, Table
 from hetens._utils.workers import each_warning_once
-from hetens.ensemble._arguments import (
+from hetens.ensemble._attributes import FittedAttributes
+from hetens.ensemble._checks import (
     check_columns,
     check_metadata,
     check_order_of_clv,
     check_rows,
     hash_index,
 )
-from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
 from hetens.ensemble._intake import check_dates, checked_scores, fit_profile, shared_cleaner

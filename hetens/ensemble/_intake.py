@@ -15,7 +15,7 @@ from hetens._tables.notes import warn_of
 from hetens._tables.verdict import check_on_shift, check_shifts, warn_of_undated
 from hetens._utils.types import Floats, Table
 from hetens._utils.wrappers import steps
-from hetens.ensemble._arguments import check_columns, check_finite, check_rows
+from hetens.ensemble._checks import check_columns, check_finite, check_rows
 from hetens.ensemble._leak_warnings import warn_of_id_as_feature, warn_of_leaks
 from hetens.preprocessing import CleanTable, TableCleaner, TableProfile
 
@@ -63,7 +63,7 @@ def checked_scores(ensemble: BaseEstimator, X: Table, names: list[str]) -> Score
         notes: list[str] = []
         table = None if pool.pairs is None else profile.cleaner.read(X, notes)
         check_shifts(profile, X, table, partial(_probe, ensemble, names), ensemble.on_shift, notes)
-        warn_of(notes, stacklevel=6)
+        warn_of(notes)
     return score(pool, X, names, table)
 
 

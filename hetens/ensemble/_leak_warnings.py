@@ -1,6 +1,5 @@
 """Warn of what makes a pool's held-out scores too good to be true."""
 
-import warnings
 from contextlib import suppress
 
 import numpy as np
@@ -11,6 +10,7 @@ from hetens._tables.containers import column_names
 from hetens._tables.leaks import Leak
 from hetens._tables.raw import Key, with_column
 from hetens._tables.table import CleanTable
+from hetens._utils.filters import warn
 from hetens._utils.types import Table
 from hetens.exceptions import LeakageWarning
 from hetens.pool import FittedPool
@@ -30,11 +30,10 @@ def warn_of_leaks(leaks: dict[Key, Leak], auc: pd.Series) -> None:
         )
     else:
         return
-    warnings.warn(
+    warn(
         f"{found}\nDrop any that was made from the label, or filled in after the snapshot: new "
         "customers will not have it.",
         LeakageWarning,
-        stacklevel=5,
     )
 
 
@@ -51,9 +50,8 @@ def warn_of_id_as_feature(pool: FittedPool, X: Table, table: CleanTable) -> None
             same = np.allclose(pool.scores(rows, [name]), pool.scores(others, [name]), atol=1e-4)
             users += [] if same else [name]
     if users:
-        warnings.warn(
+        warn(
             f"The members {users} use the customer's ID in column {key!r} as a feature, and so "
             "learn who left instead of why. Drop that column in their pipelines.",
             LeakageWarning,
-            stacklevel=5,
         )

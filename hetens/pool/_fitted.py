@@ -116,7 +116,7 @@ class FittedPool(Versioned):
     @cached_property
     def _parts(self) -> dict[str, list[Parts | None]]:
         return {
-            name: [take_apart(model, is_fitted=True) for model in models]
+            name: [take_apart(model) for model in models]
             for name, models in self.models.items()
             if name in self.with_views
         }

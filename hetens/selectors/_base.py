@@ -1,6 +1,5 @@
 """What every selector shares: validation, labels, and the weighted average."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from hetens._scoring.any_scorer import own_pos_label
 from hetens._scoring.inputs import check_layout, check_probabilities
 from hetens._scoring.objective import Objective, make_objective
 from hetens._stored.state import Estimator
+from hetens._utils.filters import warn
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Label, Scoring, Seed
 from hetens.exceptions import SettingWarning, UnreliableResultWarning
@@ -171,12 +171,11 @@ class BaseSelector(ClassifierMixin, Estimator):
                 f"members, but it found {found!r}."
             )
         if not weights.any():
-            warnings.warn(
+            warn(
                 f"{name} gave every member a weight of zero, so it uses the plain average. "
                 "Check that the members predict these labels, and that pos_label names the "
                 "class whose probabilities they give.",
                 UnreliableResultWarning,
-                stacklevel=4,
             )
             weights = np.ones(n_members)
         self.weights_ = weights / weights.sum()
@@ -242,9 +241,8 @@ def _warn_if_inverted(P: Floats, rows: LabelledRows) -> None:
     standard_error = blend.std() * y.std() * np.sqrt(len(y))
     if (blend - blend.mean()) @ (y - y.mean()) < -4 * standard_error:
         first, second = rows.classes.tolist()
-        warnings.warn(
+        warn(
             f"P is read as the probability of {second!r}, but it is higher for {first!r}. "
             f"If it is that class's, pass pos_label={first!r}.",
             SettingWarning,
-            stacklevel=3,
         )

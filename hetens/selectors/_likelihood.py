@@ -1,6 +1,5 @@
 """Non-negative binomial likelihood."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.optimize import nnls
 from scipy.special import expit, log_softmax, softmax
 from sklearn.exceptions import ConvergenceWarning
 
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
 from hetens.selectors._base import BaseSelector
 
@@ -156,10 +156,9 @@ def _minimise(function: Callable[[Floats], Derivatives], theta: Floats, n_free: 
             if slope > -_TOLERANCE:
                 return theta
         theta, (loss, gradient, hessian) = theta + step, trial
-    warnings.warn(
+    warn(
         f"NNBL did not converge in {_MAX_STEPS} steps. Its blend is usable, but not the best.",
         ConvergenceWarning,
-        stacklevel=6,
     )
     return theta
 

@@ -163,3 +163,12 @@ def test_catboost_gets_categories_natively():
     assert model.named_estimators_.cat[-1].get_cat_feature_indices() == [0, 1, 2]
     new = pd.concat([X[10:11].assign(shop="new"), X[10:11].assign(shop=None)])
     assert_array_equal(*model.predict_proba(new))
+
+
+def test_a_members_own_reader_is_no_view_and_gets_the_preprocessors_output():
+    X, y = pair_table(200)
+    X = X.assign(plan=np.resize([*"abc"], 200))
+    member = make_pipeline(TableEncoder(), LogisticRegression())
+    model = ensemble([("own", member)], preprocessor=TableEncoder()).fit(X, y)
+    width = model.pool_.preprocessors[0].transform(X).shape[1]
+    assert model.named_estimators_.own[0].n_features_in_ == width != X.shape[1]
