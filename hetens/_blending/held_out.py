@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hetens._blending.blend import as_scores, calibrate, finish_blend, fit_calibrators, fit_selector
 from hetens._blending.choices import resolve_calibrator, resolve_churn, resolve_selector
-from hetens._members.held_out_scores import held_out_auc
+from hetens._members.scores import held_out_auc
 from hetens._rows.labelled import LabelledRows
 from hetens._utils.types import Floats, Indices, Label, Scoring
 from hetens.pool import FittedPool

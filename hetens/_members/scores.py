@@ -1,11 +1,14 @@
-"""Read a fitted member's raw scores, lined up with the ensemble's classes."""
+"""Read a fitted member's raw scores, lined up with the ensemble's classes, and sum them up."""
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.metrics import roc_auc_score
 
 from hetens._members.libraries import library_of
 from hetens._members.misreading import check_categories
 from hetens._members.parts import gives_probabilities
+from hetens._rows.labelled import LabelledRows
 from hetens._tables.containers import count_rows
 from hetens._utils.types import Floats, Table
 from hetens._utils.wrappers import model_attribute
@@ -48,3 +51,28 @@ def member_error(name: str, stage: str, error: Exception, advice: str = "") -> E
     """Return an error of the same broad kind that names the member."""
     kind = next((k for k in (ValueError, TypeError) if isinstance(error, k)), RuntimeError)
     return kind(f"Member {name!r} failed {stage}. {type(error).__name__}: {error}{advice}")
+
+
+def held_out_auc(scores: Floats, rows: LabelledRows) -> float:
+    """Return the AUC; of many classes, the mean of theirs."""
+    truth = rows.numbered if scores.ndim == 1 else np.eye(len(rows.classes))[rows.codes]
+    return float(roc_auc_score(truth, scores, sample_weight=rows.sample_weight))
+
+
+def report_member(scores: Floats, rows: LabelledRows, probabilities: bool) -> dict[str, float]:
+    """Score raw held-out output. Margins have an AUC only."""
+    if scores.ndim == 1:
+        of_true_class = np.where(rows.numbered, scores, 1 - scores)
+    else:
+        of_true_class = scores[np.arange(len(scores)), rows.codes]
+    loss = np.average(
+        -np.log(of_true_class.clip(np.finfo(float).eps, 1)), weights=rows.sample_weight
+    )
+    return {
+        "roc_auc": held_out_auc(scores, rows),
+        "log_loss": float(loss) if probabilities else np.nan,
+    }
+
+
+def report_table(members: dict[str, dict[str, float]]) -> pd.DataFrame:
+    return pd.DataFrame.from_dict(members, orient="index").rename_axis("member")

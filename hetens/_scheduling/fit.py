@@ -15,13 +15,12 @@ from sklearn.utils.validation import check_memory
 
 import hetens
 from hetens._members.columns import Columns, find_columns, pick_columns
-from hetens._members.held_out_scores import report_member, report_table
 from hetens._members.listing import Members, is_beside
 from hetens._members.native import as_classifier
 from hetens._members.parts import gives_probabilities, is_fitted, is_frozen, is_prefit, keeps_a_fit
 from hetens._members.recipe import prepare
 from hetens._members.routing import requested_as, takes_weights
-from hetens._members.scores import member_error, raw_scores
+from hetens._members.scores import member_error, raw_scores, report_member, report_table
 from hetens._members.tuning import check_search
 from hetens._members.views import PASSTHROUGH, Parts, put_together, take_apart
 from hetens._rows.folds import make_folds, time_order
@@ -29,9 +28,12 @@ from hetens._rows.labelled import LabelledRows
 from hetens._rows.metadata import OWN_METADATA
 from hetens._rows.stopping import VALIDATION_ROWS
 from hetens._scheduling.jobs import Fold, Jobs, Step
-from hetens._scheduling.prefit import check_fitted_member, check_fitted_preprocessor
+from hetens._scheduling.prefit import (
+    check_fitted_member,
+    check_fitted_preprocessor,
+    warn_of_seen_rows,
+)
 from hetens._scheduling.schedule import Progress, Schedule
-from hetens._scheduling.seen_rows import warn_of_seen_rows
 from hetens._tables.containers import copy_table
 from hetens._tables.pairs import learn_pairs
 from hetens._utils.filters import warn

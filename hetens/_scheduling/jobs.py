@@ -1,14 +1,15 @@
 """The two units of work, which run in parallel and are cached: prepare a fold, fit a member."""
 
+import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from joblib import Memory
+from joblib import Memory, wrap_non_picklable_objects
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
@@ -21,7 +22,6 @@ from hetens._rows.labelled import LabelledRows
 from hetens._tables.containers import copy_table
 from hetens._utils.deadline import OutOfTime, until
 from hetens._utils.fingerprint import fingerprint
-from hetens._utils.storable import Storable
 from hetens._utils.types import Floats, Split, Table
 
 T = TypeVar("T")
@@ -157,6 +157,21 @@ class Jobs:
         return run(key, job, deadline).value
 
 
+class Storable(Generic[T]):
+    """For joblib's cache: pickles a lambda or a local class in ``value`` by its code."""
+
+    def __init__(self, value: T) -> None:
+        self.value = value
+
+    def __reduce__(self) -> tuple[type, tuple[object]]:
+        try:
+            # A class that is stored by its code comes back as a twin, so that is the last resort.
+            pickle.dumps(self.value, protocol=5, buffer_callback=lambda _: None)  # copies no array
+        except (pickle.PicklingError, AttributeError):
+            return Storable, (wrap_non_picklable_objects(self.value, keep_wrapper=False),)
+        return Storable, (self.value,)
+
+
 def _run(key: str, job: Callable[[], T], deadline: float | None) -> Storable[T]:
     with until(deadline):
         return Storable(job())
@@ -214,3 +229,5 @@ def _advice(fold: Fold, error: Exception) -> str:
         "them, put hetens.pool.make_preprocessor() in front of it, as a step of its pipeline or "
         "as the preprocessor of a pool of your own."
     )
+
+

@@ -8,7 +8,7 @@ from os import PathLike
 from sklearn.base import BaseEstimator
 
 from hetens._members.parts import fitted_parts, is_fitted
-from hetens._scoring.named import name_scorers
+from hetens._scoring.registry import name_scorers
 from hetens._utils.filters import warn
 from hetens._utils.progress import progress
 from hetens._utils.seeds import draw_seed

@@ -10,8 +10,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from hetens._blending.held_out import HeldOut
 from hetens._rows.folds import folds_in_time, random_folds
-from hetens._scoring.named import name_scorers
 from hetens._scoring.objective import is_ranking
+from hetens._scoring.registry import name_scorers
 from hetens._scoring.resampling import Bootstrap, score_columns
 from hetens._utils.progress import progress
 from hetens._utils.types import Floats, Scoring

@@ -13,7 +13,7 @@ from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels, resolve_pos_label
 from hetens._rows.metadata import check_row_metadata
 from hetens._scoring.any_scorer import own_pos_label, takes
-from hetens._scoring.named import name_scorers
+from hetens._scoring.registry import name_scorers
 from hetens._scoring.resampling import Bootstrap
 from hetens._tables.containers import check_table
 from hetens._tables.survey import find_customers

@@ -9,10 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from hetens._members.columns import Columns, pick_columns
-from hetens._members.held_out_scores import report_table
 from hetens._members.listing import Members, is_beside
 from hetens._members.parts import gives_probabilities
-from hetens._members.scores import member_error, raw_scores
+from hetens._members.scores import member_error, raw_scores, report_table
 from hetens._members.views import Parts, side_by_side, take_apart
 from hetens._stored.state import Versioned
 from hetens._tables.containers import copy_table

@@ -13,7 +13,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import (
     BaggingClassifier,
@@ -31,6 +30,8 @@ from sklearn.utils.validation import has_fit_parameter
 from hetens._utils.deadline import check_deadline, seconds_left
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Params, Table
+
+Fit = Callable[..., BaseEstimator]  # a model's `fit`, which has been given its rows
 
 _STOPPABLE = (ExtraTreesClassifier, GradientBoostingClassifier, RandomForestClassifier)
 _ROUNDS = ("n_estimators", "max_iter")
@@ -105,7 +106,7 @@ class Library:
         return callback
 
     def validation(
-        self, model: BaseEstimator, X: Table, y: ArrayLike, weights: Floats | None
+        self, model: BaseEstimator, X: Table, y: np.ndarray, weights: Floats | None
     ) -> Params:
         """Return the arguments of ``fit`` that give it rows to stop on."""
         return {"X_val": X, "y_val": y, "sample_weight_val": weights}
@@ -121,9 +122,7 @@ class Library:
         # A subclass may do more in its fit, or take less.
         return type(model) in _STOPPABLE
 
-    def fit_in_time(
-        self, model: BaseEstimator, fit: Callable[..., BaseEstimator], params: Params
-    ) -> None:
+    def fit_in_time(self, model: BaseEstimator, fit: Fit, params: Params) -> None:
         """Call ``fit(**params)``, which fits ``model``, so that it ends at the deadline."""
         if isinstance(model, GradientBoostingClassifier):
             fit(**{"monitor": lambda *_: check_deadline(), **params})

@@ -5,11 +5,11 @@ from functools import partial
 from types import MethodType, SimpleNamespace
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from hetens._members.libraries.base import Library
+from hetens._members.libraries.base import Fit, Library
 from hetens._utils.deadline import check_deadline, seconds_left
 from hetens._utils.types import Floats, Params, Table
 
@@ -47,7 +47,7 @@ class CatBoost(Library):
         return any(params.get(name) for name in _STOPPING) and not params.get("eval_fraction")
 
     def validation(
-        self, model: BaseEstimator, X: Table, y: ArrayLike, weights: Floats | None
+        self, model: BaseEstimator, X: Table, y: np.ndarray, weights: Floats | None
     ) -> Params:
         from catboost import Pool
 
@@ -64,9 +64,7 @@ class CatBoost(Library):
     def can_stop(self, model: BaseEstimator) -> bool:
         return super().can_stop(model) and model.get_params().get("task_type") != "GPU"
 
-    def fit_in_time(
-        self, model: BaseEstimator, fit: Callable[..., BaseEstimator], params: Params
-    ) -> None:
+    def fit_in_time(self, model: BaseEstimator, fit: Fit, params: Params) -> None:
         in_time = SimpleNamespace(after_iteration=lambda _: seconds_left() > 0)
         fit(**{**params, "callbacks": [*(params.get("callbacks") or []), in_time]})
         check_deadline()  # which may have cut the fit short

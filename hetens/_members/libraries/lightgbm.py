@@ -1,15 +1,14 @@
 """What is peculiar to LightGBM."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from copy import copy
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from hetens._members.libraries.base import Library, are_codes, hides_numbers
+from hetens._members.libraries.base import Fit, Library, are_codes, hides_numbers
 from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Params, Table
 
@@ -46,7 +45,7 @@ class LightGBM(Library):
         return callback
 
     def validation(
-        self, model: BaseEstimator, X: Table, y: ArrayLike, weights: Floats | None
+        self, model: BaseEstimator, X: Table, y: np.ndarray, weights: Floats | None
     ) -> Params:
         # 4.7 prefers eval_X and eval_y, but does not encode the labels in those.
         return {
@@ -55,9 +54,7 @@ class LightGBM(Library):
             "eval_class_weight": None if model.class_weight is None else [model.class_weight],
         }
 
-    def fit_in_time(
-        self, model: BaseEstimator, fit: Callable[..., BaseEstimator], params: Params
-    ) -> None:
+    def fit_in_time(self, model: BaseEstimator, fit: Fit, params: Params) -> None:
         callbacks = [*(params.get("callbacks") or []), lambda _: check_deadline()]
         fit(**{**params, "callbacks": callbacks})
 

@@ -1,14 +1,13 @@
 """What is peculiar to XGBoost."""
 
-from collections.abc import Callable
 from copy import copy
 from typing import Any, ClassVar
 
 import narwhals.stable.v2 as nw
-from numpy.typing import ArrayLike
+import numpy as np
 from sklearn.base import BaseEstimator
 
-from hetens._members.libraries.base import Library, are_codes, hides_numbers
+from hetens._members.libraries.base import Fit, Library, are_codes, hides_numbers
 from hetens._tables.containers import as_frame
 from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Params, Table
@@ -46,7 +45,7 @@ class XGBoost(Library):
         return fresh
 
     def validation(
-        self, model: BaseEstimator, X: Table, y: ArrayLike, weights: Floats | None
+        self, model: BaseEstimator, X: Table, y: np.ndarray, weights: Floats | None
     ) -> Params:
         weighted = None if weights is None else [weights]
         return {"eval_set": [(X, y)], "sample_weight_eval_set": weighted, "verbose": False}
@@ -55,9 +54,7 @@ class XGBoost(Library):
         is_one_round = isinstance(model, self.load().XGBRFClassifier)
         return "callbacks" in model.get_params() and not is_one_round
 
-    def fit_in_time(
-        self, model: BaseEstimator, fit: Callable[..., BaseEstimator], params: Params
-    ) -> None:
+    def fit_in_time(self, model: BaseEstimator, fit: Fit, params: Params) -> None:
         from xgboost.callback import TrainingCallback
 
         class InTime(TrainingCallback):
