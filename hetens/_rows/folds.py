@@ -1,6 +1,5 @@
 """Split the training rows into folds that cannot leak."""
 
-import warnings
 from collections.abc import Iterable
 from copy import copy
 from numbers import Integral
@@ -12,6 +11,7 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, St
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from hetens._rows.labelled import LabelledRows
+from hetens._utils.filters import warn
 from hetens._utils.seeds import shuffles_unseeded
 from hetens._utils.types import Folds, Indices, Split, Table
 from hetens.exceptions import DataWarning
@@ -136,7 +136,7 @@ def _stratified(n_folds: int, rows: LabelledRows, seed: int) -> BaseCrossValidat
         shortage += f" The groups are {rows.grouped_by}." if rows.grouped_by else ""
         if sizes.min() < 2:
             raise ValueError(f"{shortage} Each class needs at least 2: add some, or remove it.")
-        warnings.warn(f"{shortage} Using {sizes.min()} folds.", DataWarning, stacklevel=2)
+        warn(f"{shortage} Using {sizes.min()} folds.", DataWarning)
         n_folds = int(sizes.min())
     # Shuffled, since tables often come sorted, and a fold should look like the whole.
     is_slow = rows.grouped_by is not None and sizes.sum() > _MOST_BALANCED

@@ -229,5 +229,3 @@ def _advice(fold: Fold, error: Exception) -> str:
         "them, put hetens.pool.make_preprocessor() in front of it, as a step of its pipeline or "
         "as the preprocessor of a pool of your own."
     )
-
-

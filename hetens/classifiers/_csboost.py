@@ -1,6 +1,5 @@
 """Gradient boosting on each customer's expected cost."""
 
-import warnings
 from collections.abc import Callable
 from typing import ClassVar, Self
 
@@ -14,6 +13,7 @@ from hetens._rows.alignment import check_same_order
 from hetens._rows.labelled import LabelledRows, read_rows
 from hetens._rows.labels import positive_index, require_pos_label, resolve_pos_label
 from hetens._utils.deadline import check_deadline
+from hetens._utils.filters import warn
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Floats, Label, Params, Seed
@@ -183,11 +183,10 @@ class CSBoostClassifier(LogOddsClassifier):
         classes, codes = rows.encoded
         is_bare = len(classes) == 2 and not given and self.loss is None
         if is_bare and resolve_pos_label(classes, self.pos_label) is None:
-            warnings.warn(
+            warn(
                 f"CSBoostClassifier has no costs, and cannot tell which of {classes.tolist()} "
                 "means churn, so it counts both kinds of mistake alike. Set pos_label.",
                 SettingWarning,
-                stacklevel=3,
             )
             return None, 2.0 * codes - 1
         pos_label = require_pos_label(classes, self.pos_label, "CSBoostClassifier")
