@@ -56,10 +56,10 @@ def test_columns_in_small_units_count(model, units):
 
 @each_model
 def test_noise_stops_early_and_signal_goes_on(model):
-    model = clone(model).set_params(random_state=1)
-    rounds = [model.fit(*table(1500, signal)).n_rounds_ for signal in (0, 8)]
-    assert rounds[0] <= 30
-    assert rounds[1] > (45 if isinstance(model, LearnedKernelClassifier) else 90)
+    seeded = [clone(model).set_params(random_state=seed) for seed in range(3)]
+    noise, signal = (np.median([m.fit(*table(1500, s)).n_rounds_ for m in seeded]) for s in (0, 8))
+    assert noise <= 30
+    assert signal >= (45 if isinstance(model, LearnedKernelClassifier) else 100)
 
 
 @pytest.mark.parametrize("model", [*MODELS, StagedLightGBMClassifier(random_state=0)])
