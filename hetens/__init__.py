@@ -1,6 +1,7 @@
 """Calibrated, selected blends of different classifiers, for scikit-learn.
 
-Start with :class:`HeterogeneousEnsembleClassifier`. The subpackages hold its parts, and what comes
+Start with :class:`HeterogeneousEnsembleClassifier`. ``history`` makes its table from logs of events.
+The other subpackages hold its parts, and what comes
 after a fit: ``inspection``, ``campaign``, ``comparison`` and ``plots``.
 Each is imported on first use.
 """
@@ -19,6 +20,7 @@ __all__ = [
     "datasets",
     "ensemble",
     "exceptions",
+    "history",
     "inspection",
     "metrics",
     "plots",
@@ -36,6 +38,7 @@ if typing.TYPE_CHECKING:
         datasets,
         ensemble,
         exceptions,
+        history,
         inspection,
         metrics,
         plots,

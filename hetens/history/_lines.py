@@ -1,0 +1,199 @@
+"""A log's lines in one form and in its own engine, whether they are in memory or lazy.
+
+Either kind has a ``frame`` with the columns ``who``, ``time`` and ``day``, less the lines that lack
+a customer or a time. ``keys`` are the values of ``who``, in the order of the customers' ``ids``.
+The log's other columns join the frame, each under an ``alias``, once their use is settled.
+"""
+
+from collections.abc import Hashable
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from narwhals.typing import IntoDataFrame
+
+from hetens._tables.cells import BLANKS, Cells, distinct_values, native_values, quote
+from hetens._tables.containers import as_frame
+from hetens._tables.raw import RawTable
+from hetens.history._days import NEVER, as_stamps, find_unread, learn, read_times, stamp
+from hetens.history._ids import tidy_ids
+from hetens.history._warn import warn
+
+_N_SAMPLED, _N_VALUES = 20_000, 1000
+
+
+def check_column(role: str, name: Hashable, columns: list[Hashable]) -> None:
+    if name not in columns:
+        raise ValueError(
+            f"{role} must name a column, but is {name!r:.60}, and the table's columns are "
+            f"{quote(columns, 30)}."
+        )
+
+
+class EagerLines:
+    """A log in memory, whose text is read as times and amounts."""
+
+    def __init__(
+        self, table: IntoDataFrame, customer: Hashable, time: Hashable, zone: str | None
+    ) -> None:
+        self._raw = raw = RawTable(table)
+        self.columns = [*raw.keys]
+        check_column("customer", customer, [*raw.keys, *raw.levels])
+        check_column("time", time, [*raw.keys, *raw.levels])
+        times = raw.cells(time)
+        self.zone = zone or getattr(times.dtype, "tz", None)
+        days = np.floor(read_times(time, times, zone))
+        who, self.ids = tidy_ids(raw.cells(customer), customer)
+        self.keys = pd.RangeIndex(len(self.ids))
+        self._rows = np.flatnonzero((who >= 0) & (days < NEVER))
+        self.n_undated = np.count_nonzero(who >= 0) - len(self._rows)
+        self._labels: dict[str, Cells] = {}
+
+        given, stamps = as_frame(table), as_stamps(days[self._rows])
+        backend = given.implementation if isinstance(given, nw.DataFrame) else "pandas"
+        columns = {"who": who[self._rows], "time": stamps, "day": stamps}
+        self.frame = nw.from_dict(columns, backend=backend)
+
+    def sample(self, name: Hashable, before: int) -> tuple[Cells, nw.DataFrame]:
+        """Return a column's first filled cells before a day, and their lines."""
+        cells, rows = self._filled(name, before)
+        return cells[:_N_SAMPLED], self.frame[rows[:_N_SAMPLED]]
+
+    def values(self, name: Hashable, before: int) -> Cells:
+        """Return the distinct cells before a day, or if they are many, some of them."""
+        return np.array(distinct_values(self._filled(name, before)[0])[1], dtype=object)
+
+    def add_amounts(self, name: Hashable, alias: str) -> None:
+        cells = self._raw.cells(name)[self._rows]
+        values = native_values(cells) if cells.dtype.kind in "fm" else None
+        if values is None:
+            values = learn(name, cells, "number").values
+            if values is None or cells.dtype.kind == "M":
+                raise ValueError(f"Column {name!r} holds no amounts, but {quote([*cells[:3]])}.")
+            if unread := find_unread(cells, values):
+                warn(
+                    f"Column {name!r} holds amounts, but also {quote(unread)}. Those cells are "
+                    "read as blank. Correct them."
+                )
+        self._add(alias, values)
+
+    def add_codes(self, name: Hashable, alias: str) -> None:
+        cells = self._raw.cells(name)[self._rows]
+        if cells.dtype.kind != "f":
+            codes, labels = distinct_values(cells)
+            cells = np.where(codes < 0, np.nan, codes)
+            self._labels[alias] = np.array(labels, dtype=object)
+        self._add(alias, cells)
+
+    def decode(self, alias: str, codes: np.ndarray) -> Cells:
+        return self._labels[alias][codes.astype(np.intp)] if alias in self._labels else codes
+
+    def _filled(self, name: Hashable, before: int) -> tuple[Cells, np.ndarray]:
+        rows = np.flatnonzero(self.frame["day"].to_numpy() < stamp(before).to_datetime64())
+        cells = self._raw.cells(name)[self._rows[rows]]
+        is_filled = pd.notna(cells)
+        return cells[is_filled], rows[is_filled]
+
+    def _add(self, alias: str, values: np.ndarray) -> None:
+        column = nw.new_series(alias, values, backend=self.frame.implementation)
+        self.frame = self.frame.with_columns(column).with_columns(_finite(alias).alias(alias))
+
+
+class LazyLines:
+    """A log that stays in DuckDB, Polars or Dask, and so must have typed times and amounts."""
+
+    def __init__(
+        self, table: nw.LazyFrame, customer: Hashable, time: Hashable, zone: str | None
+    ) -> None:
+        self._types = types = table.collect_schema()
+        self.columns: list[Hashable] = [name for name in types if not types[name].is_nested()]
+        check_column("customer", customer, self.columns)
+        check_column("time", time, self.columns)
+        # Under new names, the log's own columns cannot clash with those that are added.
+        self._sources = {name: f"source{j}" for j, name in enumerate(self.columns)}
+        frame = table.select(nw.col(name).alias(new) for name, new in self._sources.items())
+
+        times = nw.col(self._sources[time])
+        if types[time] not in (nw.Date, nw.Datetime):
+            raise self._needs_cast(time, "TIMESTAMP", "str.to_datetime()", "dd.to_datetime({})")
+        self.zone = zone or getattr(types[time], "time_zone", None)
+        if own_zone := getattr(types[time], "time_zone", None):
+            if str(self.zone) not in (own_zone, own_zone.removeprefix("Etc/")):
+                if table.implementation.is_duckdb():
+                    raise ValueError(
+                        f"DuckDB gives {time!r} in the zone {own_zone}, and the first log has "
+                        f"another. Run: SET TimeZone = '{self.zone}'"
+                    )
+                times = times.dt.convert_time_zone(str(self.zone))
+            times = times.dt.replace_time_zone(None)
+        times = times.cast(nw.Datetime("us"))
+        frame = frame.with_columns(who=self._cells(customer), time=times)
+        frame = self._name_customers(frame.drop_nulls("who"), customer)
+        is_dated = (nw.col("time") < stamp(NEVER).to_pydatetime()).fill_null(False)
+        self.n_undated = frame.select((~is_dated).cast(nw.Int64).sum()).collect().item() or 0
+        self.frame = frame.filter(is_dated).with_columns(day=nw.col("time").dt.truncate("1d"))
+
+    def sample(self, name: Hashable, before: int) -> tuple[Cells, nw.DataFrame]:
+        lines = self._filled(name, before).head(_N_SAMPLED).collect()
+        return RawTable(lines.to_native()).cells("cell") if len(lines) else np.array([]), lines
+
+    def values(self, name: Hashable, before: int) -> Cells:
+        cells = self._filled(name, before).select("cell").unique().head(_N_VALUES)
+        return cells.collect()["cell"].to_numpy()
+
+    def add_amounts(self, name: Hashable, alias: str) -> None:
+        if not self._types[name].is_numeric():
+            raise self._needs_cast(name, "DOUBLE", "cast(pl.Float64)", "dd.to_numeric({})")
+        frame = self.frame.with_columns(nw.col(self._sources[name]).cast(nw.Float64).alias(alias))
+        self.frame = frame.with_columns(_finite(alias).alias(alias))
+
+    def add_codes(self, name: Hashable, alias: str) -> None:
+        cells = self._cells(name)
+        if not self._types[name].is_numeric():
+            cells = cells.str.to_lowercase()
+            cells = nw.when(~cells.is_in([*BLANKS])).then(cells)
+        self.frame = self.frame.with_columns(cells.alias(alias))
+
+    def decode(self, alias: str, codes: np.ndarray) -> Cells:
+        return codes
+
+    def _cells(self, name: Hashable) -> nw.Expr:
+        dtype, source = self._types[name], self._sources[name]
+        if dtype.is_numeric():
+            return _finite(source) if dtype.is_float() else nw.col(source)
+        return nw.col(source).cast(nw.String).str.strip_chars()
+
+    def _filled(self, name: Hashable, before: int) -> nw.LazyFrame:
+        lines = self.frame.filter(nw.col("time") < stamp(before).to_pydatetime())
+        is_timed = self._types[name].is_temporal()
+        cells = nw.col(self._sources[name]) if is_timed else self._cells(name)
+        return lines.select("who", "day", cell=cells).drop_nulls("cell")
+
+    def _name_customers(self, frame: nw.LazyFrame, customer: Hashable) -> nw.LazyFrame:
+        """Set ``ids`` and ``keys``, and return the lines that name somebody, in one spelling."""
+        spellings = pd.Index(frame.select("who").unique().collect()["who"].to_list())
+        codes, self.ids = tidy_ids(spellings.to_numpy(), customer)
+        if (codes < 0).any():
+            frame = frame.filter(~nw.col("who").is_in(spellings[codes < 0].tolist()))
+        keys = pd.Series(spellings, codes)[codes >= 0].sort_index()
+        if not keys.index.is_unique:
+            frame = frame.with_columns(
+                nw.col("who").str.to_lowercase().str.replace_all(r"\.0$", "")
+            )
+            keys = keys[~keys.index.duplicated()].str.lower().str.removesuffix(".0")
+        self.keys = pd.Index(keys)
+        return frame
+
+    def _needs_cast(self, name: Hashable, sql: str, polars: str, dask: str) -> ValueError:
+        return ValueError(
+            f"A lazy log needs typed times and amounts, but {name!r} is {self._types[name]}. Cast "
+            f"it, or leave it out if it is of no use.\n"
+            f'DuckDB: log = log.select(\'* REPLACE (CAST("{name}" AS {sql}) AS "{name}")\')\n'
+            f"Polars: log = log.with_columns(pl.col({name!r}).{polars})\n"
+            f"Dask: log[{name!r}] = {dask.format(f'log[{name!r}]')}"
+        )
+
+
+def _finite(name: str) -> nw.Expr:
+    """Make NaN and infinity null, which every engine leaves out of its sums and counts."""
+    return nw.when(nw.col(name).is_finite()).then(nw.col(name))

@@ -1,0 +1,180 @@
+"""One log, and the queries that see all its lines. They run in its engine, through Narwhals."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from narwhals.typing import IntoFrame
+
+from hetens._tables.categories import read_categories
+from hetens._tables.cells import Reading, distinct_values
+from hetens._tables.identifiers import is_stand_in
+from hetens._utils.types import Floats, Indices
+from hetens.history._days import Spans, stamp
+from hetens.history._lines import EagerLines, LazyLines, check_column
+from hetens.history._uses import find_mix, find_use
+from hetens.history._warn import warn
+
+# A log is summed in slices of whole days, so that neither its engine nor we hold all its visits.
+_N_SLICES, _LINES_PER_SLICE = 16, (200_000, 4_000_000)
+_DECIMALS = 8
+_MANY_LINES = 100
+
+
+class Totals(NamedTuple):
+    """Each customer's history before some day. A visit is a day with any line."""
+
+    first: np.ndarray  # the day of the first visit, or NaN
+    last: np.ndarray
+    previous: np.ndarray  # that of the visit before the last
+    visits: np.ndarray
+    squares: Floats  # the sum of the squared gaps between visits
+    faded: Floats  # a row for each half-life: the events as they count on the last visit
+    sums: Floats  # a row for each amount
+    counts: np.ndarray  # a row for the events, and then for those that have each amount
+
+    def spent_since(self, then: "Totals", amount: int) -> Floats:
+        # Rounded, since engines add up in different orders.
+        return (self.sums[amount] - then.sums[amount]).round(_DECIMALS)
+
+
+class Log:
+    """A log whose columns' uses are settled from its first ``active`` days.
+
+    The lines of a joined log, which has a ``name``, are its events. Those of the main log are
+    often the parts of one order, so its events are its visits.
+    """
+
+    def __init__(
+        self,
+        table: IntoFrame,
+        customer: Hashable,
+        time: Hashable,
+        value: Hashable,
+        spans: Spans,
+        name: str | None = None,
+        zone: str | None = None,
+    ) -> None:
+        self.name, self.value, self.spans = name, value, spans
+        self.title = "the log" if name is None else f"the log {name!r}"
+        lazy = None if isinstance(table, pd.DataFrame) else nw.from_native(table, pass_through=True)
+        self._lines = lines = (
+            LazyLines(lazy, customer, time, zone)
+            if isinstance(lazy, nw.LazyFrame)
+            else EagerLines(table, customer, time, zone)
+        )
+        self.ids, self.zone = lines.ids, lines.zone
+        # A joined log has one more, for the customers who are not in it.
+        self.n_slots = len(self.ids) + bool(name)
+        daily = lines.frame.lazy().group_by("day").agg(nw.len()).collect()
+        self.daily = pd.Series(daily["len"].to_numpy(), _days(daily), np.int64).sort_index()
+        if self.daily.empty:
+            raise ValueError(f"No line of {self.title} has both a {customer!r} and a {time!r}.")
+        if lines.n_undated:
+            warn(
+                f"Column {time!r} is blank or unreadable in {lines.n_undated} line(s) of "
+                f"{self.title}, which are left out. Correct them, or their customers may seem to "
+                "have left."
+            )
+        sizes = lines.frame.lazy().group_by("who").agg(nw.len()).collect()
+        counts = sizes["len"].to_numpy()
+        if (is_stand_in(counts) & (counts > _MANY_LINES)).any():
+            warn(
+                f"The ID {self.ids[self._who(sizes)].tolist()[counts.argmax()]!r} has "
+                f"{counts.max() / counts.sum():.0%} of the lines of {self.title}, and counts as "
+                "one customer. If it stands for all guests, make it blank."
+            )
+        # A stray date long before all others, such as 1970-01-01, does not start the log.
+        days = self.daily.index.to_numpy()
+        self.start = int(days[np.argmax(np.append(np.diff(days) <= spans.active, True))])
+        settled = self.start + spans.active
+
+        self.amounts: dict[str, Hashable] = {}
+        self.codes: dict[str, tuple[Hashable, Reading | None]] = {}
+        if value is not None:
+            check_column("value", value, [c for c in lines.columns if c not in (customer, time)])
+        others = [column for column in lines.columns if column not in (customer, time, value)]
+        for j, column in enumerate([value] * (value is not None) + others):
+            use = "amount" if column == value else find_use(lines, column, settled)
+            if use == "amount":
+                lines.add_amounts(column, f"amount{j}")
+                self.amounts[f"amount{j}"] = column
+            elif use == "code":
+                lines.add_codes(column, f"code{j}")
+                self.codes[f"code{j}"] = column, find_mix(lines, column, settled)
+
+    def totals(self, days: Iterable[int]) -> dict[int, Totals]:
+        """Return the totals before each of these days, from one pass through the log."""
+        due, n, k = sorted(set(days), reverse=True), self.n_slots, len(self.amounts)
+        lives = np.array(self.spans.half_lives)[:, None]
+        first, last, previous = np.full((3, n), np.nan, np.float32)
+        visits, squares, faded = np.zeros(n, np.int32), np.zeros(n), np.zeros((len(lives), n))
+        sums, counts = np.zeros((k, n)), np.zeros((k + 1, n), np.int32)
+        now = Totals(first, last, previous, visits, squares, faded, sums, counts)
+        found = {}
+        for day, who, amounts, lines in self._visits(due[0]):
+            while due[-1] <= day:
+                found[due.pop()] = Totals(*map(np.copy, now))
+            events = lines if self.name else lines > 0
+            gaps = np.nan_to_num(day - last[who].astype(np.float64))
+            first[who[gaps == 0]] = day
+            previous[who], last[who] = last[who], day
+            visits[who] += 1
+            squares[who] += gaps**2
+            faded[:, who] = faded[:, who] * np.exp2(-gaps / lives) + events[0]
+            sums[:, who] += amounts
+            counts[:, who] += events
+        return found | dict.fromkeys(due, now)
+
+    def count_distinct(self, alias: str, since: int, before: int) -> Floats:
+        """Return how many distinct values each customer has in a span."""
+        lines = self._between(since, before).select("who", alias).drop_nulls(alias).unique()
+        found = lines.group_by("who").agg(nw.len()).collect()
+        return np.bincount(self._who(found), found["len"].to_numpy(), self.n_slots)
+
+    def count_mix(self, alias: str, mix: Reading, since: int, before: int) -> Floats:
+        """Return each customer's lines in a span by category, and in a last row all the others."""
+        lines = self._between(since, before).select("who", alias).drop_nulls(alias)
+        found = lines.group_by("who", alias).agg(nw.len()).collect()
+        codes, distinct = distinct_values(self._lines.decode(alias, found[alias].to_numpy()))
+        n = len(mix["categories"])
+        categories = np.nan_to_num(read_categories(distinct, mix), nan=n).astype(np.intp)
+        cells = np.append(categories, n)[codes] * self.n_slots + self._who(found)
+        counts = np.bincount(cells, found["len"].to_numpy(), (n + 1) * self.n_slots)
+        return counts.reshape(n + 1, -1)
+
+    def _visits(self, before: int) -> Iterator[tuple[int, Indices, Floats, np.ndarray]]:
+        """Yield each day, who came on it, the sums of their amounts, and their counts."""
+        daily = self.daily[self.daily.index < before]
+        size = np.clip(daily.sum() // _N_SLICES, *_LINES_PER_SLICE)
+        starts = daily.index[~(daily.cumsum() // size).duplicated()].tolist()
+        sums = {alias: nw.col(alias).sum() for alias in self.amounts}
+        counts = {"lines": nw.len()} | {f"n_{a}": nw.col(a).count() for a in self.amounts}
+        for since, stop in zip(starts, [*starts[1:], before], strict=False):
+            lines = self._between(since, stop).select("who", "day", *sums)
+            found = lines.group_by("who", "day").agg(**sums, **counts).collect()
+            who, days = self._who(found), _days(found)
+            added = np.nan_to_num(_stack(found, sums, np.float64))
+            counted = _stack(found, counts, np.int32)
+            for day, rows in sorted(pd.Series(days).groupby(days).indices.items()):
+                yield day, who[rows], added[:, rows], counted[:, rows]
+
+    def _between(self, since: int, before: int) -> nw.LazyFrame:
+        start, stop = (stamp(day).to_pydatetime() for day in (since, before))
+        return self._lines.frame.lazy().filter(nw.col("time") >= start, nw.col("time") < stop)
+
+    def _who(self, found: nw.DataFrame) -> Indices:
+        who = self._lines.keys.get_indexer(found["who"].to_numpy())
+        if (who < 0).any():
+            raise ValueError(f"The source of {self.title} has changed. Make a new History of it.")
+        return who
+
+
+def _days(found: nw.DataFrame) -> np.ndarray:
+    return found["day"].to_numpy().astype("datetime64[D]").astype(np.int64)
+
+
+def _stack(found: nw.DataFrame, names: Iterable[str], dtype: type) -> np.ndarray:
+    return np.array([found[name].to_numpy() for name in names], dtype).reshape(-1, len(found))
