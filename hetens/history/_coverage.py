@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from hetens._utils.filters import warn
+from hetens.exceptions import DataWarning
 from hetens.history._days import show
 from hetens.history._log import Log
-from hetens.history._warn import warn
 
 # Whole weeks compare like with like, and five of them always hold a monthly bill.
 _TAILS = (3, 7, 14, 35, 70)
@@ -26,7 +27,8 @@ def warn_of_holes(log: Log, end: int) -> None:
                 f"The daily rate of events collapses at the end of {log.title}: the {tail} days "
                 f"before {show(end)} have {backward[:tail].sum()} line(s), against {usual:.0f} or "
                 "more as a rule. If the export is incomplete there, customers seem to have left. "
-                "Give end= the midnight after its last complete day."
+                "Give end= the midnight after its last complete day.",
+                DataWarning,
             )
     days = np.append(daily.index, end)
     gaps = np.diff(days)
@@ -35,5 +37,6 @@ def warn_of_holes(log: Log, end: int) -> None:
         warn(
             f"The daily rate of events collapses in {log.title}: it has none between {show(first)} "
             f"and {show(last)}, so customers seem to have left. Fill the gap, or if later dates "
-            f"are strays, give end='{show(first + 1)}'."
+            f"are strays, give end='{show(first + 1)}'.",
+            DataWarning,
         )

@@ -63,7 +63,8 @@ def are_dates(cells: Cells) -> bool:
 def read_times(name: Hashable, cells: Cells, zone: str | None) -> Floats:
     """Return days since 1970, on the clock of ``zone``, or else on the times' own."""
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
-        return in_days(cells.tz_convert(zone or cells.tz).tz_localize(None).to_numpy())
+        times = pd.DatetimeIndex(cells)
+        return in_days(times.tz_convert(zone or times.tz).tz_localize(None).to_numpy())
     if (days := learn(name, cells, "date").values) is None:
         return np.full(len(cells), np.nan)
     sample = distinct_values(cells[sample_rows(len(cells), _N_SAMPLED)])[1]
@@ -79,9 +80,10 @@ def read_times(name: Hashable, cells: Cells, zone: str | None) -> Floats:
     return on_the_wall if np.nanmax(offsets) - np.nanmin(offsets) < _SUMMER_TIME else days
 
 
-def read_dates(name: str, dates: object, zone: str | None) -> Floats:
+def read_dates(name: str, dates: Date | Iterable[Date], zone: str | None) -> Floats:
     """Return the one date, or the several, that a parameter holds."""
-    cells = pd.Series([dates] if np.ndim(dates) == 0 else list(dates)).to_numpy(dtype=object)
+    several = dates if isinstance(dates, Iterable) and not isinstance(dates, str) else [dates]
+    cells = np.array([*several], dtype=object)
     days = np.concatenate([[], *(read_times(name, cells[[i]], zone) for i in range(len(cells)))])
     if not len(days) or not (days < NEVER).all():
         raise ValueError(f"{name} must hold dates such as '2024-07-01', not {quote([*cells])}.")

@@ -13,7 +13,7 @@ from hetens._tables.raw import RawTable
 from hetens._utils.types import Floats
 from hetens.history._days import NEVER, are_dates, as_stamps, find_unread, read_times
 from hetens.history._ids import match_ids, tidy_ids
-from hetens.history._lines import check_column
+from hetens.history._lines import as_lazy, check_column
 from hetens.history._log import Log
 
 _MOST_LATE = 0.05  # the share of the rows with a date that may have it on or after their snapshot
@@ -21,8 +21,8 @@ _MOST_LATE = 0.05  # the share of the rows with a date that may have it on or af
 
 def read_facts(table: IntoFrame, customer: Hashable, log: Log) -> pd.DataFrame:
     """Return a table's other columns, with a row for each customer of the log, and dates typed."""
-    lazy = None if isinstance(table, pd.DataFrame) else nw.from_native(table, pass_through=True)
-    raw = RawTable(lazy.collect().to_native() if isinstance(lazy, nw.LazyFrame) else table)
+    source = as_lazy(table)
+    raw = RawTable(source.collect().to_native() if isinstance(source, nw.LazyFrame) else source)
     check_column("customer", customer, [*raw.keys, *raw.levels])
     columns = {name: raw.cells(name) for name in raw.keys if name != customer}
     for name, cells in columns.items():

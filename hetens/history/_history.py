@@ -10,7 +10,9 @@ import pandas as pd
 from narwhals.typing import IntoFrame
 
 from hetens._tables.cells import quote
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices, Mask
+from hetens.exceptions import DataWarning
 from hetens.history._coverage import warn_of_holes
 from hetens.history._days import Date, Span, Spans, as_stamps, read_dates, show, stamp
 from hetens.history._facts import find_late, read_ends, read_facts
@@ -18,7 +20,6 @@ from hetens.history._features import tabulate
 from hetens.history._ids import match_ids
 from hetens.history._log import Log, Totals
 from hetens.history._spending import expect_amount, expect_visits
-from hetens.history._warn import warn
 
 _LEAST_DATES, _MOST_DATES = 6, 12
 _LEAST_VISITS = 100  # to correct the expected visits by
@@ -84,10 +85,10 @@ class History:
         self,
         events: IntoFrame,
         *,
-        customer: Hashable,
-        time: Hashable,
+        customer: str,
+        time: str,
         horizon: Span,
-        value: Hashable = None,
+        value: str | None = None,
         active: Span | None = None,
         end: Date | None = None,
         ended: pd.Series | None = None,
@@ -111,8 +112,8 @@ class History:
         table: IntoFrame,
         *,
         name: str | None = None,
-        time: Hashable = None,
-        customer: Hashable = None,
+        time: str | None = None,
+        customer: str | None = None,
     ) -> Self:
         """Return a new history, with more features from another table. Rows and labels stay.
 
@@ -254,7 +255,8 @@ class History:
         if day > self._end:
             warn(
                 f"{show(day)} is past the log's end, {show(self._end)}, so every customer seems to "
-                "have been idle since then. Leave at out, or give a newer log."
+                "have been idle since then. Leave at out, or give a newer log.",
+                DataWarning,
             )
         return day
 
@@ -274,7 +276,7 @@ class History:
             note = f"No customer is active on {quote(empty)}, in {self!r}. Give other dates."
             if len(empty) == len(days):
                 raise ValueError(note)
-            warn(note)
+            warn(note, DataWarning)
         return rows
 
     def _table(self, totals: dict[int, Totals], rows: dict[int, Indices]) -> pd.DataFrame:
@@ -293,7 +295,8 @@ class History:
                 warn(
                     f"The dates in {quote(sorted(late, key=str), 20)} are left out, since they "
                     "often follow a row's snapshot, and would give its label away. Drop them, or "
-                    "join the log that they come from."
+                    "join the log that they come from.",
+                    DataWarning,
                 )
         if repeated := [name for name, n in Counter(name for name, _ in columns).items() if n > 1]:
             raise ValueError(

@@ -5,8 +5,9 @@ import pandas as pd
 
 from hetens._tables.cells import LARGEST_EXACT, quote
 from hetens._tables.customers import number_customers
+from hetens._utils.filters import warn
 from hetens._utils.types import Indices
-from hetens.history._warn import warn
+from hetens.exceptions import DataWarning
 
 _BY_CHANCE, _SUSPECT = 0.05, 0.5  # shares of the smaller table's customers that are in both
 
@@ -55,7 +56,7 @@ def match_ids(own: pd.Index, other: pd.Index, table: str) -> Indices:
             "the same kind of ID, with the same prefix, if any."
         )
     if share < _SUSPECT:
-        warn(f"Most IDs of {table} are not in the log: they are such as {examples}.")
+        warn(f"Most IDs of {table} are not in the log: they are such as {examples}.", DataWarning)
     return positions
 
 

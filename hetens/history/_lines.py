@@ -10,16 +10,24 @@ from collections.abc import Hashable
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
-from narwhals.typing import IntoDataFrame
+from narwhals.dtypes import DType
+from narwhals.typing import IntoDataFrame, IntoFrame
 
 from hetens._tables.cells import BLANKS, Cells, distinct_values, native_values, quote
 from hetens._tables.containers import as_frame
 from hetens._tables.raw import RawTable
+from hetens._utils.filters import warn
+from hetens.exceptions import DataWarning
 from hetens.history._days import NEVER, as_stamps, find_unread, learn, read_times, stamp
 from hetens.history._ids import tidy_ids
-from hetens.history._warn import warn
 
 _N_SAMPLED, _N_VALUES = 20_000, 1000
+
+
+def as_lazy(table: IntoFrame) -> nw.LazyFrame | IntoDataFrame:
+    """Return a lazy frame through Narwhals, and any other table as it is."""
+    frame = table if isinstance(table, pd.DataFrame) else nw.from_native(table, pass_through=True)
+    return frame.to_native() if isinstance(frame, nw.DataFrame) else frame
 
 
 def check_column(role: str, name: Hashable, columns: list[Hashable]) -> None:
@@ -33,9 +41,7 @@ def check_column(role: str, name: Hashable, columns: list[Hashable]) -> None:
 class EagerLines:
     """A log in memory, whose text is read as times and amounts."""
 
-    def __init__(
-        self, table: IntoDataFrame, customer: Hashable, time: Hashable, zone: str | None
-    ) -> None:
+    def __init__(self, table: IntoDataFrame, customer: str, time: str, zone: str | None) -> None:
         self._raw = raw = RawTable(table)
         self.columns = [*raw.keys]
         check_column("customer", customer, [*raw.keys, *raw.levels])
@@ -73,7 +79,8 @@ class EagerLines:
             if unread := find_unread(cells, values):
                 warn(
                     f"Column {name!r} holds amounts, but also {quote(unread)}. Those cells are "
-                    "read as blank. Correct them."
+                    "read as blank. Correct them.",
+                    DataWarning,
                 )
         self._add(alias, values)
 
@@ -102,19 +109,18 @@ class EagerLines:
 class LazyLines:
     """A log that stays in DuckDB, Polars or Dask, and so must have typed times and amounts."""
 
-    def __init__(
-        self, table: nw.LazyFrame, customer: Hashable, time: Hashable, zone: str | None
-    ) -> None:
-        self._types = types = table.collect_schema()
+    def __init__(self, table: nw.LazyFrame, customer: str, time: str, zone: str | None) -> None:
+        types = table.collect_schema()
+        self._types: dict[Hashable, DType] = {name: types[name] for name in types}
         self.columns: list[Hashable] = [name for name in types if not types[name].is_nested()]
         check_column("customer", customer, self.columns)
         check_column("time", time, self.columns)
         # Under new names, the log's own columns cannot clash with those that are added.
         self._sources = {name: f"source{j}" for j, name in enumerate(self.columns)}
-        frame = table.select(nw.col(name).alias(new) for name, new in self._sources.items())
+        frame = table.select(nw.col(str(name)).alias(new) for name, new in self._sources.items())
 
         times = nw.col(self._sources[time])
-        if types[time] not in (nw.Date, nw.Datetime):
+        if not isinstance(types[time], nw.Date | nw.Datetime):
             raise self._needs_cast(time, "TIMESTAMP", "str.to_datetime()", "dd.to_datetime({})")
         self.zone = zone or getattr(types[time], "time_zone", None)
         if own_zone := getattr(types[time], "time_zone", None):
@@ -169,7 +175,7 @@ class LazyLines:
         cells = nw.col(self._sources[name]) if is_timed else self._cells(name)
         return lines.select("who", "day", cell=cells).drop_nulls("cell")
 
-    def _name_customers(self, frame: nw.LazyFrame, customer: Hashable) -> nw.LazyFrame:
+    def _name_customers(self, frame: nw.LazyFrame, customer: str) -> nw.LazyFrame:
         """Set ``ids`` and ``keys``, and return the lines that name somebody, in one spelling."""
         spellings = pd.Index(frame.select("who").unique().collect()["who"].to_list())
         codes, self.ids = tidy_ids(spellings.to_numpy(), customer)

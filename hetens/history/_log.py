@@ -11,11 +11,12 @@ from narwhals.typing import IntoFrame
 from hetens._tables.categories import read_categories
 from hetens._tables.cells import Reading, distinct_values
 from hetens._tables.identifiers import is_stand_in
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
+from hetens.exceptions import DataWarning
 from hetens.history._days import Spans, stamp
-from hetens.history._lines import EagerLines, LazyLines, check_column
+from hetens.history._lines import EagerLines, LazyLines, as_lazy, check_column
 from hetens.history._uses import find_mix, find_use
-from hetens.history._warn import warn
 
 # A log is summed in slices of whole days, so that neither its engine nor we hold all its visits.
 _N_SLICES, _LINES_PER_SLICE = 16, (200_000, 4_000_000)
@@ -50,20 +51,20 @@ class Log:
     def __init__(
         self,
         table: IntoFrame,
-        customer: Hashable,
-        time: Hashable,
-        value: Hashable,
+        customer: str,
+        time: str,
+        value: str | None,
         spans: Spans,
         name: str | None = None,
         zone: str | None = None,
     ) -> None:
         self.name, self.value, self.spans = name, value, spans
         self.title = "the log" if name is None else f"the log {name!r}"
-        lazy = None if isinstance(table, pd.DataFrame) else nw.from_native(table, pass_through=True)
+        source = as_lazy(table)
         self._lines = lines = (
-            LazyLines(lazy, customer, time, zone)
-            if isinstance(lazy, nw.LazyFrame)
-            else EagerLines(table, customer, time, zone)
+            LazyLines(source, customer, time, zone)
+            if isinstance(source, nw.LazyFrame)
+            else EagerLines(source, customer, time, zone)
         )
         self.ids, self.zone = lines.ids, lines.zone
         # A joined log has one more, for the customers who are not in it.
@@ -76,7 +77,8 @@ class Log:
             warn(
                 f"Column {time!r} is blank or unreadable in {lines.n_undated} line(s) of "
                 f"{self.title}, which are left out. Correct them, or their customers may seem to "
-                "have left."
+                "have left.",
+                DataWarning,
             )
         sizes = lines.frame.lazy().group_by("who").agg(nw.len()).collect()
         counts = sizes["len"].to_numpy()
@@ -84,7 +86,8 @@ class Log:
             warn(
                 f"The ID {self.ids[self._who(sizes)].tolist()[counts.argmax()]!r} has "
                 f"{counts.max() / counts.sum():.0%} of the lines of {self.title}, and counts as "
-                "one customer. If it stands for all guests, make it blank."
+                "one customer. If it stands for all guests, make it blank.",
+                DataWarning,
             )
         # A stray date long before all others, such as 1970-01-01, does not start the log.
         days = self.daily.index.to_numpy()
@@ -96,7 +99,7 @@ class Log:
         if value is not None:
             check_column("value", value, [c for c in lines.columns if c not in (customer, time)])
         others = [column for column in lines.columns if column not in (customer, time, value)]
-        for j, column in enumerate([value] * (value is not None) + others):
+        for j, column in enumerate(others if value is None else [value, *others]):
             use = "amount" if column == value else find_use(lines, column, settled)
             if use == "amount":
                 lines.add_amounts(column, f"amount{j}")

@@ -6,7 +6,7 @@ from hetens.history import History
 
 @pytest.fixture(scope="session")
 def shop():
-    return make_events(400, random_state=0)
+    return make_events(400, random_state=1)
 
 
 @pytest.fixture
