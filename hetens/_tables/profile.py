@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from hetens._stored.state import Versioned
 from hetens._tables.categories import RARE
-from hetens._tables.cells import Cells, sample_rows
+from hetens._tables.cells import FEW, Cells, sample_rows
 from hetens._tables.containers import as_table, count_rows
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import Key, RawTable, with_column
@@ -69,6 +69,8 @@ class TableProfile(Versioned):
     monthly_charge    1.0  broken
     """
 
+    _digest: str | None = None  # which profiles that were stored before 0.5.0 lack
+
     def __init__(
         self,
         X: Table,
@@ -81,6 +83,7 @@ class TableProfile(Versioned):
         if table is None:
             raise ValueError(f"X must be a dense table of at most {MAX_SURVEYED_COLUMNS} columns.")
         self.cleaner, self.n_rows = table.cleaner, len(table)
+        self._digest = _digest(table)
         rows = sample_rows(len(table), _N_SUMMARISED)
         sample, raw = table[rows].values, RawTable(X)
         units = table.customers if groups is None else np.asarray(groups)
@@ -126,6 +129,12 @@ class TableProfile(Versioned):
             report[name] = kind, round(distance(values, summary), 6), status, change
         index = pd.Index(list(report), name="column", tupleize_cols=False)
         return pd.DataFrame(list(report.values()), index, ["kind", "shift", "status", "change"])
+
+    def is_of(self, X: Table) -> bool:
+        """Tell whether ``X`` reads as the training table did, in any container or order of rows."""
+        if self._digest is None or count_rows(X) != self.n_rows:
+            return False
+        return _digest(self.read(X)[0]) == self._digest
 
     def read(self, X: Table) -> tuple[CleanTable, list[Key]]:
         """Read a table without a complaint. Also return the columns that were read as blank."""
@@ -192,6 +201,21 @@ class TableProfile(Versioned):
 
     def __repr__(self) -> str:
         return f"<TableProfile of {len(self._summaries)} columns and {self.n_rows} rows>"
+
+
+def _digest(table: CleanTable) -> str | None:
+    """Sum all rows up in one number; None if nothing that was read tells them apart."""
+    if not table.values.size:
+        return None
+    # Single precision forgives a trip through a file. Zero and NaN have several bit patterns.
+    values = table.values.clip(-1e38, 1e38).astype(np.float32) + 0
+    for column, labels in zip(values.T, table.categories, strict=True):
+        forgotten = [code for code, label in enumerate(labels or ()) if not label]  # by a survey
+        column[np.isnan(column) | np.isin(column, forgotten)] = np.inf
+    rows = pd.util.hash_pandas_object(pd.DataFrame(values), index=False)
+    if (n_distinct := rows.nunique()) <= FEW:  # another table may well have as many of each
+        rows = pd.util.hash_pandas_object(rows, index=True)
+    return f"{rows.to_numpy().sum():x}" if n_distinct > 1 else None
 
 
 def _take(X: Table, rows: Indices, n_rows: int) -> Table:

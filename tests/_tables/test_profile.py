@@ -220,3 +220,24 @@ def test_the_profile_holds_no_rows():
     stored = pickle.dumps(TableProfile(X))
     assert len(stored) < 12_000
     assert not any(word in stored.lower() for word in (b"c299", b"zwicky", b"preprocessing._"))
+
+
+def test_a_profile_knows_its_own_table_and_no_other():
+    X = customers(300, 0).assign(town=[f"town {i % 7 or i}" for i in range(300)])
+    profile = pickle.loads(pickle.dumps(TableProfile(X)))
+    assert profile.is_of(X)
+    assert profile.is_of(X.iloc[::-1, ::-1].reset_index(drop=True))
+    assert profile.is_of(X.to_dict("records"))
+    assert not profile.is_of(customers(300, 1).assign(town=X.town))
+    assert not profile.is_of(X.assign(fee=X.fee + (X.index == 77)))
+    assert not profile.is_of(X.assign(fee=X.fee.to_numpy()[::-1]))
+    del profile._digest  # as in a stored one
+    assert not profile.is_of(X)
+
+
+def test_tables_that_are_alike_by_chance_are_not_taken_for_the_same():
+    flags = pd.DataFrame({"active": [0, 1, 1] * 50})
+    assert TableProfile(flags).is_of(flags)
+    assert not TableProfile(flags).is_of(flags[::-1])
+    notes = pd.DataFrame({"note": [f"call number {i} was long" for i in range(300)]})
+    assert not TableProfile(notes[:150]).is_of(notes[150:])
