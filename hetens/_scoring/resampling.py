@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 from scipy import sparse, stats
 from sklearn import metrics
 
@@ -13,15 +12,13 @@ from hetens._scoring.blends import HALF
 from hetens._scoring.churn_scorer import Scorer, ScorerLike
 from hetens._scoring.objective import any_objective, has_fast_path, ranking_kernel
 from hetens._scoring.ranking_kernels import Auc, RankingKernel
-from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
-from hetens.exceptions import DataWarning
 
 # Beyond these, rows are drawn in random bundles, and neighbouring scores share a cut-off.
 _MOST_UNITS, _MOST_CUTOFFS = 2000, 1000
 # A resample holds only the kinds of customer that the rows do. With fewer than these in a class,
 # an interval is blank, is widened, or is blank if it has no width.
-_FEWEST, _FEW, _MANY = 10, 30, 100
+FEWEST, _FEW, _MANY = 10, 30, 100
 
 
 class Bootstrap:
@@ -29,19 +26,9 @@ class Bootstrap:
 
     def __init__(self, rows: LabelledRows, n_resamples: int, seed: int) -> None:
         rng, self.rows = np.random.default_rng(seed), rows
-        units = np.arange(len(rows.codes)) if rows.groups is None else pd.factorize(rows.groups)[0]
-        n_units = min(units.max() + 1, _MOST_UNITS)
-        if n_units < 2:
-            raise ValueError("An interval needs rows of at least two groups, and there is one.")
-        self.units = (rng.permutation(units.max() + 1) % n_units)[units]
-        self.least = _smallest_class(rows.codes, units, rows.weights)
-        if self.least < _FEWEST:
-            unit = "row" if rows.groups is None else "group"
-            warn(
-                f"A class has only {self.least} {unit}(s), or weights that are worth as few, so "
-                f"the intervals are blank. They need {_FEWEST} of each class.",
-                DataWarning,
-            )
+        n_units = min(int(rows.units.max()) + 1, _MOST_UNITS)
+        self.units = (rng.permutation(rows.units.max() + 1) % n_units)[rows.units]
+        self.least = smallest_class(rows)
         counts = rng.multinomial(n_units, np.full(n_units, 1 / n_units), n_resamples)
         counts = np.vstack([np.ones(n_units), counts])
         # Few metrics are defined on a resample that has lost a class.
@@ -54,6 +41,8 @@ class Bootstrap:
         ``P`` has shape (n_rows, n_models) for two classes, and else (n_rows, n_models, n_classes).
         """
         exact = score_columns(P, self.rows, scorer)
+        if self.least < FEWEST:
+            return exact, np.empty((0, len(exact)))
         if not has_fast_path(scorer):
             return exact, self._slow_scores(P, scorer)
         found = np.transpose(self._quick_scores(P, scorer))
@@ -61,7 +50,7 @@ class Bootstrap:
 
     def quantiles(self, resampled: Floats, tails: Floats) -> Floats:
         """Return the two ends of each column's interval, or NaN where a class is too small."""
-        if self.least < _FEWEST:
+        if self.least < FEWEST:
             return np.full((2, *resampled.shape[1:]), np.nan)
         if (n := self.least) < _FEW:  # Hesterberg's expanded percentiles
             tails = stats.norm.cdf(stats.t.ppf(tails, n - 1) * np.sqrt(n / (n - 1)))
@@ -72,6 +61,20 @@ class Bootstrap:
         ends = self.quantiles(resampled, tails)
         is_flat = np.isclose(ends[0], ends[1], rtol=1e-12, atol=1e-12)
         return np.where(is_flat & (self.least < _MANY), np.nan, ends)
+
+    def churn_rate(self, tails: Floats) -> Floats:
+        """Return the share who churned and its interval, which holds even if nobody did.
+
+        That is Clopper and Pearson's, for as many independent rows as these are worth.
+        """
+        rows = self.rows
+        rate = float(np.average(rows.churn, weights=rows.weights))
+        errors = np.bincount(rows.units, rows.share * (rows.churn - rate))
+        # A few churners cannot show how far a group's rows go together, so it then counts as one.
+        shares = np.bincount(rows.units, rows.share) if self.least < FEWEST else rows.share
+        size = 1 / max(shares @ shares, errors @ errors / (rate * (1 - rate) or 1))
+        ends = stats.beta.ppf(tails, size * rate + np.r_[0, 1], size * (1 - rate) + np.r_[1, 0])
+        return np.r_[rate, np.where(np.isnan(ends), [0, 1], ends)]
 
     def _quick_scores(self, P: Floats, scorer: Scorer) -> list[Floats]:
         """Return each model's score on the rows as they are, and then on each resample."""
@@ -114,8 +117,21 @@ def score_columns(P: Floats, rows: LabelledRows, scorer: ScorerLike) -> Floats:
     return any_objective(P, rows, scorer)(np.eye(P.shape[1]))
 
 
-def _smallest_class(codes: Indices, units: Indices, weights: Floats) -> int:
+def smallest_class(rows: LabelledRows) -> int:
     """Return how many units of equal weight would tell as much as the weakest class's do."""
-    totals = sparse.csr_array((weights / weights.max(), (codes, units)))
+    scale = rows.weights.max() or 1
+    totals = sparse.csr_array((rows.weights / scale, (rows.codes, rows.units)))
     sums, squares = totals.sum(axis=1), totals.power(2).sum(axis=1)
-    return round((sums[squares > 0] ** 2 / squares[squares > 0]).min())
+    return round((sums**2 / squares).min()) if np.count_nonzero(squares) == len(rows.classes) else 0
+
+
+def check_enough(rows: LabelledRows) -> list[str]:
+    """Refuse rows that cannot be resampled. Return a note if they are too few for an interval."""
+    if not rows.units.any():
+        raise ValueError("An interval needs rows of at least two groups, and there is one.")
+    least, unit = smallest_class(rows), "row" if rows.groups is None else "group"
+    note = (
+        f"A class has only {least} {unit}(s), or weights that are worth as few, so the intervals "
+        f"are blank. They need {FEWEST} of each class."
+    )
+    return [note] if least < FEWEST else []

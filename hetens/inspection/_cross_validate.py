@@ -12,7 +12,8 @@ from hetens._blending.held_out import HeldOut
 from hetens._rows.folds import folds_in_time, random_folds
 from hetens._scoring.objective import is_ranking
 from hetens._scoring.registry import name_scorers
-from hetens._scoring.resampling import Bootstrap, score_columns
+from hetens._scoring.resampling import Bootstrap, check_enough, score_columns
+from hetens._tables.notes import warn_of
 from hetens._utils.progress import progress
 from hetens._utils.types import Floats, Scoring
 from hetens._utils.workers import each_warning_once
@@ -119,6 +120,7 @@ def cross_validate_blend(
     probed = np.stack([predictions[: len(probe)] for predictions in by_fold])
     predictions = np.concatenate([predictions[len(probe) :] for predictions in by_fold])
     scored = rows.take(np.concatenate([test for _, test in folds]))
+    warn_of(check_enough(scored))
     bootstrap = Bootstrap(scored, _N_RESAMPLES, held_out.seed)
     score, resampled = bootstrap.scores(predictions, scorer)
     # A lead may well be exactly 0, so its interval is blank only where that of the score is.
