@@ -52,15 +52,25 @@ class Bootstrap:
         """Return the two ends of each column's interval, or NaN where a class is too small."""
         if self.least < FEWEST:
             return np.full((2, *resampled.shape[1:]), np.nan)
-        if (n := self.least) < _FEW:  # Hesterberg's expanded percentiles
-            tails = stats.norm.cdf(stats.t.ppf(tails, n - 1) * np.sqrt(n / (n - 1)))
-        return np.quantile(resampled, tails, axis=0)
+        return np.quantile(resampled, self._expand(tails) if self.least < _FEW else tails, axis=0)
 
     def interval(self, resampled: Floats, tails: Floats) -> Floats:
         """Return those ends, or NaN where they meet, as when a few churners all rank first."""
         ends = self.quantiles(resampled, tails)
         is_flat = np.isclose(ends[0], ends[1], rtol=1e-12, atol=1e-12)
         return np.where(is_flat & (self.least < _MANY), np.nan, ends)
+
+    def lead_interval(self, resampled: Floats, tails: Floats) -> Floats:
+        """Return the interval of each column's lead over the first."""
+        leads = resampled - resampled[:, :1]
+        if not len(leads):
+            return self.interval(leads, tails)
+        # A lead rests on fewer customers than a score does, so its percentiles are always expanded.
+        ends = self.interval(leads, tails if self.least < _FEW else self._expand(tails))
+        # Where resamples often tie, as they do in lift, a few customers make all the difference.
+        # One who tips it the other way may just not have come, so there is room for one more.
+        often_tie = np.isclose(leads, 0, atol=1e-9).mean(axis=0) > tails[0]
+        return ends + np.outer([-1, 1], often_tie * leads.std(axis=0))
 
     def churn_rate(self, tails: Floats) -> Floats:
         """Return the share who churned and its interval, which holds even if nobody did.
@@ -75,6 +85,11 @@ class Bootstrap:
         size = 1 / max(shares @ shares, errors @ errors / (rate * (1 - rate) or 1))
         ends = stats.beta.ppf(tails, size * rate + np.r_[0, 1], size * (1 - rate) + np.r_[1, 0])
         return np.r_[rate, np.where(np.isnan(ends), [0, 1], ends)]
+
+    def _expand(self, tails: Floats) -> Floats:
+        """Return Hesterberg's expanded percentiles, which allow for a small class."""
+        n = self.least
+        return stats.norm.cdf(stats.t.ppf(tails, n - 1) * np.sqrt(n / (n - 1)))
 
     def _quick_scores(self, P: Floats, scorer: Scorer) -> list[Floats]:
         """Return each model's score on the rows as they are, and then on each resample."""

@@ -14,11 +14,17 @@ def as_text(notes: list[str], tables: dict[str, pd.DataFrame]) -> str:
 
 
 def as_html(notes: list[str], tables: dict[str, pd.DataFrame]) -> str:
+    return html_page(notes, {title: html_table(table) for title, table in tables.items()})
+
+
+def html_table(table: pd.DataFrame | None) -> str:
+    return "" if table is None else table.to_html(float_format=_NUMBER, border=0)
+
+
+def html_page(notes: list[str], sections: dict[str, str]) -> str:
+    """Join notes, which are text, and sections, which are HTML."""
     items = "".join(f"<li>{escape(note)}</li>" for note in notes)
-    blocks = "".join(
-        f"<h4>{title}</h4>{table.to_html(float_format=_NUMBER, border=0)}"
-        for title, table in tables.items()
-    )
+    blocks = "".join(f"<h4>{title}</h4>{section}" for title, section in sections.items())
     # These classes keep Jupyter from reading a name such as $x$ as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore"><ul>{items}</ul>{blocks}</div>'
 

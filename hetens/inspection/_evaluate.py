@@ -227,7 +227,7 @@ class _Scoresheet:
         ends = np.where(np.isnan(score), np.nan, bootstrap.interval(resampled, self.bounds))
         # Only the same predictions are sure to tie. Others may just not have differed yet.
         is_same = (P[:, :1] == P).swapaxes(0, 1).reshape(P.shape[1], -1).all(axis=1)
-        leads = np.where(is_same, 0, bootstrap.interval(resampled - resampled[:, :1], self.bounds))
+        leads = np.where(is_same, 0, bootstrap.lead_interval(resampled, self.bounds))
         leads = np.where(np.isnan(ends + ends[:, :1]), np.nan, leads)
         values = score, *ends, score - score[0], *leads
         return pd.DataFrame(dict(zip(self.columns, values, strict=False)), self.names)
@@ -243,7 +243,7 @@ def _describe_models(model: Classifier | Mapping[str, Classifier]) -> dict[str, 
     for name, one in model.items():
         has_margins = hasattr(one, "decision_function") and len(getattr(one, "classes_", ())) == 2
         check_classifier(one, f"As the model {name!r}, evaluate", probabilities=not has_margins)
-    return {f"the model {name!r}": one for name, one in model.items()}
+    return {"the model" + f" {name!r}" * (len(model) > 1): one for name, one in model.items()}
 
 
 def _shared_churn(models: dict[str, Classifier]) -> Label | None:

@@ -6,6 +6,7 @@ from hetens.plots._critical_difference import CriticalDifferenceDisplay
 from hetens.plots._curves import GainsCurveDisplay, IncrementalLiftDisplay, LiftCurveDisplay
 from hetens.plots._graph import BayesianNetworkDisplay
 from hetens.plots._inspection import DriversDisplay, ReasonsDisplay, SelectorScoresDisplay
+from hetens.plots._model_report import ModelReport, model_report
 from hetens.plots._profit import ProfitCurveDisplay
 from hetens.plots._reliability import ReliabilityDisplay
 from hetens.plots._selection import ConvergenceDisplay, MemberWeightsDisplay
@@ -23,11 +24,13 @@ __all__ = [
     "IncrementalLiftDisplay",
     "LiftCurveDisplay",
     "MemberWeightsDisplay",
+    "ModelReport",
     "ProfitCurveDisplay",
     "ReasonsDisplay",
     "ReliabilityDisplay",
     "RopeSimplexDisplay",
     "SelectorScoresDisplay",
+    "model_report",
 ]
 
 _publish(__name__)

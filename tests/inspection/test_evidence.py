@@ -87,6 +87,13 @@ def test_a_tie_among_few_churners_is_sure_only_for_the_same_predictions():
     assert_allclose(table[LEADS], [[0, 0, 0], [0, 0, 0], [0, np.nan, np.nan]], atol=1e-12)
 
 
+def test_one_customer_who_differs_leaves_room_for_either_lead():
+    rows = X.assign(new=X.old.mask(X.index == 0, 1 - X.old))
+    found = evaluate(MODELS, rows, y, scoring="accuracy").loc["challenger", "accuracy"]
+    assert abs(found.lead) == pytest.approx(1 / len(y))
+    assert found.lead_low < -0.5 / len(y) < 0.5 / len(y) < found.lead_high
+
+
 def test_each_model_is_read_by_its_own_order_of_classes():
     labels, rows = np.where(y, "left", "stayed"), X.assign(safe=1 - X.new)
     models = {
