@@ -6,8 +6,8 @@ after a fit: ``inspection``, ``campaign``, ``comparison`` and ``plots``.
 Each is imported on first use.
 """
 
-import importlib
-import typing
+import importlib as _importlib
+import typing as _typing
 
 __version__ = "0.5.0"
 
@@ -29,7 +29,7 @@ __all__ = [
     "selectors",
 ]
 
-if typing.TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from hetens import (
         calibration,
         campaign,
@@ -49,11 +49,11 @@ if typing.TYPE_CHECKING:
     from hetens.ensemble import HeterogeneousEnsembleClassifier
 else:
     # Hidden from type checkers, which would otherwise accept any misspelt name.
-    def __getattr__(name: str) -> typing.Any:
+    def __getattr__(name: str) -> _typing.Any:
         if name == "HeterogeneousEnsembleClassifier":
-            return importlib.import_module("hetens.ensemble").HeterogeneousEnsembleClassifier
+            return _importlib.import_module("hetens.ensemble").HeterogeneousEnsembleClassifier
         if name in __all__:
-            return importlib.import_module(f"hetens.{name}")
+            return _importlib.import_module(f"hetens.{name}")
         raise AttributeError(f"module 'hetens' has no attribute {name!r}")
 
 

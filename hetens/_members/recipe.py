@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
-    AdaBoostClassifier,
     BaggingClassifier,
     StackingClassifier,
     VotingClassifier,
@@ -31,12 +29,12 @@ from hetens._members.parts import (
 )
 from hetens._members.routing import check_takes_weights, route
 from hetens._members.stand_in import StandIn, behind, is_numbered, release, with_stand_ins
+from hetens._members.stoppable import places_to_stop
 from hetens._rows.labelled import ROW_ORDER, LabelledRows
 from hetens._rows.metadata import count_scale
 from hetens._utils.deadline import DEADLINE
 from hetens._utils.seeds import seed_for, shuffles_unseeded
 from hetens._utils.types import Label, Params, Table
-from hetens._utils.wrappers import steps
 
 # These hand the models in them the classes' numbers in sorted order.
 _NUMBERING = (
@@ -47,7 +45,6 @@ _NUMBERING = (
     StackingClassifier,
     VotingClassifier,
 )
-_REPEATING = (AdaBoostClassifier, BaggingClassifier, CalibratedClassifierCV, StackingClassifier)
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class Recipe:
         if is_frozen(model):
             return model
         if DEADLINE.get():
-            model = with_stand_ins(model, _places_to_stop(model), StandIn)
+            model = with_stand_ins(model, places_to_stop(model), StandIn)
         with config_context(enable_metadata_routing=self.routed):
             model.fit(X, self.labels(rows), **self.arguments(rows))
         return self.finish(model, rows)
@@ -170,19 +167,6 @@ def fill_in(estimator: BaseEstimator, seed: int, rows: LabelledRows | None = Non
     if rows is not None and rows.pos_label is not None:
         _name_churn(estimator, rows.pos_label, rows.positive)
     return estimator
-
-
-def _places_to_stop(estimator: BaseEstimator) -> list[BaseEstimator]:
-    """Return the parts whose fit can end between rounds, and those that are fitted many times."""
-    found = open_parts(estimator).values()
-    loops = [part for part in found if grids(part) or isinstance(part, _REPEATING)]
-    repeated = {id(steps(child)[-1]) for loop in loops for child in children(loop).values()}
-    return [
-        part
-        for part in found
-        if library_of(part).can_stop(part)
-        or (id(part) in repeated and predicts(part) and not children(part))
-    ]
 
 
 def _name_churn(part: BaseEstimator, label: Label, number: int) -> None:

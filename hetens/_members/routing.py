@@ -102,7 +102,8 @@ def _routed_keywords(estimator: BaseEstimator, names: list[str]) -> dict[str, st
     for part in open_parts(estimator).values() if _is_router(estimator) else [estimator]:
         for method in ("fit", "score"):
             _request_if_silent(part, method, names)
-        if own_params(part).get("scoring") is not None and not isinstance(part, FitsOwnParts):
+        is_search = _is_router(part) and not isinstance(part, FitsOwnParts)
+        if is_search and own_params(part).get("scoring") is not None:
             part.set_params(scoring=_requesting_scorers(part.scoring, names))
     mapping = MethodMapping().add(caller="fit", callee="fit")
     router = MetadataRouter(owner="The ensemble").add(member=estimator, method_mapping=mapping)

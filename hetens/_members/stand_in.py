@@ -117,7 +117,8 @@ class StandIn:
         labels = np.asarray(y)
         if library.needs_codes and is_classifier(model) and not is_numbered(np.unique(labels)):
             model = LabelEncodedClassifier(model)
-        if library.stops_early(self.model, settings | params) and not VALIDATION_ROWS & {*params}:
+        has_rows = VALIDATION_ROWS & {*params} or (library.validates_itself and not self.needs)
+        if not has_rows and library.stops_early(self.model, settings | params):
             train, test = split_for_stopping(labels, sample_weight, keep_apart, self.seed)
             weights = None if sample_weight is None else np.asarray(sample_weight)[test]
             rows = _safe_indexing(X, test), labels[test], weights

@@ -80,7 +80,7 @@ class PoolFitter:
     refit: bool
     on_error: str
     memory: str | PathLike[str] | Memory | None
-    n_jobs: int | None
+    workers: Workers
     verbose: int
     seed: int
     deadline: float | None
@@ -155,9 +155,8 @@ class PoolFitter:
                 steps.append(self._plan(name, member, view))
         location = fspath(self.memory) if isinstance(self.memory, PathLike) else self.memory
         memory = None if location is None else check_memory(location)
-        workers = Workers(self.n_jobs)
-        jobs = Jobs(memory, workers.threads, self.on_error)
-        return Schedule(steps, folds, jobs, workers, self.deadline, needs_one, self.table)
+        jobs = Jobs(memory, self.workers.threads, self.on_error)
+        return Schedule(steps, folds, jobs, self.workers, self.deadline, needs_one, self.table)
 
     def _can_start(
         self, name: str, member: BaseEstimator, view: Step | None, largest: Fold

@@ -20,7 +20,7 @@ from hetens._members.scores import member_error, raw_scores
 from hetens._members.views import side_by_side
 from hetens._rows.labelled import LabelledRows
 from hetens._tables.containers import copy_table
-from hetens._utils.deadline import OutOfTime, until
+from hetens._utils.deadline import OutOfTime, check_deadline, until
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.types import Floats, Split, Table
 
@@ -117,6 +117,7 @@ class Jobs:
         try:
             transformer, tables = self._run(key, partial(_preprocess, step, fold), deadline)
         except OutOfTime:
+            check_deadline()  # that of an outer ensemble, of which this one is a member
             return None
         return replace(fold, key=key, X=None, transformer=transformer, tables=tables)
 
@@ -134,7 +135,7 @@ class Jobs:
         try:
             outputs = self._run(fingerprint(keys, member.key, keep), job, deadline)
         except OutOfTime:
-            pass
+            check_deadline()
         except Exception as error:
             stage = inputs[0][0].stage if len(inputs) == 1 else "in its folds"
             message = self.failure(member, stage, error, _advice(inputs[0][0], error))

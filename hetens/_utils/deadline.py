@@ -16,8 +16,8 @@ class OutOfTime(BaseException):
 
 @contextmanager
 def until(deadline: float | None) -> Iterator[None]:
-    """Make ``check_deadline`` raise in this thread once ``time.time()`` is ``deadline``."""
-    token = DEADLINE.set(deadline)
+    """Make ``check_deadline`` raise in this thread by the time ``time.time()`` is ``deadline``."""
+    token = DEADLINE.set(min(filter(None, (deadline, DEADLINE.get())), default=None))
     try:
         check_deadline()
         yield

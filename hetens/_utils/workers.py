@@ -19,12 +19,12 @@ T = TypeVar("T")
 class Workers:
     """A share of the machine: how many jobs run at once, and how many threads each may use."""
 
-    def __init__(self, n_jobs: int | None) -> None:
+    def __init__(self, n_jobs: int | None, shown: DistinctWarnings | None = None) -> None:
         # Dask answers with the size of its cluster, whatever it is asked for.
         available = effective_n_jobs(n_jobs)
         self.n_jobs = min(available, n_jobs) if n_jobs and n_jobs > 0 else available
         self.threads: int | None = None
-        self._warnings = DistinctWarnings()
+        self._warnings = shown or DistinctWarnings()
         backend = get_active_backend()[0]
         self.streams = backend.supports_return_generator
         self._uses_threads = getattr(backend, "uses_threads", False)

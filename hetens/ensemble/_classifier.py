@@ -36,10 +36,11 @@ from hetens._tables.containers import as_table
 from hetens._tables.copies import with_structure
 from hetens._tables.survey import survey_table
 from hetens._tables.verdict import check_on_shift
+from hetens._utils.filters import DistinctWarnings
 from hetens._utils.parameters import check_number
 from hetens._utils.seeds import draw_seed
 from hetens._utils.types import Floats, Folds, Label, Params, Scoring, Seed, Table
-from hetens._utils.workers import each_warning_once
+from hetens._utils.workers import Workers
 from hetens.ensemble._attributes import FittedAttributes
 from hetens.ensemble._checks import (
     check_columns,
@@ -348,7 +349,9 @@ class HeterogeneousEnsembleClassifier(
         blend = resolve_blend(self, members, rows, seed)
 
         models = [preprocessor, *dict(members).values()]
-        table = cleaner.fit_read(X) if cleaner else survey_table(X, models)
+        shown = DistinctWarnings()
+        with shown.held_back():
+            table = cleaner.fit_read(X) if cleaner else survey_table(X, models)
         rows = with_structure(rows, X, table, self.cv)
         share = 1 - _SEARCH_SHARE * has_a_clock(blend.selector)
         self.pool_ = PoolFitter(
@@ -360,7 +363,7 @@ class HeterogeneousEnsembleClassifier(
             refit=self.refit,
             on_error=self.on_error,
             memory=self.memory,
-            n_jobs=self.n_jobs,
+            workers=Workers(self.n_jobs, shown),
             verbose=self.verbose,
             seed=seed,
             deadline=self.max_time and start + share * self.max_time,
@@ -368,7 +371,8 @@ class HeterogeneousEnsembleClassifier(
             extras=extras,
         ).fit(members)
         self.profile_, self._index = fit_profile(self, X, table, rows, members), hash_index(X)
-        self._fit_blend(rows, blend, self.max_time and start + self.max_time)
+        with shown.held_back():
+            self._fit_blend(rows, blend, self.max_time and start + self.max_time)
         check_dates(self, X)
 
     def _churn(self, classes: np.ndarray) -> Label | None:
@@ -379,8 +383,7 @@ class HeterogeneousEnsembleClassifier(
     ) -> None:
         self.classes_, self.pos_label_ = rows.classes, rows.pos_label
         self.fitted_with_clv_ = rows.clv is not None
-        with each_warning_once():
-            self.blend_ = blend.fit(self.pool_, rows, deadline)
+        self.blend_ = blend.fit(self.pool_, rows, deadline)
 
     def _scores(self, X: Table, names: list[str]) -> Scored:
         return recall(self.pool_, X, names, partial(checked_scores, self, X))

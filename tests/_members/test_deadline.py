@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from joblib import parallel_config
 from numpy.testing import assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
     ExtraTreesClassifier,
     GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
     RandomForestClassifier,
     StackingClassifier,
     VotingClassifier,
@@ -22,13 +24,16 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from hetens import HeterogeneousEnsembleClassifier
 from hetens._members.recipe import prepare
+from hetens._members.routing import takes_weights
 from hetens._rows.labelled import LabelledRows
 from hetens._utils.deadline import OutOfTime, until
 from hetens.pool import TunedClassifier
@@ -50,9 +55,47 @@ STOPPABLE = [
     CalibratedClassifierCV(SVC(), cv=12),
     StackingClassifier([("a", GaussianNB())], cv=12),
     GridSearchCV(make_pipeline(SVC()), {"svc__C": PENALTIES}, cv=2),
+    GridSearchCV(
+        VotingClassifier([("a", LogisticRegression())], voting="soft"), {"a__C": PENALTIES}, cv=2
+    ),
+    GridSearchCV(HistGradientBoostingClassifier(max_iter=3, early_stopping=True), {}, cv=12),
     TunedClassifier(LogisticRegression(), {"C": PENALTIES}),
+    HeterogeneousEnsembleClassifier([ExtraTreesClassifier(12)], cv=2),
+    RandomForestClassifier(30, random_state=np.random.RandomState(0)),
 ]
+
+
+class Pruning(ClassifierMixin, BaseEstimator):
+    """A user's wrapper, which sets its model up by hand."""
+
+    def __init__(self, model):
+        self.model = model
+
+    def fit(self, X, y, sample_weight=None):
+        self.model_, self.classes_ = clone(self.model), np.unique(y)
+        self.model_.max_depth = 1
+        self.model_.fit(X, y, sample_weight)
+        return self
+
+    def predict_proba(self, X):
+        return self.model_.predict_proba(X)
+
+
+def own_scorer(model, X, y, sample_weight=None):
+    return model.C if isinstance(model, LogisticRegression) else 0
+
+
 OTHERS = [
+    Pruning(RandomForestClassifier(3)),
+    BaggingClassifier(KNeighborsClassifier(), 3),
+    GridSearchCV(BaggingClassifier(STUMP, 3), {"estimator": [STUMP, KNeighborsClassifier()]}, cv=2),
+    GridSearchCV(LogisticRegression(), {"C": [1e-6, 1]}, scoring=own_scorer, cv=2),
+    GridSearchCV(
+        make_pipeline(StandardScaler(), SVC()),
+        {"standardscaler": [make_pipeline("passthrough")]},
+        cv=2,
+    ),
+    CalibratedClassifierCV(make_pipeline(HistGradientBoostingClassifier(max_iter=3)), cv=2),
     GaussianNB(),
     CalibratedClassifierCV(FrozenEstimator(GaussianNB().fit(X, np.where(y, "yes", "no")))),
 ]
@@ -70,15 +113,18 @@ def name(model):
 
 
 @pytest.mark.filterwarnings("error:class_weight")
-@pytest.mark.parametrize("metadata", [{}, WEIGHTS], ids=["plain", "weighted"])
-@pytest.mark.parametrize("model", STOPPABLE + OTHERS, ids=name)
+@pytest.mark.parametrize(
+    ("model", "metadata"),
+    [(m, given) for m in STOPPABLE + OTHERS for given in ({}, WEIGHTS)[: 1 + takes_weights(m)]],
+    ids=name,
+)
 def test_a_fit_that_ends_in_time_is_the_usual_one(model, metadata):
     usual = fit(model, None, metadata)
     timed = fit(model, time.time() + 1e6, metadata)
     method = "predict_proba" if hasattr(usual, "predict_proba") else "decision_function"
     assert_array_equal(getattr(timed, method)(X), getattr(usual, method)(X))
     assert getattr(timed, "oob_score_", None) == getattr(usual, "oob_score_", None)
-    assert repr(timed) == repr(usual)
+    assert "RandomState" in repr(usual) or repr(timed) == repr(usual)
     assert b"hetens._" not in pickle.dumps(timed)
 
 

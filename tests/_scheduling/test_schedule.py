@@ -196,3 +196,9 @@ def test_a_members_warning_appears_before_the_next_member_starts():
 
     with warnings.catch_warnings(record=True, action="always") as caught:
         Ensemble([Noisy(), Watching()]).fit(X, y)
+
+
+def test_a_warning_of_both_a_member_and_the_selector_appears_once():
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        Ensemble([Noisy()], selector=get_selector("stack", final_estimator=Noisy())).fit(X, y)
+    assert len(caught) == 1

@@ -4,6 +4,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from copy import deepcopy
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
@@ -207,12 +208,13 @@ def _grow_in_batches(forest: RandomForestClassifier, fit: Callable[[], object]) 
     own = {name: getattr(forest, name) for name in ("n_estimators", "warm_start", "oob_score")}
     wanted = check_count(forest.n_estimators, "n_estimators")
     least = effective_n_jobs(forest.n_jobs)
-    n_trees, batch, start = 0, least, time.time()
+    n_trees, batch, start, seed = 0, least, time.time(), forest.random_state
     while n_trees < wanted:
         check_deadline()
         n_trees = min(n_trees + batch, wanted)
         oob_score = n_trees == wanted and own["oob_score"]
         forest.set_params(n_estimators=n_trees, warm_start=True, oob_score=oob_score)
+        forest.random_state = deepcopy(seed)  # each batch skips the draws of those before it
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "class_weight presets")  # each batch has all the rows
             fit()
