@@ -67,10 +67,10 @@ class Bootstrap:
             return self.interval(leads, tails)
         # A lead rests on fewer customers than a score does, so its percentiles are always expanded.
         ends = self.interval(leads, tails if self.least < _FEW else self._expand(tails))
-        # Where resamples often tie, as they do in lift, a few customers make all the difference.
-        # One who tips it the other way may just not have come, so there is room for one more.
-        often_tie = np.isclose(leads, 0, atol=1e-9).mean(axis=0) > tails[0]
-        return ends + np.outer([-1, 1], often_tie * leads.std(axis=0))
+        # Lift and accuracy move in steps of one customer, whose size the share of ties gives away.
+        # Those who tip the lead the other way may just not have come, so there is room for two.
+        step = np.isclose(leads, 0, atol=1e-9).mean(axis=0) * leads.std(axis=0) * np.sqrt(2 * np.pi)
+        return ends + np.outer([-2, 2], step)
 
     def churn_rate(self, tails: Floats) -> Floats:
         """Return the share who churned and its interval, which holds even if nobody did.

@@ -114,10 +114,11 @@ def evaluate(
         - Under each metric, ``score``, ``low`` and ``high``. A score that a segment cannot have,
           such as an AUC without churners, is NaN.
         - For a dict, also ``lead``, ``lead_low`` and ``lead_high``: the advantage over the first
-          model, on the same resamples.
+          model, on the same resamples. Its interval is widened where few customers decide it.
         - With ``by`` and two classes, under ``"churn"``: the mean ``predicted`` risk, the
           ``observed`` rate, and that rate's ``low`` and ``high``, which hold for any count.
-        - With ``by``, under ``"count"``: the ``rows``, ``customers`` and ``churners``, unweighted.
+        - With ``by``, under ``"count"``: the ``rows``, the distinct ``customers``, and the rows of
+          ``churners``, all unweighted.
 
         Its ``attrs["notes"]`` lists what was warned of.
 

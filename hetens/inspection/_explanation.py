@@ -52,7 +52,8 @@ class Explanation:
     @property
     def importance(self) -> pd.Series:
         """Each column's mean absolute effect, the largest first."""
-        sizes = self.values.abs().mean().rename("importance").rename_axis("column")
+        names = self.values.columns.to_flat_index().rename("column")
+        sizes = self.values.abs().mean().rename("importance").set_axis(names)
         return sizes.sort_values(ascending=False, kind="stable")
 
     @cached_property

@@ -50,7 +50,7 @@ _STYLE = """
 .hetens-report img {max-width: 100%; vertical-align: top}
 .hetens-report table {display: inline-block; max-width: 100%; overflow-x: auto; margin: 0.5em 0}
 .hetens-report td, .hetens-report th {padding: 0.2em 0.7em; text-align: left}
-.hetens-report td {white-space: pre}
+.hetens-report tbody th {min-width: 9em}
 .hetens-report tbody tr:nth-child(odd) {background: #8881}
 """
 
@@ -179,7 +179,7 @@ def model_report(
     if segments is not None:
         is_shown = segments["count", "customers"] >= _FEWEST_SHOWN
         tables["Segments"] = _compact(segments[is_shown].droplevel(0))
-        notes += [note for note in segments.attrs["notes"] if "segments" in note]
+        notes += [note for note in segments.attrs["notes"] if note not in notes]
         if n_hidden := (~is_shown).sum():
             notes.append(f"{n_hidden} segment(s) of under {_FEWEST_SHOWN} customers are not shown.")
     if len(scores) > 1:
@@ -222,17 +222,18 @@ def _hide_rare_values(drivers: pd.DataFrame, X: Table, owners: ArrayLike) -> Non
 def _compact(scores: pd.DataFrame) -> pd.DataFrame:
     """Write each of ``evaluate``'s numbers with its interval, in one cell."""
 
-    def cells(table: pd.DataFrame, value: str, style: str) -> list[str]:
-        texts = table[[value, "low", "high"]].map(style.format, na_action="ignore").fillna("")
-        return [f"{mid} ({low}, {high})" if low else mid for mid, low, high in texts.to_numpy()]
+    def cells(heading: str, parts: list[str], style: str) -> list[str]:
+        full = f"{style} ({style},\N{NO-BREAK SPACE}{style})"
+        templates = "", style, style, full  # by how many of the parts are not blank
+        rows = scores[heading][parts].to_numpy()
+        return [templates[np.count_nonzero(~np.isnan(row))].format(*row) for row in rows]
 
     columns = dict(scores["count"]) if "count" in scores else {}
     if ("churn", "observed") in scores:
-        columns["predicted churn"] = scores["churn", "predicted"].map("{:.1%}".format)
-        columns["observed churn"] = cells(scores["churn"], "observed", "{:.1%}")
-    columns |= {
-        name: cells(scores[name], part, "{:.3f}") for name, part in scores if part == "score"
-    }
+        columns["predicted churn"] = cells("churn", ["predicted"], "{:.1%}")
+        columns["observed churn"] = cells("churn", ["observed", "low", "high"], "{:.1%}")
+    for metric in (name for name, part in scores if part == "score"):
+        columns[metric] = cells(metric, ["score", "low", "high"], "{:.3f}")
     return pd.DataFrame(columns, scores.index)
 
 

@@ -110,6 +110,15 @@ def test_weights_count_and_sections_that_do_not_apply_are_left_out():
     assert sections(report) == ["Scores", "Segments"]
 
 
+@pytest.mark.filterwarnings("error", "ignore::hetens.exceptions.DataWarning")
+def test_a_few_rows_under_names_of_two_levels():
+    A, b = make_data(16)
+    rows = pd.DataFrame(A[:, :2], columns=pd.MultiIndex.from_product([["use"], ["day", "night"]]))
+    report = model_report(LogisticRegression().fit(rows, b), rows, b, np.arange(16) < 4)
+    assert set(report.tables["Drivers"].index) == {("use", "day"), ("use", "night")}
+    assert re.fullmatch(r"[01]\.\d{3}", report.tables["Segments"].roc_auc.item())
+
+
 def test_bad_input_is_named(model):
     with pytest.raises(ValueError, match="pos_label"):
         model_report(LogisticRegression().fit(X[[FEE]], y), X[[FEE]], y)
