@@ -7,6 +7,7 @@ Run ``python examples/benchmarks/history.py quality peers growth memory``, or so
 
 import resource
 import sys
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -79,9 +80,8 @@ def featuretools_seconds(case: Case) -> float:
     import featuretools as ft
 
     rows = pd.concat(case.tables()[::2])
-    cutoffs = pd.DataFrame(
-        {"customer_id": rows.customer_id, "time": rows.snapshot.dt.as_unit("ns")}
-    )
+    times = rows.snapshot.dt.as_unit("ns")
+    cutoffs = pd.DataFrame({"customer_id": rows.customer_id, "time": times})
     log = case.log.dropna(subset="customer_id").astype({"customer_id": int})
 
     def build() -> None:
@@ -105,7 +105,7 @@ def featuretools_seconds(case: Case) -> float:
 def lifetimes_value(case: Case, purchases_only: bool) -> pd.Series:
     """Return BG/NBD's visits times Gamma-Gamma's amount, from all of each customer's visits."""
     from lifetimes import BetaGeoFitter, GammaGammaFitter
-    from lifetimes.utils import summary_data_from_transaction_data
+    from lifetimes.utils import ConvergenceError, summary_data_from_transaction_data
 
     past = case.log[case.log.date < case.test]
     visits = past.groupby(["customer_id", past.date.dt.floor("D")]).paid.sum().reset_index()
@@ -114,12 +114,14 @@ def lifetimes_value(case: Case, purchases_only: bool) -> pd.Series:
         visits, "customer_id", "date", observation_period_end=case.test
     )
     counts = summary["frequency"], summary["recency"], summary["T"]
-    expected = BetaGeoFitter().fit(*counts).predict(HORIZON.days, *counts)
+    for penalty in (0, 0.001, 0.01, 0.1):  # the least with which it converges
+        with suppress(ConvergenceError), redirect_stdout(None):
+            expected = BetaGeoFitter(penalty).fit(*counts).predict(HORIZON.days, *counts)
+            break
     amounts = visits.groupby("customer_id").paid.agg(["size", "mean"]).query("mean > 0")
     spending = amounts["size"], amounts["mean"]
-    return expected * GammaGammaFitter().fit(*spending).conditional_expected_average_profit(
-        *spending
-    )
+    model = GammaGammaFitter().fit(*spending)
+    return expected * model.conditional_expected_average_profit(*spending)
 
 
 def peers() -> None:

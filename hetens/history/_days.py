@@ -9,15 +9,18 @@ import pandas as pd
 
 from hetens._tables.cells import PLACEHOLDERS, Cells, distinct_values, in_days, quote, sample_rows
 from hetens._tables.dates import PLAUSIBLE_DAYS, looks_like_date, on_the_wall_clock
-from hetens._tables.kinds import Learnt, Settings, learn_column
+from hetens._tables.kinds import Learnt, Settings, holds_dates, learn_column
+from hetens._utils.filters import warn
 from hetens._utils.types import Floats
+from hetens.exceptions import DataWarning
 
 Date: TypeAlias = str | date | np.datetime64
 Span: TypeAlias = str | timedelta | np.timedelta64
 
 NEVER = PLAUSIBLE_DAYS[1]  # later dates, such as 9999-12-31, stand for none
+_NONE = {*PLACEHOLDERS, "never", "0", 0.0}
 _SUMMER_TIME = 1.01 / 24
-_N_SAMPLED = 100
+_N_SAMPLED, _N_JUDGED = 100, 2000  # distinct cells, and rows
 
 
 class Spans:
@@ -50,14 +53,24 @@ def learn(name: Hashable, cells: Cells, kind: str | None = None) -> Learnt:
 def find_unread(cells: Cells, values: Floats) -> list[str]:
     """Return the cells that gave no value, although they are not blank."""
     unread = distinct_values(cells[np.isnan(values)])[1]
-    return [str(cell) for cell in unread if cell not in PLACEHOLDERS]
+    return [str(cell) for cell in unread if cell not in _NONE]
 
 
-def are_dates(cells: Cells) -> bool:
-    """Tell a column whose cells are mostly dates, or written like them."""
-    distinct = distinct_values(cells[pd.notna(cells)][:_N_SAMPLED])[1]
-    filled = [looks_like_date(cell) for cell in distinct if cell not in PLACEHOLDERS]
-    return 2 * sum(filled) > len(filled)
+def warn_of_unread(name: Hashable, cells: Cells, values: Floats) -> None:
+    if unread := find_unread(cells, values):
+        note = f"Column {name!r} has unreadable cells, which are read as blank: {quote(unread)}."
+        warn(note, DataWarning)
+
+
+def are_dates(name: Hashable, cells: Cells) -> bool:
+    """Tell a column of dates, even if most of its cells say "never" or 0."""
+    distinct = distinct_values(cells[sample_rows(len(cells), _N_JUDGED)])[1]
+    filled = [cell for cell in distinct if cell not in _NONE][:_N_SAMPLED]
+    if cells.dtype.kind == "M" or 2 * sum(map(looks_like_date, filled)) >= max(len(filled), 1):
+        return True
+    numbers = pd.to_numeric([*map(str, filled)], errors="coerce").astype(np.float64)
+    numbers = numbers[np.isfinite(numbers)]
+    return 2 * len(numbers) >= max(len(filled), 1) and holds_dates(name, numbers)
 
 
 def read_times(name: Hashable, cells: Cells, zone: str | None) -> Floats:

@@ -8,10 +8,17 @@ import pandas as pd
 from narwhals.typing import IntoFrame
 
 from hetens._tables.cells import Cells, in_days, quote
-from hetens._tables.kinds import holds_dates
+from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.raw import RawTable
 from hetens._utils.types import Floats
-from hetens.history._days import NEVER, are_dates, as_stamps, find_unread, read_times
+from hetens.history._days import (
+    NEVER,
+    are_dates,
+    as_stamps,
+    find_unread,
+    read_times,
+    warn_of_unread,
+)
 from hetens.history._ids import match_ids, tidy_ids
 from hetens.history._lines import as_lazy, check_column
 from hetens.history._log import Log
@@ -26,8 +33,9 @@ def read_facts(table: IntoFrame, customer: Hashable, log: Log) -> pd.DataFrame:
     check_column("customer", customer, [*raw.keys, *raw.levels])
     columns = {name: raw.cells(name) for name in raw.keys if name != customer}
     for name, cells in columns.items():
-        if _hold_dates(name, cells):
+        if are_dates(name, cells):
             days = read_times(name, cells, log.zone)
+            warn_of_unread(name, cells, days)
             columns[name] = as_stamps(days.clip(max=NEVER))
         elif cells.dtype.kind == "O" and not isinstance(cells, pd.Categorical):
             columns[name] = np.where(pd.isna(cells), np.nan, np.asarray(cells))  # in any engine
@@ -62,22 +70,16 @@ def read_ends(ended: pd.Series, log: Log) -> Floats:
 def find_late(facts: pd.DataFrame, since: Floats, until: Floats) -> set[Hashable]:
     """Return the dates that fail to precede daily snapshots, in a span for each row.
 
-    Only filled cells count, since even a few dates of cancellation give those labels away.
+    Blanks, and stand-ins such as 1900-01-01, do not count, since even a few dates of cancellation
+    give those labels away.
     """
     lengths, late = np.nan_to_num(until - since).clip(0), set()
     for name, dates in facts.select_dtypes("datetime").items():
         days = np.floor(in_days(dates.to_numpy()))
         n_late = np.nansum((days + 1 - since).clip(0, lengths))
-        if n_late > _MOST_LATE * lengths[dates.notna()].sum():
+        if n_late > _MOST_LATE * lengths[days > PLAUSIBLE_DAYS[0]].sum():
             late.add(name)
     return late
-
-
-def _hold_dates(name: Hashable, cells: Cells) -> bool:
-    if are_dates(cells):
-        return True
-    numbers = pd.to_numeric(pd.Series(cells[pd.notna(cells)]).astype(str), errors="coerce").dropna()
-    return len(numbers) > 0 and holds_dates(name, numbers.to_numpy(np.float64))
 
 
 def _by_customer(

@@ -114,6 +114,7 @@ class History:
         name: str | None = None,
         time: str | None = None,
         customer: str | None = None,
+        value: str | None = None,
     ) -> Self:
         """Return a new history, with more features from another table. Rows and labels stay.
 
@@ -130,6 +131,8 @@ class History:
             A log's column of times.
         customer : str, optional
             Its column of IDs, if that has another name than in the first log.
+        value : str, optional
+            A log's chief column of amounts, which is added up over three spans instead of one.
 
         Returns
         -------
@@ -138,7 +141,7 @@ class History:
         joined, main, spans = copy(self), self._log, self._spans
         customer = self._customer if customer is None else customer
         if time is not None:
-            log = Log(table, customer, time, None, spans, name or str(time), main.zone)
+            log = Log(table, customer, time, value, spans, name or str(time), main.zone)
             positions = pd.Series(range(len(log.ids)), match_ids(main.ids, log.ids, log.title))
             rows = positions[positions.index >= 0].reindex(range(len(main.ids)), fill_value=-1)
             joined._joined = [*self._joined, (log, rows.to_numpy())]

@@ -6,6 +6,7 @@ The log's other columns join the frame, each under an ``alias``, once their use 
 """
 
 from collections.abc import Hashable
+from os import PathLike
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,12 +14,17 @@ import pandas as pd
 from narwhals.dtypes import DType
 from narwhals.typing import IntoDataFrame, IntoFrame
 
-from hetens._tables.cells import BLANKS, Cells, distinct_values, native_values, quote
+from hetens._tables.cells import BLANKS, FEW, Cells, distinct_values, native_values, quote
 from hetens._tables.containers import as_frame
 from hetens._tables.raw import RawTable
-from hetens._utils.filters import warn
-from hetens.exceptions import DataWarning
-from hetens.history._days import NEVER, as_stamps, find_unread, learn, read_times, stamp
+from hetens.history._days import (
+    NEVER,
+    as_stamps,
+    learn,
+    read_times,
+    stamp,
+    warn_of_unread,
+)
 from hetens.history._ids import tidy_ids
 
 _N_SAMPLED, _N_VALUES = 20_000, 1000
@@ -26,6 +32,8 @@ _N_SAMPLED, _N_VALUES = 20_000, 1000
 
 def as_lazy(table: IntoFrame) -> nw.LazyFrame | IntoDataFrame:
     """Return a lazy frame through Narwhals, and any other table as it is."""
+    if isinstance(table, str | PathLike):
+        raise TypeError(f"Give a table, not the path {table!r}: read it with pandas or DuckDB.")
     frame = table if isinstance(table, pd.DataFrame) else nw.from_native(table, pass_through=True)
     return frame.to_native() if isinstance(frame, nw.DataFrame) else frame
 
@@ -67,7 +75,9 @@ class EagerLines:
 
     def values(self, name: Hashable, before: int) -> Cells:
         """Return the distinct cells before a day, or if they are many, some of them."""
-        return np.array(distinct_values(self._filled(name, before)[0])[1], dtype=object)
+        cells = self._filled(name, before)[0]
+        some = distinct_values(cells[:_N_VALUES])[1]
+        return np.array(some if len(some) > 2 * FEW else distinct_values(cells)[1], dtype=object)
 
     def add_amounts(self, name: Hashable, alias: str) -> None:
         cells = self._raw.cells(name)[self._rows]
@@ -76,12 +86,7 @@ class EagerLines:
             values = learn(name, cells, "number").values
             if values is None or cells.dtype.kind == "M":
                 raise ValueError(f"Column {name!r} holds no amounts, but {quote([*cells[:3]])}.")
-            if unread := find_unread(cells, values):
-                warn(
-                    f"Column {name!r} holds amounts, but also {quote(unread)}. Those cells are "
-                    "read as blank. Correct them.",
-                    DataWarning,
-                )
+            warn_of_unread(name, cells, values)
         self._add(alias, values)
 
     def add_codes(self, name: Hashable, alias: str) -> None:
@@ -110,14 +115,14 @@ class LazyLines:
     """A log that stays in DuckDB, Polars or Dask, and so must have typed times and amounts."""
 
     def __init__(self, table: nw.LazyFrame, customer: str, time: str, zone: str | None) -> None:
-        types = table.collect_schema()
-        self._types: dict[Hashable, DType] = {name: types[name] for name in types}
-        self.columns: list[Hashable] = [name for name in types if not types[name].is_nested()]
+        kept = {name: t for name, t in table.collect_schema().items() if _is_of_use(t)}
+        self.columns: list[Hashable] = [*kept]
         check_column("customer", customer, self.columns)
         check_column("time", time, self.columns)
         # Under new names, the log's own columns cannot clash with those that are added.
         self._sources = {name: f"source{j}" for j, name in enumerate(self.columns)}
-        frame = table.select(nw.col(str(name)).alias(new) for name, new in self._sources.items())
+        frame = table.select(_typed(name, kept[name]).alias(self._sources[name]) for name in kept)
+        self._types = types = dict(zip(self.columns, frame.collect_schema().dtypes(), strict=True))
 
         times = nw.col(self._sources[time])
         if not isinstance(types[time], nw.Date | nw.Datetime):
@@ -198,6 +203,15 @@ class LazyLines:
             f"Polars: log = log.with_columns(pl.col({name!r}).{polars})\n"
             f"Dask: log[{name!r}] = {dask.format(f'log[{name!r}]')}"
         )
+
+
+def _is_of_use(dtype: DType) -> bool:
+    return not (dtype.is_nested() or dtype == nw.Time)
+
+
+def _typed(name: str, dtype: DType) -> nw.Expr:
+    """Make a duration a number of days, as the reader does."""
+    return nw.col(name).dt.total_milliseconds() / 86_400e3 if dtype == nw.Duration else nw.col(name)
 
 
 def _finite(name: str) -> nw.Expr:

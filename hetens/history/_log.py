@@ -133,13 +133,13 @@ class Log:
 
     def count_distinct(self, alias: str, since: int, before: int) -> Floats:
         """Return how many distinct values each customer has in a span."""
-        lines = self._between(since, before).select("who", alias).drop_nulls(alias).unique()
+        lines = self._between(since, before, alias).drop_nulls(alias).unique()
         found = lines.group_by("who").agg(nw.len()).collect()
         return np.bincount(self._who(found), found["len"].to_numpy(), self.n_slots)
 
     def count_mix(self, alias: str, mix: Reading, since: int, before: int) -> Floats:
         """Return each customer's lines in a span by category, and in a last row all the others."""
-        lines = self._between(since, before).select("who", alias).drop_nulls(alias)
+        lines = self._between(since, before, alias).drop_nulls(alias)
         found = lines.group_by("who", alias).agg(nw.len()).collect()
         codes, distinct = distinct_values(self._lines.decode(alias, found[alias].to_numpy()))
         n = len(mix["categories"])
@@ -156,7 +156,7 @@ class Log:
         sums = {alias: nw.col(alias).sum() for alias in self.amounts}
         counts = {"lines": nw.len()} | {f"n_{a}": nw.col(a).count() for a in self.amounts}
         for since, stop in zip(starts, [*starts[1:], before], strict=False):
-            lines = self._between(since, stop).select("who", "day", *sums)
+            lines = self._between(since, stop, "day", *sums)
             found = lines.group_by("who", "day").agg(**sums, **counts).collect()
             who, days = self._who(found), _days(found)
             added = np.nan_to_num(_stack(found, sums, np.float64))
@@ -164,9 +164,10 @@ class Log:
             for day, rows in sorted(pd.Series(days).groupby(days).indices.items()):
                 yield day, who[rows], added[:, rows], counted[:, rows]
 
-    def _between(self, since: int, before: int) -> nw.LazyFrame:
+    def _between(self, since: int, before: int, *columns: str) -> nw.LazyFrame:
         start, stop = (stamp(day).to_pydatetime() for day in (since, before))
-        return self._lines.frame.lazy().filter(nw.col("time") >= start, nw.col("time") < stop)
+        lines = self._lines.frame.lazy().select("time", "who", *columns)
+        return lines.filter(nw.col("time").is_between(start, stop, closed="left")).drop("time")
 
     def _who(self, found: nw.DataFrame) -> Indices:
         who = self._lines.keys.get_indexer(found["who"].to_numpy())

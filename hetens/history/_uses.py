@@ -21,7 +21,7 @@ def find_use(lines: EagerLines | LazyLines, name: Hashable, before: int) -> str 
     Another date in a log, such as that of shipping, is often filled in later.
     """
     cells, sample = lines.sample(name, before)
-    if not distinct_values(cells[: FEW**3])[1] or are_dates(cells):
+    if not distinct_values(cells[: FEW**3])[1] or are_dates(name, cells):
         return None
     if id_rank(name) < NAMELESS or names_a_thing(name) or _CODE_NAME.search(str(name)):
         return "code"

@@ -21,6 +21,7 @@ def test_a_join_adds_columns_to_a_new_history(history_of, orders, tickets, custo
     assert_frame_equal(X.iloc[:, : alone.shape[1]], alone)
     assert y.equals(labels)
     assert "opened_last_90_days" in X
+    assert "date_amount_last_30_days" in history.join(orders, time="date", value="amount").table()
     expected = alone[["customer_id"]].merge(customers[100:], how="left")
     assert_frame_equal(X[list(customers)], expected.astype(X.dtypes[list(customers)]))
 
@@ -71,6 +72,17 @@ def test_dates_that_follow_snapshots_are_left_out_of_every_table(history_of, ord
         X, now = history.training_table()[0], history.table()
     assert list(X) == list(now)
     assert list(X)[-3:] == ["signup_date", "region", "plan"]
+
+
+@pytest.mark.parametrize(
+    ("date", "none"),
+    [("2024-12-01", none) for none in (None, "never", "9999-12-31", "1900-01-01")]
+    + [(20241201, 0)],
+)
+def test_a_few_cancellations_are_left_out(history_of, orders, customers, date, none):
+    customers["cancel_date"] = np.where(customers.index % 50 == 49, date, none)
+    with pytest.warns(DataWarning, match="'cancel_date' are left out"):
+        assert "cancel_date" not in history_of(orders).join(customers).table()
 
 
 def test_a_few_late_dates_are_kept_and_never_blanked(history_of, orders, customers):

@@ -97,7 +97,7 @@ def test_unreadable_cells_are_named(history_of, orders):
         history_of(log)
     notes = " ".join(str(warning.message) for warning in caught)
     assert "'date' is blank or unreadable in 1 line(s)" in notes
-    assert "'amount' holds amounts, but also 'free'" in notes
+    assert "'amount' has unreadable cells, which are read as blank: 'free'" in notes
 
 
 def test_what_has_two_readings_is_refused(history_of, orders):
@@ -145,6 +145,7 @@ def test_every_engine_gives_the_same_table(history_of, orders, tickets, customer
     orders["customer_id"] = orders.customer_id.mask(rows % 40 == 3, orders.customer_id.str.lower())
     orders["amount"] = orders.amount.mask(rows % 30 == 0).mask(rows % 30 == 1, np.inf)
     orders["order_id"] = rows // 2
+    orders["wait"] = pd.to_timedelta(rows % 50, "min")
     orders["channel"] = orders.channel.mask(rows % 9 == 0).mask(rows % 9 == 1, " WEB")
 
     def make(log, calls, people):
@@ -169,6 +170,11 @@ def test_a_lazy_log_of_text_is_given_a_cast_that_works(history_of, orders, engin
     casts = dict(line.split(": ") for line in str(caught.value).splitlines()[1:])
     exec(casts[engine], names)
     assert history_of(names["log"]).end == history_of(orders).end
+
+
+def test_a_path_is_no_log(history_of):
+    with pytest.raises(TypeError, match="not the path"):
+        history_of("orders.csv")
 
 
 def test_a_log_without_lines_is_refused(history_of, orders):
