@@ -1,7 +1,8 @@
 """A log's lines in one form and in its own engine, whether they are in memory or lazy.
 
-Either kind has a ``frame`` with the columns ``who``, ``time`` and ``day``, less the lines that lack
-a customer or a time. ``keys`` are the values of ``who``, in the order of the customers' ``ids``.
+Either kind has a ``frame`` with the columns ``who`` and ``day``, less the lines that lack
+a customer or a time. ``keys`` are the values of ``who``, in the order of the customers' ``ids``,
+and ``sizes`` their numbers of lines, with or without a time.
 The log's other columns join the frame, each under an ``alias``, once their use is settled.
 """
 
@@ -38,6 +39,11 @@ def as_lazy(table: IntoFrame) -> nw.LazyFrame | IntoDataFrame:
     return frame.to_native() if isinstance(frame, nw.DataFrame) else frame
 
 
+def as_index(keys: np.ndarray) -> pd.Index:
+    """Keep text as objects, which pandas would otherwise convert twice for each look-up."""
+    return pd.Index(keys, dtype=keys.dtype)
+
+
 def check_column(role: str, name: Hashable, columns: list[Hashable]) -> None:
     if name not in columns:
         raise ValueError(
@@ -59,14 +65,20 @@ class EagerLines:
         days = np.floor(read_times(time, times, zone))
         who, self.ids = tidy_ids(raw.cells(customer), customer)
         self.keys = pd.RangeIndex(len(self.ids))
-        self._rows = np.flatnonzero((who >= 0) & (days < NEVER))
-        self.n_undated = np.count_nonzero(who >= 0) - len(self._rows)
+        rows = np.flatnonzero((who >= 0) & (days < NEVER))
+        self._rows = rows[np.argsort(days[rows], kind="stable")]
+        self._days = days[self._rows]
+        self.sizes = np.bincount(who + 1)[1:]
         self._labels: dict[str, Cells] = {}
 
-        given, stamps = as_frame(table), as_stamps(days[self._rows])
+        given = as_frame(table)
         backend = given.implementation if isinstance(given, nw.DataFrame) else "pandas"
-        columns = {"who": who[self._rows], "time": stamps, "day": stamps}
+        columns = {"who": who[self._rows], "day": as_stamps(self._days)}
         self.frame = nw.from_dict(columns, backend=backend)
+
+    def between(self, since: int, before: int) -> nw.LazyFrame:
+        start, stop = self._days.searchsorted([since, before]).tolist()
+        return self.frame[start:stop].lazy()
 
     def sample(self, name: Hashable, before: int) -> tuple[Cells, nw.DataFrame]:
         """Return a column's first filled cells before a day, and their lines."""
@@ -101,14 +113,15 @@ class EagerLines:
         return self._labels[alias][codes.astype(np.intp)] if alias in self._labels else codes
 
     def _filled(self, name: Hashable, before: int) -> tuple[Cells, np.ndarray]:
-        rows = np.flatnonzero(self.frame["day"].to_numpy() < stamp(before).to_datetime64())
-        cells = self._raw.cells(name)[self._rows[rows]]
-        is_filled = pd.notna(cells)
-        return cells[is_filled], rows[is_filled]
+        cells = self._raw.cells(name)[self._rows[: self._days.searchsorted(before)]]
+        rows = np.flatnonzero(pd.notna(cells))
+        return cells[rows], rows
 
     def _add(self, alias: str, values: np.ndarray) -> None:
         column = nw.new_series(alias, values, backend=self.frame.implementation)
-        self.frame = self.frame.with_columns(column).with_columns(_finite(alias).alias(alias))
+        self.frame = self.frame.with_columns(column)
+        if not np.isfinite(values).all():
+            self.frame = self.frame.with_columns(_finite(alias).alias(alias))
 
 
 class LazyLines:
@@ -138,11 +151,13 @@ class LazyLines:
                 times = times.dt.convert_time_zone(str(self.zone))
             times = times.dt.replace_time_zone(None)
         times = times.cast(nw.Datetime("us"))
-        frame = frame.with_columns(who=self._cells(customer), time=times)
-        frame = self._name_customers(frame.drop_nulls("who"), customer)
-        is_dated = (nw.col("time") < stamp(NEVER).to_pydatetime()).fill_null(False)
-        self.n_undated = frame.select((~is_dated).cast(nw.Int64).sum()).collect().item() or 0
-        self.frame = frame.filter(is_dated).with_columns(day=nw.col("time").dt.truncate("1d"))
+        frame = self._name_customers(frame.with_columns(time=times), customer)
+        frame = frame.filter(nw.col("time") < stamp(NEVER).to_pydatetime())
+        self.frame = frame.with_columns(day=nw.col("time").dt.truncate("1d"))
+
+    def between(self, since: int, before: int) -> nw.LazyFrame:
+        start, stop = (stamp(day).to_pydatetime() for day in (since, before))
+        return self.frame.filter(nw.col("time").is_between(start, stop, closed="left"))
 
     def sample(self, name: Hashable, before: int) -> tuple[Cells, nw.DataFrame]:
         lines = self._filled(name, before).head(_N_SAMPLED).collect()
@@ -161,7 +176,7 @@ class LazyLines:
     def add_codes(self, name: Hashable, alias: str) -> None:
         cells = self._cells(name)
         if not self._types[name].is_numeric():
-            cells = cells.str.to_lowercase()
+            cells = cells.str.strip_chars().str.to_lowercase()
             cells = nw.when(~cells.is_in([*BLANKS])).then(cells)
         self.frame = self.frame.with_columns(cells.alias(alias))
 
@@ -172,7 +187,7 @@ class LazyLines:
         dtype, source = self._types[name], self._sources[name]
         if dtype.is_numeric():
             return _finite(source) if dtype.is_float() else nw.col(source)
-        return nw.col(source).cast(nw.String).str.strip_chars()
+        return nw.col(source).cast(nw.String)
 
     def _filled(self, name: Hashable, before: int) -> nw.LazyFrame:
         lines = self.frame.filter(nw.col("time") < stamp(before).to_pydatetime())
@@ -181,18 +196,20 @@ class LazyLines:
         return lines.select("who", "day", cell=cells).drop_nulls("cell")
 
     def _name_customers(self, frame: nw.LazyFrame, customer: str) -> nw.LazyFrame:
-        """Set ``ids`` and ``keys``, and return the lines that name somebody, in one spelling."""
-        spellings = pd.Index(frame.select("who").unique().collect()["who"].to_list())
+        """Return the lines that name somebody, each customer's in one spelling."""
+        frame = frame.with_columns(who=self._cells(customer)).drop_nulls("who")
+        found = frame.group_by("who").agg(nw.len()).collect()
+        spellings, who = pd.Index(found["who"].to_list()), nw.col("who")
         codes, self.ids = tidy_ids(spellings.to_numpy(), customer)
+        self.sizes = np.bincount(codes + 1, found["len"].to_numpy())[1:].astype(np.int64)
         if (codes < 0).any():
-            frame = frame.filter(~nw.col("who").is_in(spellings[codes < 0].tolist()))
+            frame = frame.filter(~who.is_in(spellings[codes < 0].tolist()))
         keys = pd.Series(spellings, codes)[codes >= 0].sort_index()
         if not keys.index.is_unique:
-            frame = frame.with_columns(
-                nw.col("who").str.to_lowercase().str.replace_all(r"\.0$", "")
-            )
-            keys = keys[~keys.index.duplicated()].str.lower().str.removesuffix(".0")
-        self.keys = pd.Index(keys)
+            tidy = who.str.strip_chars().str.to_lowercase().str.replace_all(r"\.0$", "")
+            frame, keys = frame.with_columns(tidy), keys[~keys.index.duplicated()]
+            keys = keys.str.strip().str.lower().str.removesuffix(".0")
+        self.keys = as_index(keys.to_numpy())
         return frame
 
     def _needs_cast(self, name: Hashable, sql: str, polars: str, dask: str) -> ValueError:

@@ -14,8 +14,8 @@ from hetens._tables.identifiers import is_stand_in
 from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
 from hetens.exceptions import DataWarning
-from hetens.history._days import Spans, stamp
-from hetens.history._lines import EagerLines, LazyLines, as_lazy, check_column
+from hetens.history._days import Spans
+from hetens.history._lines import EagerLines, LazyLines, as_index, as_lazy, check_column
 from hetens.history._uses import find_mix, find_use
 
 # A log is summed in slices of whole days, so that neither its engine nor we hold all its visits.
@@ -73,19 +73,18 @@ class Log:
         self.daily = pd.Series(daily["len"].to_numpy(), _days(daily), np.int64).sort_index()
         if self.daily.empty:
             raise ValueError(f"No line of {self.title} has both a {customer!r} and a {time!r}.")
-        if lines.n_undated:
+        if n_undated := lines.sizes.sum() - self.daily.sum():
             warn(
-                f"Column {time!r} is blank or unreadable in {lines.n_undated} line(s) of "
+                f"Column {time!r} is blank or unreadable in {n_undated} line(s) of "
                 f"{self.title}, which are left out. Correct them, or their customers may seem to "
                 "have left.",
                 DataWarning,
             )
-        sizes = lines.frame.lazy().group_by("who").agg(nw.len()).collect()
-        counts = sizes["len"].to_numpy()
-        if (is_stand_in(counts) & (counts > _MANY_LINES)).any():
+        sizes = lines.sizes
+        if (is_stand_in(sizes) & (sizes > _MANY_LINES)).any():
             warn(
-                f"The ID {self.ids[self._who(sizes)].tolist()[counts.argmax()]!r} has "
-                f"{counts.max() / counts.sum():.0%} of the lines of {self.title}, and counts as "
+                f"The ID {self.ids.tolist()[sizes.argmax()]!r} has "
+                f"{sizes.max() / sizes.sum():.0%} of the lines of {self.title}, and counts as "
                 "one customer. If it stands for all guests, make it blank.",
                 DataWarning,
             )
@@ -133,13 +132,13 @@ class Log:
 
     def count_distinct(self, alias: str, since: int, before: int) -> Floats:
         """Return how many distinct values each customer has in a span."""
-        lines = self._between(since, before, alias).drop_nulls(alias).unique()
-        found = lines.group_by("who").agg(nw.len()).collect()
-        return np.bincount(self._who(found), found["len"].to_numpy(), self.n_slots)
+        lines = self._lines.between(since, before).select("who", alias).drop_nulls(alias)
+        found = lines.group_by("who").agg(nw.col(alias).n_unique()).collect()
+        return np.bincount(self._who(found), found[alias].to_numpy(), self.n_slots)
 
     def count_mix(self, alias: str, mix: Reading, since: int, before: int) -> Floats:
         """Return each customer's lines in a span by category, and in a last row all the others."""
-        lines = self._between(since, before, alias).drop_nulls(alias)
+        lines = self._lines.between(since, before).select("who", alias).drop_nulls(alias)
         found = lines.group_by("who", alias).agg(nw.len()).collect()
         codes, distinct = distinct_values(self._lines.decode(alias, found[alias].to_numpy()))
         n = len(mix["categories"])
@@ -156,7 +155,7 @@ class Log:
         sums = {alias: nw.col(alias).sum() for alias in self.amounts}
         counts = {"lines": nw.len()} | {f"n_{a}": nw.col(a).count() for a in self.amounts}
         for since, stop in zip(starts, [*starts[1:], before], strict=False):
-            lines = self._between(since, stop, "day", *sums)
+            lines = self._lines.between(since, stop)
             found = lines.group_by("who", "day").agg(**sums, **counts).collect()
             who, days = self._who(found), _days(found)
             added = np.nan_to_num(_stack(found, sums, np.float64))
@@ -164,13 +163,8 @@ class Log:
             for day, rows in sorted(pd.Series(days).groupby(days).indices.items()):
                 yield day, who[rows], added[:, rows], counted[:, rows]
 
-    def _between(self, since: int, before: int, *columns: str) -> nw.LazyFrame:
-        start, stop = (stamp(day).to_pydatetime() for day in (since, before))
-        lines = self._lines.frame.lazy().select("time", "who", *columns)
-        return lines.filter(nw.col("time").is_between(start, stop, closed="left")).drop("time")
-
     def _who(self, found: nw.DataFrame) -> Indices:
-        who = self._lines.keys.get_indexer(found["who"].to_numpy())
+        who = self._lines.keys.get_indexer(as_index(found["who"].to_numpy()))
         if (who < 0).any():
             raise ValueError(f"The source of {self.title} has changed. Make a new History of it.")
         return who

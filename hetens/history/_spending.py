@@ -26,7 +26,8 @@ def expect_visits(totals: dict[int, Totals], rows: Mask, at: int, spans: Spans) 
 def expect_amount(totals: dict[int, Totals], rows: Indices, at: int, spans: Spans) -> Floats:
     """Return the amount of a visit, net of refunds, and shrunk toward the usual one."""
     now, then = totals[at], totals[at - spans.memory]
-    spent, visits = now.spent_since(then, 0)[rows].clip(0), (now.visits - then.visits)[rows]
+    spent = now.spent_since(then, 0)[rows].clip(0)
+    visits = (now.counts[1] - then.counts[1])[rows]  # those whose amount is known
     means = spent[visits > 0] / visits[visits > 0]
     usual = means.clip(max=np.quantile(means, _USUAL)).mean() if len(means) else 0
     return (spent + _PRIOR_VISITS * usual) / (visits + _PRIOR_VISITS)

@@ -29,8 +29,9 @@ def test_thin_histories_are_shrunk_and_refunds_leave_no_debt(history_of, orders)
 def test_bills_are_worth_their_fee(history_of, has_contracts):
     months = pd.date_range("2023-01-01", periods=24, freq="30D")
     bills = pd.DataFrame({"customer_id": np.tile(range(200), 24), "date": months.repeat(200)})
+    bills["amount"] = np.where(bills.index % 7, 20, np.nan)
     ended = pd.Series([], dtype=object) if has_contracts else None
-    value = history_of(bills.assign(amount=20), horizon="30D", ended=ended).value()
+    value = history_of(bills, horizon="30D", ended=ended).value()
     np.testing.assert_allclose(value, 20, rtol=0.01)
 
 
