@@ -156,7 +156,7 @@ def time_snapshots(n_events: int, in_memory: bool = False) -> float:
             )
             history.training_table(pd.date_range("2024-05-01", periods=6, freq="MS"))
 
-        return cpu_seconds(build)
+        return cpu_seconds(build, repeats=3 if n_events < 10**7 else 1)
 
 
 def growth() -> None:

@@ -65,16 +65,18 @@ class EagerLines:
         days = np.floor(read_times(time, times, zone))
         who, self.ids = tidy_ids(raw.cells(customer), customer)
         self.keys = pd.RangeIndex(len(self.ids))
-        rows = np.flatnonzero((who >= 0) & (days < NEVER))
-        self._rows = rows[np.argsort(days[rows], kind="stable")]
-        self._days = days[self._rows]
+        # Sorted by day, the lines of a span are a slice. Small integers sort in linear time.
+        ranks, dates = pd.factorize(np.where((who >= 0) & (days < NEVER), days, np.nan), sort=True)
+        counts = np.bincount(ranks + 1)
+        self._rows = np.argsort((ranks + 1).astype(np.uint16), kind="stable")[counts[0] :]
+        self._days = dates.repeat(counts[1:])
         self.sizes = np.bincount(who + 1)[1:]
         self._labels: dict[str, Cells] = {}
 
         given = as_frame(table)
         backend = given.implementation if isinstance(given, nw.DataFrame) else "pandas"
-        columns = {"who": who[self._rows], "day": as_stamps(self._days)}
-        self.frame = nw.from_dict(columns, backend=backend)
+        who, stamps = who.astype(np.int32)[self._rows], as_stamps(dates).repeat(counts[1:])
+        self.frame = nw.from_dict({"who": who, "day": stamps}, backend=backend)
 
     def between(self, since: int, before: int) -> nw.LazyFrame:
         start, stop = self._days.searchsorted([since, before]).tolist()
@@ -102,12 +104,12 @@ class EagerLines:
         self._add(alias, values)
 
     def add_codes(self, name: Hashable, alias: str) -> None:
-        cells = self._raw.cells(name)[self._rows]
+        cells = self._raw.cells(name)
         if cells.dtype.kind != "f":
             codes, labels = distinct_values(cells)
             cells = np.where(codes < 0, np.nan, codes)
             self._labels[alias] = np.array(labels, dtype=object)
-        self._add(alias, cells)
+        self._add(alias, cells[self._rows])
 
     def decode(self, alias: str, codes: np.ndarray) -> Cells:
         return self._labels[alias][codes.astype(np.intp)] if alias in self._labels else codes
