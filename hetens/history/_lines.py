@@ -39,11 +39,6 @@ def as_lazy(table: IntoFrame) -> nw.LazyFrame | IntoDataFrame:
     return frame.to_native() if isinstance(frame, nw.DataFrame) else frame
 
 
-def as_index(keys: np.ndarray) -> pd.Index:
-    """Keep text as objects, which pandas would otherwise convert twice for each look-up."""
-    return pd.Index(keys, dtype=keys.dtype)
-
-
 def check_column(role: str, name: Hashable, columns: list[Hashable]) -> None:
     if name not in columns:
         raise ValueError(
@@ -211,7 +206,7 @@ class LazyLines:
             tidy = who.str.strip_chars().str.to_lowercase().str.replace_all(r"\.0$", "")
             frame, keys = frame.with_columns(tidy), keys[~keys.index.duplicated()]
             keys = keys.str.strip().str.lower().str.removesuffix(".0")
-        self.keys = as_index(keys.to_numpy())
+        self.keys = pd.Index(keys)
         return frame
 
     def _needs_cast(self, name: Hashable, sql: str, polars: str, dask: str) -> ValueError:

@@ -15,7 +15,7 @@ from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
 from hetens.exceptions import DataWarning
 from hetens.history._days import Spans
-from hetens.history._lines import EagerLines, LazyLines, as_index, as_lazy, check_column
+from hetens.history._lines import EagerLines, LazyLines, as_lazy, check_column
 from hetens.history._uses import find_mix, find_use
 
 # A log is summed in slices of whole days, so that neither its engine nor we hold all its visits.
@@ -160,11 +160,19 @@ class Log:
             who, days = self._who(found), _days(found)
             added = np.nan_to_num(_stack(found, sums, np.float64))
             counted = _stack(found, counts, np.int32)
-            for day, rows in sorted(pd.Series(days).groupby(days).indices.items()):
-                yield day, who[rows], added[:, rows], counted[:, rows]
+            # In the order of the customers, the running totals are quicker to reach.
+            order = np.argsort(days * self.n_slots + who)
+            for rows in np.split(order, np.flatnonzero(np.diff(days[order])) + 1):
+                yield days[rows[0]], who[rows], added[:, rows], counted[:, rows]
 
     def _who(self, found: nw.DataFrame) -> Indices:
-        who = self._lines.keys.get_indexer(as_index(found["who"].to_numpy()))
+        keys, column = self._lines.keys, found["who"]
+        if column.dtype == nw.String:  # which an engine looks up far quicker than pandas does
+            positions = list(range(len(keys)))
+            column = column.replace_strict(keys.tolist(), positions, default=-1)
+            who = column.to_numpy().astype(np.intp)
+        else:
+            who = keys.get_indexer(column.to_numpy())
         if (who < 0).any():
             raise ValueError(f"The source of {self.title} has changed. Make a new History of it.")
         return who

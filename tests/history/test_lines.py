@@ -172,6 +172,22 @@ def test_a_lazy_log_of_text_is_given_a_cast_that_works(history_of, orders, engin
     assert history_of(names["log"]).end == history_of(orders).end
 
 
+def test_a_lazy_source_that_has_changed_is_refused(history_of, orders, tmp_path):
+    orders.to_parquet(tmp_path / "log.parquet")
+    history = history_of(duckdb.read_parquet(str(tmp_path / "log.parquet")))
+    assert history.table("2023-01-20").shape[0] > 0
+    orders.assign(customer_id="new").to_parquet(tmp_path / "log.parquet")
+    with pytest.raises(ValueError, match="has changed"):
+        history.table()
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_span_without_lines_counts_nothing(history_of, orders, tickets, engine):
+    late = tickets[tickets.opened > "2024-06-01"].assign(ticket_id=lambda log: log.index)
+    history = history_of(orders).join(ENGINES[engine](late.reset_index(drop=True)), time="opened")
+    assert history.table("2024-01-01").filter(like="opened").sum().sum() == 0
+
+
 def test_a_path_is_no_log(history_of):
     with pytest.raises(TypeError, match="not the path"):
         history_of("orders.csv")
