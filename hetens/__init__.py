@@ -1,9 +1,8 @@
 """Calibrated, selected blends of different classifiers, for scikit-learn.
 
-Start with :class:`HeterogeneousEnsembleClassifier`. ``history`` makes its table from logs of events.
-The other subpackages hold its parts, and what comes
-after a fit: ``inspection``, ``campaign``, ``comparison`` and ``plots``.
-Each is imported on first use.
+Start with :class:`HeterogeneousEnsembleClassifier`, and with ``history`` to make its table from
+logs of events. The other subpackages hold its parts, and what comes after a fit: ``inspection``,
+``campaign``, ``comparison`` and ``plots``. Each is imported on first use.
 """
 
 import importlib as _importlib
