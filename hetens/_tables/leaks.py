@@ -59,7 +59,7 @@ def find_leaks(X: Table, table: CleanTable, rows: LabelledRows) -> dict[Key, Lea
     for name, values in _columns(X, table, sample):
         for marks in _marks(name, values, table, sizes, of_entries):
             chance = _CHANCE / (len(table.cleaner.kinds_) * len(marks.signs))
-            if (telling := _find_telling(marks, codes, sizes, chance)) is not None:
+            if (telling := _find_telling(marks, codes, table.customers, sizes, chance)) is not None:
                 label = rows.classes.tolist()[telling[1]]
                 sign = f"{marks.signs[telling[0]]} only for rows of the class {label!r}"
                 found[name] = Leak(sign, marks.signs is _BY_BLANKS)
@@ -68,7 +68,7 @@ def find_leaks(X: Table, table: CleanTable, rows: LabelledRows) -> dict[Key, Lea
 
 
 def _find_telling(
-    marks: _Marks, codes: Indices, sizes: Indices, chance: float
+    marks: _Marks, codes: Indices, customers: Indices | None, sizes: Indices, chance: float
 ) -> tuple[int, int] | None:
     """Return a set and a class, if the set is all but all of that class, and not by chance."""
     shape = len(marks.signs) + 1, len(sizes)
@@ -80,7 +80,11 @@ def _find_telling(
     least = np.maximum(marks.least * sizes, 1)
     is_pure = (inside >= _ODDS * others * np.maximum(odds_outside, 1)) & (inside >= least)
     for i, code in np.argwhere(is_pure).tolist():
-        if hypergeom.sf(inside[i, code] - 1, len(codes), sizes[code], n_rows[i, 0]) < chance:
+        # A lapsed customer's values stand still, so their further snapshots prove nothing more.
+        is_hit = (marks.sets == i) & (codes == code)
+        hits = inside[i, code] if customers is None else len(np.unique(customers[is_hit]))
+        n_drawn = round(hits * n_rows[i, 0] / inside[i, code])
+        if hypergeom.sf(hits - 1, len(codes), sizes[code], n_drawn) < chance:
             return i, code
     return None
 

@@ -1,6 +1,7 @@
 """Each of hetens's own models looks at the deadline all through its fit."""
 
 import time
+from itertools import count
 
 import numpy as np
 import pytest
@@ -29,18 +30,9 @@ MODELS = [
 ]
 
 
-class Deadline(float):
-    """It passes once it has been compared with the clock so often, whatever the machine's speed."""
-
-    looks = 0
-
-    def __le__(self, now):
-        self.looks += 1
-        return self.looks > 5
-
-
 @pytest.mark.parametrize("model", MODELS, ids=repr)
-def test_a_fit_stops_when_the_deadline_passes(model):
+def test_a_fit_stops_when_the_deadline_passes(model, monkeypatch):
     X = np.random.default_rng(0).integers(20, size=(300, 6))
-    with until(Deadline(time.time() + 1e6)), pytest.raises(OutOfTime):
+    monkeypatch.setattr(time, "time", count().__next__)  # each look at the clock takes a second
+    with until(5), pytest.raises(OutOfTime):
         clone(model).fit(X, X.sum(axis=1) > 57)

@@ -21,7 +21,6 @@ from sklearn.ensemble import (
     VotingClassifier,
 )
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -56,10 +55,12 @@ STOPPABLE = [
     StackingClassifier([("a", GaussianNB())], cv=12),
     GridSearchCV(make_pipeline(SVC()), {"svc__C": PENALTIES}, cv=2),
     GridSearchCV(
-        VotingClassifier([("a", LogisticRegression())], voting="soft"), {"a__C": PENALTIES}, cv=2
+        VotingClassifier([("a", GaussianNB())], voting="soft"),
+        {"a__var_smoothing": PENALTIES},
+        cv=2,
     ),
     GridSearchCV(HistGradientBoostingClassifier(max_iter=3, early_stopping=True), {}, cv=12),
-    TunedClassifier(LogisticRegression(), {"C": PENALTIES}),
+    TunedClassifier(GaussianNB(), {"var_smoothing": PENALTIES}),
     HeterogeneousEnsembleClassifier([ExtraTreesClassifier(12)], cv=2),
     RandomForestClassifier(30, random_state=np.random.RandomState(0)),
 ]
@@ -82,14 +83,14 @@ class Pruning(ClassifierMixin, BaseEstimator):
 
 
 def own_scorer(model, X, y, sample_weight=None):
-    return model.C if isinstance(model, LogisticRegression) else 0
+    return model.var_smoothing if isinstance(model, GaussianNB) else 0
 
 
 OTHERS = [
     Pruning(RandomForestClassifier(3)),
     BaggingClassifier(KNeighborsClassifier(), 3),
     GridSearchCV(BaggingClassifier(STUMP, 3), {"estimator": [STUMP, KNeighborsClassifier()]}, cv=2),
-    GridSearchCV(LogisticRegression(), {"C": [1e-6, 1]}, scoring=own_scorer, cv=2),
+    GridSearchCV(GaussianNB(), {"var_smoothing": [1e-6, 1]}, scoring=own_scorer, cv=2),
     GridSearchCV(
         make_pipeline(StandardScaler(), SVC()),
         {"standardscaler": [make_pipeline("passthrough")]},

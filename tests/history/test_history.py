@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.campaign import Offer, plan_campaign
+from hetens.datasets import make_events
 from hetens.exceptions import DataWarning
 from hetens.inspection import explain
 
@@ -34,6 +35,11 @@ def test_from_a_log_to_a_contact_list(history_of, orders, tickets, customers):
     plan = plan_campaign(model, now, Offer(), clv=4 * 0.3 * history.value(), max_contacts=5)
     assert plan.n_contacts == 5
     assert explain(model, now[:2], background=now).probability.between(0, 1).all()
+
+
+def test_one_lapsed_customer_is_no_leak(history_of):
+    X, y = history_of(make_events(400, random_state=0)[0]).training_table()
+    HeterogeneousEnsembleClassifier("fast", cv=3, random_state=0).fit(X, y)
 
 
 def test_the_end_is_the_midnight_after_the_last_event(history_of, orders):
