@@ -49,7 +49,7 @@ _STYLE = """
 .hetens-report h4 {font-size: 1.25em; margin: 1.6em 0 0.4em; border-bottom: 1px solid #8886}
 .hetens-report img {max-width: 100%; vertical-align: top}
 .hetens-report table {display: inline-block; max-width: 100%; overflow-x: auto; margin: 0.5em 0}
-.hetens-report td, .hetens-report th {padding: 0.2em 0.45em; text-align: left}
+.hetens-report td, .hetens-report th {padding: 0.2em 0.45em; text-align: left; font-size: 0.9em}
 .hetens-report tbody th {min-width: 8em}
 .hetens-report tbody tr:nth-child(odd) {background: #8881}
 """
