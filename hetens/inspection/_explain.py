@@ -1,12 +1,10 @@
 """Why a model gives each customer the probability that it does."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing, gen_batches
 
@@ -14,14 +12,13 @@ from hetens._blending.prediction import sole_reader
 from hetens._rows.churn_column import check_classifier, churn_label
 from hetens._tables.cleaner import TableCleaner
 from hetens._tables.containers import (
-    as_table,
-    check_table,
     column_names,
     count_rows,
     is_records,
     select_columns,
 )
 from hetens._tables.kinds import READ_KINDS
+from hetens._tables.mixing import Mixable, as_pandas, as_records, check_dense, convert, stack
 from hetens._tables.notes import unchecked
 from hetens._tables.reader import TableReader
 from hetens._tables.reasons import LEAST_BACKGROUND
@@ -35,7 +32,6 @@ from hetens._utils.wrappers import steps, thawed
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.inspection._drivers import find_readings
 from hetens.inspection._explanation import Explanation
-from hetens.inspection._mixing import Mixable, as_pandas, convert, stack
 from hetens.inspection._shapley import Walks
 
 _MOST_SCORED = 10_000
@@ -106,7 +102,7 @@ def explain(
     check_classifier(model, "explain")
     column, rng = _class_position(model, pos_label), draw_generator(random_state)
     takes_records = is_records(X) and not hasattr(model, "feature_names_in_")
-    X = _check_dense(X, "X")
+    X = check_dense(X, "X")
     data = as_pandas(X)
     if background is None and len(data) < LEAST_BACKGROUND:
         raise ValueError(
@@ -116,14 +112,14 @@ def explain(
     players = _name_players(data.columns, together or {})
 
     def score(table: Table) -> Floats:
-        given = _as_records(table) if takes_records else table
+        given = as_records(table) if takes_records else table
         return np.asarray(model.predict_proba(given), dtype=np.float64)[:, column]
 
     risk, reader = score(X), _reader(model, data.columns, column, score)
     if background is None:
         background, usual = X, risk
     else:
-        background = _like(X, _check_dense(background, "background"), model, reader.needs)
+        background = _like(X, check_dense(background, "background"), model, reader.needs)
         n_rows = count_rows(background)
         if n_rows > _MOST_SCORED:
             background = _safe_indexing(background, rng.choice(n_rows, _MOST_SCORED, replace=False))
@@ -188,12 +184,9 @@ def _sole_reader(model: BaseEstimator) -> tuple[TableCleaner, Callable[..., Floa
         return (cleaner, model.predict_proba) if isinstance(cleaner, TableCleaner) else None
     if (inner := getattr(first, "best_estimator_", first)) is not model:
         return _sole_reader(inner)
+    if getattr(first, "takes_clean_tables", False):
+        return first.profile_.cleaner, first.predict_proba
     return sole_reader(first) if type(first) is HeterogeneousEnsembleClassifier else None
-
-
-def _as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
-    rows = zip(table.to_dict("records"), table.notna().to_numpy(), strict=True)
-    return [dict(compress(row.items(), is_given)) for row, is_given in rows]
 
 
 def _class_position(model: Classifier, pos_label: Label | None) -> int:
@@ -203,17 +196,6 @@ def _class_position(model: Classifier, pos_label: Label | None) -> int:
     if pos_label not in classes:
         raise ValueError(f"The model has the classes {classes}. Name one to explain as pos_label.")
     return classes.index(pos_label)
-
-
-def _check_dense(X: Table, name: str) -> Mixable:
-    X = as_table(X)
-    X = np.array(X, dtype=object) if isinstance(X, list | tuple) else check_table(X)
-    if issparse(X) or len(X.shape) != 2 or 0 in X.shape:
-        raise ValueError(
-            f"{name} must be a dense table with rows and columns, not a {type(X).__name__} of "
-            f"shape {X.shape}. For one customer, pass X.iloc[[i]]; for sparse data, X.toarray()."
-        )
-    return X
 
 
 def _like(X: Any, background: Any, model: Classifier, needs: list[Hashable]) -> Any:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
+from hetens._tables.mixing import Mixable, cell_codes, mix
 from hetens._utils.types import Floats, Indices
-from hetens.inspection._mixing import Mixable, cell_codes, mix
 
 _BATCH_CELLS = 2**21  # the most that a model gets in one call
 

@@ -1,6 +1,8 @@
 """Tables whose rows take each cell from one of two real rows, in the user's own container."""
 
+from collections.abc import Hashable
 from contextlib import suppress
+from itertools import compress
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -9,13 +11,30 @@ import numpy as np
 import pandas as pd
 from narwhals.stable.v2.typing import IntoDataFrame
 from pandas.api.types import infer_dtype, is_numeric_dtype
+from scipy.sparse import issparse
 
-from hetens._tables.containers import as_frame
-from hetens._utils.types import Indices
-from hetens.preprocessing import CleanTable
+from hetens._tables.containers import as_frame, as_table, check_table
+from hetens._tables.table import CleanTable
+from hetens._utils.types import Indices, Table
 
 Mixable: TypeAlias = CleanTable | np.ndarray | pd.DataFrame | IntoDataFrame
 Column: TypeAlias = pd.Series | nw.Series[Any]
+
+
+def check_dense(X: Table, name: str) -> Mixable:
+    X = as_table(X)
+    X = np.array(X, dtype=object) if isinstance(X, list | tuple) else check_table(X)
+    if issparse(X) or len(X.shape) != 2 or 0 in X.shape:
+        raise ValueError(
+            f"{name} must be a dense table with rows and columns, not a {type(X).__name__} of "
+            f"shape {X.shape}. For one customer, pass X.iloc[[i]]; for sparse data, X.toarray()."
+        )
+    return X
+
+
+def as_records(table: pd.DataFrame) -> list[dict[Hashable, object]]:
+    rows = zip(table.to_dict("records"), table.notna().to_numpy(), strict=True)
+    return [dict(compress(row.items(), is_given)) for row, is_given in rows]
 
 
 def stack(first: Mixable, second: Mixable) -> Mixable:
