@@ -2,7 +2,7 @@
 
 Start with :class:`HeterogeneousEnsembleClassifier`, and with ``history`` to make its table from
 logs of events. The other subpackages hold its parts, and what comes after a fit: ``inspection``,
-``campaign``, ``comparison`` and ``plots``. Each is imported on first use.
+``deploy``, ``campaign``, ``comparison`` and ``plots``. Each is imported on first use.
 """
 
 import importlib as _importlib
@@ -17,6 +17,7 @@ __all__ = [
     "classifiers",
     "comparison",
     "datasets",
+    "deploy",
     "ensemble",
     "exceptions",
     "history",
@@ -35,6 +36,7 @@ if _typing.TYPE_CHECKING:
         classifiers,
         comparison,
         datasets,
+        deploy,
         ensemble,
         exceptions,
         history,

@@ -24,7 +24,7 @@ ROWS = [
     {"_scheduling"},
     {"_blending"},
     {"ensemble"},
-    {"inspection"},
+    {"inspection", "deploy"},
     {"campaign", "comparison"},
     {"plots"},
 ]

@@ -1,0 +1,125 @@
+"""Make up rows, and ask the model for their risk: all that a distilled model learns from."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn.base import BaseEstimator
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from hetens._blending.prediction import sole_reader
+from hetens._scoring.inputs import check_probabilities
+from hetens._tables.cells import quote, spell
+from hetens._tables.mixing import Mixable, as_records, mix
+from hetens._tables.raw import RawTable
+from hetens._tables.table import CleanTable
+from hetens._utils.filters import warn
+from hetens._utils.types import Floats, Indices
+from hetens.ensemble import HeterogeneousEnsembleClassifier
+from hetens.exceptions import DataWarning
+
+_MOST_ROWS, _MOST_CELLS, _PER_REAL_ROW = 80_000, 2_400_000, 40
+_NEAR_SHARE, _N_CANDIDATES = 0.6, 16
+_BLANKED_SHARE = 0.1  # of the made-up rows
+_N_PROBED, _LEAST_EFFECT = 500, 0.002
+
+
+class Teacher(NamedTuple):
+    """A fitted model, the position of churn among its classes, and ``X`` as given and as read."""
+
+    model: BaseEstimator
+    positive: int
+    X: Mixable
+    table: CleanTable
+    takes_records: bool
+
+    def risk(self, X: Mixable) -> Floats:
+        given = as_records(X) if self.takes_records else X
+        risk = np.asarray(self.model.predict_proba(given), dtype=np.float64)[:, self.positive]
+        return check_probabilities(risk, "The model's predict_proba")
+
+
+def log_odds(risk: Floats) -> Floats:
+    return logit(risk.clip(1e-5, 1 - 1e-5))
+
+
+def make_lessons(
+    teacher: Teacher, rows: Indices, scores: dict[Hashable, Floats], rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Return these real rows and mixtures of them as read, with their texts' scores, and risks."""
+    model, table, keys = teacher.model, teacher.table, RawTable(teacher.X).keys
+    first, second, share = _draw_parents(table, rows, rng)
+    is_ours = type(model) is HeterogeneousEnsembleClassifier
+    reader = sole_reader(model) if is_ours else None
+    n_columns = table.shape[1] if reader else len(keys)
+    sources = np.where(rng.random((n_columns, len(first))) < share, second, first)
+    if reader is None:  # members of your own get cells that X has, in its container
+        mixed = mix(teacher.X, sources)
+        texts = [values[sources[keys[name]]] for name, values in scores.items()]
+        return np.column_stack([table.cleaner.read(mixed, []).values, *texts]), teacher.risk(mixed)
+    values = np.take_along_axis(table.values, sources.T, axis=0)
+    made_up = values[len(rows) :]
+    made_up[rng.random(made_up.shape) < _BLANKED_SHARE / n_columns] = np.nan
+    return values, reader[1](CleanTable(values, table.cleaner))[:, teacher.positive]
+
+
+def _draw_parents(
+    table: CleanTable, rows: Indices, rng: np.random.Generator
+) -> tuple[Indices, Indices, Floats]:
+    """Return two rows for each lesson, and the share of cells from the second: none at first."""
+    size = min(_MOST_ROWS, _MOST_CELLS // table.shape[1], _PER_REAL_ROW * len(rows))
+    first, second = rng.integers(len(rows), size=(2, size))
+    share = rng.uniform(0, 0.5, size)
+    # Mixtures of like rows keep related columns in step, as real customers do.
+    ranks = pd.DataFrame(table.values[rows]).rank(pct=True).fillna(-1).to_numpy(np.float32)
+    ranks = ranks * np.float32([len(rows) if kind == "category" else 3 for kind in table.kinds])
+    near = np.flatnonzero(rng.random(size) < _NEAR_SHARE)
+    own, candidates = ranks[first[near]], rng.integers(len(rows), size=(_N_CANDIDATES, len(near)))
+    distances = [np.abs(ranks[others] - own).clip(max=1).sum(axis=1) for others in candidates]
+    second[near], share[near] = candidates[np.argmin(distances, 0), np.arange(len(near))], 0.5
+    return np.r_[rows, rows[first]], np.r_[rows, rows[second]], np.r_[np.zeros(len(rows)), share]
+
+
+def learn_texts(
+    teacher: Teacher, rows: Indices, risk: Floats, rng: np.random.Generator
+) -> tuple[dict[Hashable, Pipeline], dict[Hashable, Floats]]:
+    """Return a model for each column of free text that moves the risk, and its held-out scores."""
+    raw, table, probed = RawTable(teacher.X), teacher.table, rows[:_N_PROBED]
+    cleaner, models, scores, lost = table.cleaner, {}, {}, []
+    unseen = {table.names[j]: pd.notna(labels).mean() for j, labels in table.unseen.items()}
+    for name, position in raw.keys.items():
+        is_read = name in table.names or name == cleaner.as_of_
+        if is_read and unseen.get(name, 0) < 0.5:
+            continue
+        sources = np.tile(probed, (raw.n_columns, 1))
+        sources[position] = rng.permutation(probed)
+        if np.abs(teacher.risk(mix(teacher.X, sources)) - risk[probed]).mean() < _LEAST_EFFECT:
+            continue
+        texts = read_texts(raw, name)[rows]
+        if name == cleaner.id_column_ or np.mean([len(t.split()) > 1 for t in texts if t]) < 0.5:
+            lost.append(name)
+            continue
+        # Hashing keeps no word that a customer wrote.
+        reader = make_pipeline(HashingVectorizer(n_features=2**15), Ridge())
+        models[name], scores[name] = reader.fit(texts, log_odds(risk[rows])), np.zeros(raw.n_rows)
+        scores[name][rows] = cross_val_predict(reader, texts, log_odds(risk[rows]))
+    if lost:
+        warn(
+            f"The model depends on {quote(lost)}, which the distilled model cannot read as "
+            "numbers, dates, common categories or free text. Its fidelity_ shows the cost. If they "
+            "describe the customers, convert them, and fit again.",
+            DataWarning,
+        )
+    return models, scores
+
+
+def read_texts(raw: RawTable, name: Hashable) -> np.ndarray:
+    if name not in raw.keys:
+        raise ValueError(f"X lacks the column {name!r}. Give it under the name that it had in fit.")
+    cells = pd.Series(raw.cells(name), dtype=object)
+    return cells.map(spell, na_action="ignore").fillna("").to_numpy(dtype=object)
