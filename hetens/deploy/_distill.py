@@ -163,7 +163,7 @@ def _fit_booster(
     """Let a quick booster show what to derive and how large the trees must be, and fit those."""
     features = plain_features(table, targets, np.flatnonzero(signs).tolist())
     sample = targets.take(rng.permutation(len(targets.y))[:_N_PILOTED])
-    bins = to_bins(features, sample.values)
+    bins = _bins_to_fit(features, sample.values)
     pilot = HistGradientBoostingRegressor(
         learning_rate=0.3, max_iter=40, max_leaf_nodes=16, early_stopping=False, random_state=0
     )
@@ -188,10 +188,16 @@ def _fit_booster(
         tol=1e-4,
         random_state=next_seed(rng),
     )
-    bins, y, weights = to_bins(features, targets.values), targets.y, targets.weights
+    bins, y, weights = _bins_to_fit(features, targets.values), targets.y, targets.weights
     cut = len(y) - min(len(y) // 10, _MOST_CHECKED)
     checks = {"X_val": bins[cut:], "y_val": y[cut:], "sample_weight_val": weights[cut:]}
     return features, booster.fit(bins[:cut], y[:cut], weights[:cut], **checks)
+
+
+def _bins_to_fit(features: list[Feature], values: Floats) -> Floats:
+    bins = to_bins(features, values)
+    bins[:, np.isnan(bins[: len(bins) // 2]).all(axis=0)] = 0  # scikit-learn fails on only blanks
+    return bins
 
 
 def _compare(own: Floats, taught: Floats) -> dict[str, float]:

@@ -45,7 +45,7 @@ def describe(model: BaseEstimator) -> Export:
     keys = [*(key for key, kind in cleaner.kinds_.items() if kind in READ_KINDS), *model._texts]
 
     def name_of(key: Hashable) -> str:
-        return str(key) if hasattr(cleaner, "feature_names_in_") else f"x{key}"
+        return str(key) if str(keys[0]) in cleaner.get_feature_names_out() else f"x{key}"
 
     for j in sorted({j for feature in features.values() for j in feature["columns"]}):
         key, kind = keys[j], cleaner.kinds_[keys[j]]

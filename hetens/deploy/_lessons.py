@@ -20,6 +20,7 @@ from hetens._tables.raw import RawTable
 from hetens._tables.table import CleanTable
 from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
+from hetens.deploy._probes import find_keys
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.exceptions import DataWarning
 
@@ -52,15 +53,15 @@ def make_lessons(
     teacher: Teacher, rows: Indices, scores: dict[Hashable, Floats], rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Return these real rows and mixtures of them as read, with their texts' scores, and risks."""
-    model, table, keys = teacher.model, teacher.table, RawTable(teacher.X).keys
+    model, table, raw = teacher.model, teacher.table, RawTable(teacher.X)
     first, second, share = _draw_parents(table, rows, rng)
     is_ours = type(model) is HeterogeneousEnsembleClassifier
     reader = sole_reader(model) if is_ours else None
-    n_columns = table.shape[1] if reader else len(keys)
+    n_columns = table.shape[1] if reader else raw.n_columns
     sources = np.where(rng.random((n_columns, len(first))) < share, second, first)
     if reader is None:  # members of your own get cells that X has, in its container
-        mixed = mix(teacher.X, sources)
-        texts = [values[sources[keys[name]]] for name, values in scores.items()]
+        mixed, keys = mix(teacher.X, sources), find_keys(raw, table)
+        texts = [values[sources[raw.keys[keys[name]]]] for name, values in scores.items()]
         return np.column_stack([table.cleaner.read(mixed, []).values, *texts]), teacher.risk(mixed)
     values = np.take_along_axis(table.values, sources.T, axis=0)
     made_up = values[len(rows) :]
@@ -92,15 +93,15 @@ def learn_texts(
     raw, table, probed = RawTable(teacher.X), teacher.table, rows[:_N_PROBED]
     cleaner, models, scores, lost = table.cleaner, {}, {}, []
     unseen = {table.names[j]: pd.notna(labels).mean() for j, labels in table.unseen.items()}
-    for name, position in raw.keys.items():
+    for name, key in find_keys(raw, table).items():
         is_read = name in table.names or name == cleaner.as_of_
         if is_read and unseen.get(name, 0) < 0.5:
             continue
         sources = np.tile(probed, (raw.n_columns, 1))
-        sources[position] = rng.permutation(probed)
+        sources[raw.keys[key]] = rng.permutation(probed)
         if np.abs(teacher.risk(mix(teacher.X, sources)) - risk[probed]).mean() < _LEAST_EFFECT:
             continue
-        texts = read_texts(raw, name)[rows]
+        texts = read_texts(raw, key)[rows]
         if name == cleaner.id_column_ or np.mean([len(t.split()) > 1 for t in texts if t]) < 0.5:
             lost.append(name)
             continue

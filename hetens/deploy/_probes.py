@@ -31,14 +31,20 @@ def find_limits(table: CleanTable, n_columns: int) -> Floats:
     return limits
 
 
+def find_keys(raw: RawTable, table: CleanTable) -> dict[Hashable, Hashable]:
+    """Return each column's key in ``raw``, by that in fit. Where one had no names, they differ."""
+    if raw.names is not None and {*table.names} <= {*raw.names}:
+        return {key: key for key in raw.keys}
+    return dict(zip(table.cleaner.kinds_, raw.keys, strict=False))
+
+
 def find_spellings(X: Table, table: CleanTable) -> list[list[str] | None]:
     """Return how each column's categories are written; None if they are not text or numbers."""
     raw, spellings = RawTable(X), list[list[str] | None]()
-    is_named = raw.names is not None and set(table.names) <= set(raw.names)
-    keys = dict(zip(table.cleaner.kinds_, raw.keys, strict=False))
+    keys = find_keys(raw, table)
     for name, kind, values in zip(table.names, table.kinds, table.values.T, strict=True):
         known = ~np.isnan(values) & (kind == "category")
-        cells = np.asarray(raw.cells(name if is_named else keys[name])[known], dtype=object)
+        cells = np.asarray(raw.cells(keys[name])[known], dtype=object)
         is_plain = all(issubclass(t, str | Number | np.bool_) for t in set(map(type, cells)))
         spellings.append(sorted(set(map(str, cells))) if is_plain else None)
     return spellings
@@ -52,6 +58,6 @@ def number_spellings(cleaner: TableCleaner, name: Hashable, seen: list[str]) -> 
     texts |= {case(text) for text in texts for case in (str.lower, str.upper, str.title)}
     texts |= {text.capitalize() for text in texts}
     texts |= {f"{text}.0" for text in texts if text.lstrip("-").isdigit()}
-    cells = sorted(texts)
+    cells = sorted({padded for text in texts for padded in (text, f" {text}", f"{text} ")})
     codes = zip(cells, read_cells(cleaner, name, cells).tolist(), strict=True)
     return {text: int(code) + 1 for text, code in codes if not np.isnan(code)}

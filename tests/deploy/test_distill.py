@@ -90,6 +90,13 @@ def test_it_reads_tables_as_the_ensemble_does(small, churn):
         small.predict_proba(X.drop(columns="contract"))
 
 
+@pytest.mark.filterwarnings("error::hetens.exceptions.DataWarning", "ignore:X does not have valid")
+def test_it_learns_from_another_table_than_that_of_fit(ensemble, churn):
+    X = churn[1][:29]
+    for table in (X.assign(age=np.nan), X.to_numpy(), X[X.columns[::-1]].assign(extra=1)):
+        assert gap(distill(ensemble, table, **QUICK), ensemble, X) < 0.03
+
+
 def test_a_broken_table_is_refused_unless_asked(small, ensemble, churn):
     in_cents = churn[1].assign(monthly_charge=100 * churn[1].monthly_charge)
     for use in (small.predict_proba, lambda X: distill(ensemble, X)):

@@ -35,7 +35,7 @@ def assert_agrees(run, small, X):
 def awkward(request):
     X = awkward_table(400, 0, snapshot=request.param)
     later = awkward_table(400, 1, snapshot=request.param and "2024-02-01")
-    later.loc[:19, PLAN] = ["new", "", "N/A", "ONE YEAR", "one-year"] * 4
+    later.loc[:19, PLAN] = ["new", "", "N/A", "ONE YEAR ", "one-year"] * 4
     later.loc[20:31, [FEE, "risk"]] = np.resize([np.inf, -np.inf, 0, 1e12, -5], (12, 2))
     later = pd.concat([X, later], ignore_index=True)
     return distilled(awkward_log_odds, X, max_trees=60, monotonic_cst={"paperless": -1}), later
@@ -187,6 +187,8 @@ def test_the_columns_of_an_array_are_numbered():
     small = distilled(lambda X: X[:, 0] + X[:, 1], X)
     found = in_duckdb(small, pd.DataFrame(X, columns=["x0", "x1"]))
     np.testing.assert_allclose(found.risk, small.predict_proba(X)[:, 1], atol=1e-6)
+    numbered = distilled(lambda X: X[7] + X[8], pd.DataFrame(X, columns=[7, 8]))
+    assert [i.name for i in numbered.to_onnx().graph.input] == ["7", "8"]
 
 
 def test_a_model_without_a_split_is_refused(plain):
