@@ -106,8 +106,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
     def to_sql(self, table: str | Sequence[str], *, dialect: str = "duckdb") -> str:
         """Return one SELECT of the customer's ID, if there is one, and ``risk``.
 
-        This needs the ``deploy`` extra. In PostgreSQL, run ``SET jit = off`` first: to compile so
-        long a query can take minutes.
+        This needs the ``deploy`` extra.
 
         Parameters
         ----------

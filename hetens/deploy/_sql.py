@@ -66,8 +66,9 @@ def write_sql(export: Export, table: str | Sequence[str], dialect: str) -> str:
             )
         select = select.from_(exp.alias_(query, "t", table=True, copy=False), copy=False)
         if "risk" not in layer and dialect in ("postgres", "sqlite"):
-            # Or they would paste each layer's expressions into the next, at every use.
-            select = select.limit(2**62, copy=False).offset(0, copy=False)
+            # Or they would paste each layer's expressions into the next, at every use. A limit that
+            # PostgreSQL cannot foresee also keeps it from compiling the trees, for minutes.
+            select = select.limit(_parse(f"(SELECT {2**62})"), copy=False).offset(0, copy=False)
         query = exp.Subquery(this=select)
     return select.sql(dialect, copy=False)
 

@@ -61,7 +61,6 @@ def in_postgres(small, X):
         return '"{}" {}'.format(name.replace('"', '""'), kind + "tz" * hasattr(dtype, "tz"))
 
     script = f"""SET TIME ZONE 'Asia/Tokyo';
-SET jit = off;
 CREATE TEMPORARY TABLE copied (position int, {", ".join(map(declared, X, X.dtypes))});
 COPY copied FROM STDIN CSV NULL 'null!';
 {X.reset_index(drop=True).to_csv(header=False, na_rep="null!")}\\.
