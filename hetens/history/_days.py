@@ -1,7 +1,7 @@
 """Dates as whole days since 1970, on the clock of the log."""
 
 from collections.abc import Hashable, Iterable
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import TypeAlias
 
 import numpy as np
@@ -19,8 +19,7 @@ Span: TypeAlias = str | timedelta | np.timedelta64
 
 NEVER = PLAUSIBLE_DAYS[1]  # later dates, such as 9999-12-31, stand for none
 _NONE = {*PLACEHOLDERS, "never", "0", 0.0}
-_SUMMER_TIME = 1.01 / 24
-_N_SAMPLED, _N_JUDGED = 100, 2000  # distinct cells, and rows
+_N_SAMPLED = 100
 
 
 class Spans:
@@ -38,10 +37,10 @@ class Spans:
         return [day - back for day in snapshots for back in (0, *self.windows)]
 
 
-def learn(name: Hashable, cells: Cells, kind: str | None = None) -> Learnt:
+def learn(name: Hashable, cells: Cells, kind: str | None = None, mark: str | None = None) -> Learnt:
     """Read a column as the presets do, but give advice that needs no ``TableEncoder``."""
     try:
-        return learn_column(name, cells, kind, Settings(None, None))
+        return learn_column(name, cells, kind, Settings(decimal=mark, dayfirst=None))
     except ValueError as error:
         cause = str(error).split(". ")[0]
         raise ValueError(
@@ -64,8 +63,7 @@ def warn_of_unread(name: Hashable, cells: Cells, values: Floats) -> None:
 
 def are_dates(name: Hashable, cells: Cells) -> bool:
     """Tell a column of dates, even if most of its cells say "never" or 0."""
-    distinct = distinct_values(cells[sample_rows(len(cells), _N_JUDGED)])[1]
-    filled = [cell for cell in distinct if cell not in _NONE][:_N_SAMPLED]
+    filled = [cell for cell in distinct_values(cells)[1] if cell not in _NONE][:_N_SAMPLED]
     if cells.dtype.kind == "M" or 2 * sum(map(looks_like_date, filled)) >= max(len(filled), 1):
         return True
     numbers = pd.to_numeric([*map(str, filled)], errors="coerce").astype(np.float64)
@@ -74,7 +72,7 @@ def are_dates(name: Hashable, cells: Cells) -> bool:
 
 
 def read_times(name: Hashable, cells: Cells, zone: str | None) -> Floats:
-    """Return days since 1970, on the clock of ``zone``, or else on the times' own."""
+    """Return days since 1970, on the clock of ``zone``, or else on that which each shows."""
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
         times = pd.DatetimeIndex(cells)
         return in_days(times.tz_convert(zone or times.tz).tz_localize(None).to_numpy())
@@ -87,10 +85,7 @@ def read_times(name: Hashable, cells: Cells, zone: str | None) -> Floats:
         return read_times(name, pd.array(as_stamps(days)).tz_localize("UTC"), zone)
     codes, distinct = distinct_values(cells)
     local = np.array([*map(on_the_wall_clock, distinct), None], dtype=object)
-    on_the_wall = np.asarray(learn(name, local, "date").values)[codes]
-    # The offsets of several places share no clock but UTC.
-    offsets = on_the_wall - days
-    return on_the_wall if np.nanmax(offsets) - np.nanmin(offsets) < _SUMMER_TIME else days
+    return np.asarray(learn(name, local, "date").values)[codes]
 
 
 def read_dates(name: str, dates: Date | Iterable[Date], zone: str | None) -> Floats:
@@ -118,9 +113,9 @@ def as_stamps(days: Floats) -> np.ndarray:
     return (days * 86_400e6).round().astype("datetime64[us]")
 
 
-def stamp(day: int) -> pd.Timestamp:
-    return pd.Timestamp(np.datetime64(int(day), "D")).as_unit("us")
+def stamp(day: int) -> datetime:
+    return datetime(1970, 1, 1) + timedelta(days=int(day))
 
 
 def show(day: int) -> str:
-    return str(np.datetime64(int(day), "D"))
+    return str(stamp(day).date())

@@ -93,5 +93,4 @@ def _by_customer(
         raise ValueError(
             f"There are several rows in {title} for {quote(ids[repeated].tolist(), 3)}. {advice}"
         )
-    positions = match_ids(log.ids, ids, title)[table.index]
-    return table.set_axis(positions)[positions >= 0].reindex(range(len(log.ids)))
+    return table.reindex(match_ids(log.ids, ids, title)).reset_index(drop=True)

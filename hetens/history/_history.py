@@ -11,7 +11,7 @@ from narwhals.typing import IntoFrame
 
 from hetens._tables.cells import quote
 from hetens._utils.filters import warn
-from hetens._utils.types import Floats, Indices, Mask
+from hetens._utils.types import Indices, Mask
 from hetens.exceptions import DataWarning
 from hetens.history._coverage import warn_of_holes
 from hetens.history._days import Date, Span, Spans, as_stamps, read_dates, show, stamp
@@ -19,7 +19,7 @@ from hetens.history._facts import find_late, read_ends, read_facts
 from hetens.history._features import tabulate
 from hetens.history._ids import match_ids
 from hetens.history._log import Log, Totals
-from hetens.history._spending import expect_amount, expect_visits
+from hetens.history._spending import expect_amount, expect_bills, expect_visits
 
 _LEAST_DATES, _MOST_DATES = 6, 12
 _LEAST_VISITS = 100  # to correct the expected visits by
@@ -37,8 +37,8 @@ class History:
     events : table
         One line for each event or part of one: pandas, Polars or Arrow, or with typed times and
         amounts also DuckDB, lazy Polars or Dask. Its other columns give features too: numbers are
-        added up, a column of few values gives its mix, and codes are counted. Other dates are
-        left out, and so are lines without a customer.
+        added up, a column of few values gives its mix, and codes are counted. Other dates and
+        times are left out, and so are lines without a customer.
     customer, time : str
         The columns that say who, and when. Days are those of the times' own zone.
     horizon : str or timedelta
@@ -97,7 +97,7 @@ class History:
         self._log = log = Log(events, customer, time, value, self._spans)
         last = log.daily.index[-1]
         self._end = int(last + 1 if end is None else read_dates("end", end, log.zone)[0])
-        self.end = stamp(self._end)
+        self.end = pd.Timestamp(stamp(self._end))
         self.horizon = pd.Timedelta(days=self._spans.horizon)
         self.active = pd.Timedelta(days=self._spans.active)
         if self._end <= log.start:
@@ -142,9 +142,7 @@ class History:
         customer = self._customer if customer is None else customer
         if time is not None:
             log = Log(table, customer, time, value, spans, name or str(time), main.zone)
-            positions = pd.Series(range(len(log.ids)), match_ids(main.ids, log.ids, log.title))
-            rows = positions[positions.index >= 0].reindex(range(len(main.ids)), fill_value=-1)
-            joined._joined = [*self._joined, (log, rows.to_numpy())]
+            joined._joined = [*self._joined, (log, match_ids(main.ids, log.ids, log.title))]
             warn_of_holes(log, self._end)
             return joined
 
@@ -209,19 +207,16 @@ class History:
         day, spans = self._read_day(at), self._spans
         before = day - spans.horizon
         totals = self._log.totals([day, before, day - spans.memory, before - spans.memory])
-
-        def visits_if_staying(day: int) -> Floats:
-            rate = expect_visits(totals, self._are_active(totals, day), day, spans)
-            # Without a contract, to stay is to come at least once.
-            return rate / -np.expm1(-rate) if self._ends is None else rate
-
         rows = self._rows(totals, [day])[day]
-        value = visits_if_staying(day) * expect_amount(totals, rows, day, spans)
-        # Visits are seldom quite Poisson, and bills not at all: see how the last horizon went.
+        amount = expect_amount(totals, rows, day, spans)
+        if self._ends is not None:
+            return pd.Series(amount * expect_bills(totals, rows, day, spans), name="value")
+        value = amount * expect_visits(totals, rows, day, spans)
+        # Visits are seldom quite Poisson: see how the last horizon went.
         known, stayed = self._are_active(totals, before), self._stays(totals, before)
         real = (totals[day].visits - totals[before].visits)[known & stayed].sum()
         if real >= _LEAST_VISITS:
-            value *= real / visits_if_staying(before)[stayed[known]].sum()
+            value *= real / expect_visits(totals, known, before, spans)[stayed[known]].sum()
         return pd.Series(value, name="value")
 
     def __repr__(self) -> str:

@@ -28,24 +28,24 @@ def tidy_ids(cells: object, name: object) -> tuple[Indices, pd.Index]:
         spellings = spellings.astype(str).str.strip()
     if spellings.empty:
         return codes, spellings
-    found = number_customers(spellings)
-    numbers = pd.Series(found.numbers, spellings)[~found.is_anonymous]
-    numbers = numbers.sort_index().drop_duplicates()
-    return np.append(pd.Index(numbers).get_indexer(found.numbers), -1)[codes], numbers.index
+    order = spellings.argsort()  # so that the order of the lines cannot matter
+    found = number_customers(spellings[order])
+    numbers = pd.Series(found.numbers, spellings[order])[~found.is_anonymous].drop_duplicates()
+    positions = pd.Index(numbers).get_indexer(found.numbers)[order.argsort()]
+    return np.append(positions, -1)[codes], numbers.index
 
 
 def match_ids(own: pd.Index, other: pd.Index, table: str) -> Indices:
-    """Return the position among the log's ``own`` IDs of each ``other`` one; -1 if it has none."""
+    """Return the position of each of the log's ``own`` IDs among the ``other``; -1 for none."""
     if other.empty:
-        return np.array([], dtype=np.intp)
-    both = own.append(other) if own.dtype == other.dtype else _text(own).append(_text(other))
-    numbers = number_customers(both).numbers
-    positions = pd.Index(numbers[: len(own)]).get_indexer(numbers[len(own) :])
-    strangers, missed = other[positions < 0], own.delete(positions[positions >= 0])
+        return np.full(len(own), -1)
+    numbers = number_customers(own.astype(str).append(other.astype(str))).numbers
+    positions = pd.Index(numbers[len(own) :]).get_indexer(numbers[: len(own)])
+    missed, strangers = own[positions < 0], other.delete(positions[positions >= 0])
     share = np.count_nonzero(positions >= 0) / min(len(own), len(other))
     examples = f"{quote(strangers.tolist(), 3)}, and the log's {quote(missed.tolist(), 3)}"
     # Where zeros were lost, the longest IDs still match, and would hide that the others do not.
-    if _text(strangers).str.lstrip("0").isin(_text(missed).str.lstrip("0")).any():
+    if strangers.astype(str).str.lstrip("0").isin(missed.astype(str).str.lstrip("0")).any():
         raise ValueError(
             f"The IDs of {table} do not match the log's, since leading zeros were lost or added: "
             f"they are such as {examples}. Read both columns as text, with dtype=str."
@@ -53,12 +53,9 @@ def match_ids(own: pd.Index, other: pd.Index, table: str) -> Indices:
     if share < _BY_CHANCE:
         raise ValueError(
             f"The IDs of {table} do not match the log's: they are such as {examples}. Give both "
-            "the same kind of ID, with the same prefix, if any."
+            "the same kind of ID, with the same prefix, if any. If they are alike, keep only the "
+            "rows of the log's customers."
         )
     if share < _SUSPECT:
         warn(f"Most IDs of {table} are not in the log: they are such as {examples}.", DataWarning)
     return positions
-
-
-def _text(ids: pd.Index) -> pd.Index:
-    return ids.astype(str)

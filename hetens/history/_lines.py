@@ -18,14 +18,7 @@ from narwhals.typing import IntoDataFrame, IntoFrame
 from hetens._tables.cells import BLANKS, FEW, Cells, distinct_values, native_values, quote
 from hetens._tables.containers import as_frame
 from hetens._tables.raw import RawTable
-from hetens.history._days import (
-    NEVER,
-    as_stamps,
-    learn,
-    read_times,
-    stamp,
-    warn_of_unread,
-)
+from hetens.history._days import NEVER, as_stamps, learn, read_times, stamp, warn_of_unread
 from hetens.history._ids import tidy_ids
 
 _N_SAMPLED, _N_VALUES = 20_000, 1000
@@ -88,11 +81,15 @@ class EagerLines:
         some = distinct_values(cells[:_N_VALUES])[1]
         return np.array(some if len(some) > 2 * FEW else distinct_values(cells)[1], dtype=object)
 
-    def add_amounts(self, name: Hashable, alias: str) -> None:
+    def add_amounts(self, name: Hashable, alias: str, before: int) -> None:
         cells = self._raw.cells(name)[self._rows]
         values = native_values(cells) if cells.dtype.kind in "fm" else None
         if values is None:
-            values = learn(name, cells, "number").values
+            # The first lines settle the decimal mark, or a later "1,5" would change every "1,234".
+            first = learn(name, self.sample(name, before)[0], "number").reading
+            groups = first.get("groups_thousands", {})
+            mark = "," if groups.get(".") or not groups.get(",", True) else "."
+            values = learn(name, cells, "number", mark if groups else None).values
             if values is None or cells.dtype.kind == "M":
                 raise ValueError(f"Column {name!r} holds no amounts, but {quote([*cells[:3]])}.")
             warn_of_unread(name, cells, values)
@@ -125,7 +122,8 @@ class LazyLines:
     """A log that stays in DuckDB, Polars or Dask, and so must have typed times and amounts."""
 
     def __init__(self, table: nw.LazyFrame, customer: str, time: str, zone: str | None) -> None:
-        kept = {name: t for name, t in table.collect_schema().items() if _is_of_use(t)}
+        schema = table.collect_schema()
+        kept = {name: t for name, t in schema.items() if not (t.is_nested() or t == nw.Time)}
         self.columns: list[Hashable] = [*kept]
         check_column("customer", customer, self.columns)
         check_column("time", time, self.columns)
@@ -149,12 +147,11 @@ class LazyLines:
             times = times.dt.replace_time_zone(None)
         times = times.cast(nw.Datetime("us"))
         frame = self._name_customers(frame.with_columns(time=times), customer)
-        frame = frame.filter(nw.col("time") < stamp(NEVER).to_pydatetime())
+        frame = frame.filter(nw.col("time") < stamp(NEVER))
         self.frame = frame.with_columns(day=nw.col("time").dt.truncate("1d"))
 
     def between(self, since: int, before: int) -> nw.LazyFrame:
-        start, stop = (stamp(day).to_pydatetime() for day in (since, before))
-        return self.frame.filter(nw.col("time").is_between(start, stop, closed="left"))
+        return self.frame.filter(nw.col("time").is_between(stamp(since), stamp(before), "left"))
 
     def sample(self, name: Hashable, before: int) -> tuple[Cells, nw.DataFrame]:
         lines = self._filled(name, before).head(_N_SAMPLED).collect()
@@ -164,7 +161,7 @@ class LazyLines:
         cells = self._filled(name, before).select("cell").unique().head(_N_VALUES)
         return cells.collect()["cell"].to_numpy()
 
-    def add_amounts(self, name: Hashable, alias: str) -> None:
+    def add_amounts(self, name: Hashable, alias: str, before: int) -> None:
         if not self._types[name].is_numeric():
             raise self._needs_cast(name, "DOUBLE", "cast(pl.Float64)", "dd.to_numeric({})")
         frame = self.frame.with_columns(nw.col(self._sources[name]).cast(nw.Float64).alias(alias))
@@ -187,7 +184,7 @@ class LazyLines:
         return nw.col(source).cast(nw.String)
 
     def _filled(self, name: Hashable, before: int) -> nw.LazyFrame:
-        lines = self.frame.filter(nw.col("time") < stamp(before).to_pydatetime())
+        lines = self.frame.filter(nw.col("time") < stamp(before))
         is_timed = self._types[name].is_temporal()
         cells = nw.col(self._sources[name]) if is_timed else self._cells(name)
         return lines.select("who", "day", cell=cells).drop_nulls("cell")
@@ -203,9 +200,11 @@ class LazyLines:
             frame = frame.filter(~who.is_in(spellings[codes < 0].tolist()))
         keys = pd.Series(spellings, codes)[codes >= 0].sort_index()
         if not keys.index.is_unique:
-            tidy = who.str.strip_chars().str.to_lowercase().str.replace_all(r"\.0$", "")
-            frame, keys = frame.with_columns(tidy), keys[~keys.index.duplicated()]
-            keys = keys.str.strip().str.lower().str.removesuffix(".0")
+            who = who.str.strip_chars().str.replace_all(r"\.0$", "")
+            keys = keys.str.strip().str.removesuffix(".0")
+            if keys.nunique() > len(self.ids):  # so case does not tell customers apart
+                who, keys = who.str.to_lowercase(), keys.str.lower()
+            frame, keys = frame.with_columns(who), keys.drop_duplicates()
         self.keys = pd.Index(keys)
         return frame
 
@@ -217,10 +216,6 @@ class LazyLines:
             f"Polars: log = log.with_columns(pl.col({name!r}).{polars})\n"
             f"Dask: log[{name!r}] = {dask.format(f'log[{name!r}]')}"
         )
-
-
-def _is_of_use(dtype: DType) -> bool:
-    return not (dtype.is_nested() or dtype == nw.Time)
 
 
 def _typed(name: str, dtype: DType) -> nw.Expr:

@@ -1,5 +1,6 @@
 """One log, and the queries that see all its lines. They run in its engine, through Narwhals."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -8,20 +9,21 @@ import numpy as np
 import pandas as pd
 from narwhals.typing import IntoFrame
 
-from hetens._tables.categories import read_categories
-from hetens._tables.cells import Reading, distinct_values
-from hetens._tables.identifiers import is_stand_in
+from hetens._tables.categories import learn_categories, read_categories
+from hetens._tables.cells import FEW, Reading, distinct_values
+from hetens._tables.identifiers import Candidate, is_stand_in
+from hetens._tables.names import NAMELESS, id_rank, names_a_thing
 from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
 from hetens.exceptions import DataWarning
-from hetens.history._days import Spans
+from hetens.history._days import Spans, are_dates, learn
 from hetens.history._lines import EagerLines, LazyLines, as_lazy, check_column
-from hetens.history._uses import find_mix, find_use
 
 # A log is summed in slices of whole days, so that neither its engine nor we hold all its visits.
 _N_SLICES, _LINES_PER_SLICE = 16, (200_000, 4_000_000)
-_DECIMALS = 8
+DECIMALS = 8
 _MANY_LINES = 100
+_CODE_NAME = re.compile(r"(?:^|[\W_]|[a-z](?=[A-Z]))(?i:id|no|nr|number|code|key|ref|sku|zip)$")
 
 
 class Totals(NamedTuple):
@@ -38,7 +40,7 @@ class Totals(NamedTuple):
 
     def spent_since(self, then: "Totals", amount: int) -> Floats:
         # Rounded, since engines add up in different orders.
-        return (self.sums[amount] - then.sums[amount]).round(_DECIMALS)
+        return (self.sums[amount] - then.sums[amount]).round(DECIMALS)
 
 
 class Log:
@@ -73,14 +75,14 @@ class Log:
         self.daily = pd.Series(daily["len"].to_numpy(), _days(daily), np.int64).sort_index()
         if self.daily.empty:
             raise ValueError(f"No line of {self.title} has both a {customer!r} and a {time!r}.")
-        if n_undated := lines.sizes.sum() - self.daily.sum():
+        sizes = lines.sizes
+        if n_undated := sizes.sum() - self.daily.sum():
             warn(
                 f"Column {time!r} is blank or unreadable in {n_undated} line(s) of "
                 f"{self.title}, which are left out. Correct them, or their customers may seem to "
                 "have left.",
                 DataWarning,
             )
-        sizes = lines.sizes
         if (is_stand_in(sizes) & (sizes > _MANY_LINES)).any():
             warn(
                 f"The ID {self.ids.tolist()[sizes.argmax()]!r} has "
@@ -89,8 +91,8 @@ class Log:
                 DataWarning,
             )
         # A stray date long before all others, such as 1970-01-01, does not start the log.
-        days = self.daily.index.to_numpy()
-        self.start = int(days[np.argmax(np.append(np.diff(days) <= spans.active, True))])
+        gaps = np.append(np.diff(self.daily.index), 0)
+        self.start = int(self.daily.index[gaps <= max(spans.active, 2 * np.median(gaps))][0])
         settled = self.start + spans.active
 
         self.amounts: dict[str, Hashable] = {}
@@ -99,13 +101,14 @@ class Log:
             check_column("value", value, [c for c in lines.columns if c not in (customer, time)])
         others = [column for column in lines.columns if column not in (customer, time, value)]
         for j, column in enumerate(others if value is None else [value, *others]):
-            use = "amount" if column == value else find_use(lines, column, settled)
+            use = "amount" if column == value else _find_use(lines, column, settled)
             if use == "amount":
-                lines.add_amounts(column, f"amount{j}")
+                lines.add_amounts(column, f"amount{j}", settled)
                 self.amounts[f"amount{j}"] = column
             elif use == "code":
                 lines.add_codes(column, f"code{j}")
-                self.codes[f"code{j}"] = column, find_mix(lines, column, settled)
+                mix = learn_categories(distinct_values(lines.values(column, settled))[1][: FEW**2])
+                self.codes[f"code{j}"] = column, mix if len(mix["categories"]) <= FEW else None
 
     def totals(self, days: Iterable[int]) -> dict[int, Totals]:
         """Return the totals before each of these days, from one pass through the log."""
@@ -176,6 +179,33 @@ class Log:
         if (who < 0).any():
             raise ValueError(f"The source of {self.title} has changed. Make a new History of it.")
         return who
+
+
+def _find_use(lines: EagerLines | LazyLines, name: Hashable, before: int) -> str | None:
+    """Return "amount" or "code", from the lines before a day. None is for what is left out.
+
+    Another date in a log, such as that of shipping, is often filled in later.
+    """
+    cells, sample = lines.sample(name, before)
+    distinct = distinct_values(cells[: FEW**3])[1]
+    if not distinct or pd.api.types.is_list_like(cells[0]) or are_dates(name, cells):
+        return None
+    if id_rank(name) < NAMELESS or names_a_thing(name) or _CODE_NAME.search(str(name)):
+        return "code"
+    if any(re.fullmatch(r"0\d+", str(cell)) for cell in distinct):
+        return "code"
+    learnt = learn(name, cells)
+    if learnt.reading["kind"] == "constant":
+        learnt = learn(name, cells, "number")
+    if learnt.reading["kind"] != "number":
+        return None if learnt.reading["kind"] == "date" else "code"
+    if not learnt.may_be_id:
+        is_clock = "minutes_first" in learnt.reading and ":" in "".join(map(str, distinct))
+        return None if is_clock else "amount"
+    # The number of an order recurs within its visit, and hardly ever beyond it.
+    visits = {column: sample[column].to_numpy() for column in ("who", "day")}
+    numbers = pd.DataFrame(visits | {"number": learnt.values}).drop_duplicates()["number"]
+    return "code" if Candidate(numbers.to_numpy(), None).were_handed_out() else "amount"
 
 
 def _days(found: nw.DataFrame) -> np.ndarray:

@@ -90,10 +90,17 @@ def test_a_longer_export_has_the_same_columns(history_of, orders):
     assert (short.channel_other_share.max(), long.channel_other_share.min()) == (0, 1)
 
 
-def test_a_stray_early_date_does_not_start_the_log(history_of, orders):
-    stray = pd.DataFrame({"customer_id": ["X"], "date": pd.Timestamp("1970-01-01"), "amount": 1})
+@pytest.mark.parametrize("date", ["1970-01-01", "2022-05-01"])
+def test_a_stray_early_date_does_not_start_the_log(history_of, orders, date):
+    stray = pd.DataFrame({"customer_id": ["X"], "date": pd.Timestamp(date), "amount": 1})
     found = history_of(pd.concat([stray, orders])).training_table()[0]
     assert_frame_equal(found, history_of(orders).training_table()[0])
+
+
+def test_bills_rarer_than_the_active_span_are_no_strays(history_of):
+    bills = steady(pd.date_range("2023-01-01", periods=24, freq="MS"), 97)
+    history = history_of(bills, horizon="7D", ended=pd.Series([], dtype=object))
+    assert history.training_table()[0].snapshot.nunique() == 12
 
 
 def test_a_history_pickles(history_of, orders, tickets):

@@ -85,6 +85,15 @@ def test_a_few_cancellations_are_left_out(history_of, orders, customers, date, n
         assert "cancel_date" not in history_of(orders).join(customers).table()
 
 
+def test_one_cancellation_among_many_customers_is_left_out(history_of):
+    people = pd.DataFrame({"customer_id": range(20_000), "cancelled": None})
+    people.loc[7, "cancelled"] = "2024-12-01"
+    days = pd.date_range("2024-01-01", periods=400).repeat(50)
+    history = history_of(people[["customer_id"]].assign(date=days, amount=1)).join(people)
+    with pytest.warns(DataWarning, match="'cancelled' are left out"):
+        assert "cancelled" not in history.table()
+
+
 def test_a_few_late_dates_are_kept_and_never_blanked(history_of, orders, customers):
     customers.loc[::50, "signup_date"] = pd.Timestamp("2024-12-01")
     X = history_of(orders).join(customers).training_table()[0]

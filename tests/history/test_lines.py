@@ -59,11 +59,32 @@ def test_an_export_gives_the_clean_table(history_of, orders, export):
     assert_frame_equal(history_of(EXPORTS[export](orders)).table(), history_of(orders).table())
 
 
-def test_the_offsets_of_several_places_are_read_in_utc(history_of, orders):
-    utc = orders.date.dt.tz_localize("UTC")
-    east, west = (utc.dt.tz_convert(zone).astype(str) for zone in ("Asia/Tokyo", "America/Lima"))
-    mixed = orders.assign(date=east.where(orders.index % 2 == 0, west))
-    assert_frame_equal(history_of(mixed).table(), history_of(orders).table())
+def test_no_later_text_changes_how_earlier_text_is_read(history_of, orders):
+    cents = (100 * orders.amount).round()
+    log = orders.assign(date=orders.date.astype(str) + "+09:00", amount=cents.map("{:,.0f}".format))
+    later = log[-1:].assign(date="2024-12-30 10:00:00-05:00", amount="1,5")
+    expected = history_of(orders.assign(amount=cents)).table("2024-07-01")
+    assert_frame_equal(history_of(pd.concat([log, later])).table("2024-07-01"), expected)
+
+
+@pytest.mark.parametrize("engine", ["eager Polars", "DuckDB"])
+def test_clocks_and_lists_are_left_out_and_padded_numbers_are_codes(history_of, orders, engine):
+    log = orders.assign(clock=orders.date.dt.time, hour=orders.date.dt.strftime("%H:%M"))
+    log["tags"] = [[channel] for channel in log.channel]
+    log["area"] = (log.index % 500).map("{:05}".format)
+    expected = {*history_of(orders).table(), "distinct_area_last_90_days"}
+    assert {*history_of(log).table()} == {*history_of(ENGINES[engine](log)).table()} == expected
+
+
+def test_ids_that_differ_in_case_by_design_stay_apart_in_a_lazy_log(history_of, orders):
+    log = orders[:90].assign(customer_id=["aB1", "aBc", "aBC", "aBC ", "aB1", "aBc"] * 15)
+    assert_frame_equal(history_of(ENGINES["Polars"](log)).table(), history_of(log).table())
+
+
+def test_the_order_of_lines_does_not_settle_who_is_who(history_of, orders):
+    ids = [f"001A{a}{b}" for a in "abcdeABCDE" for b in "abABCDEFGH"]
+    log = orders[:100].assign(customer_id=ids)
+    assert len({repr(history_of(log.sample(frac=1, random_state=n))) for n in range(20)}) == 1
 
 
 @pytest.mark.parametrize("form", ["typed", "text", "Polars"])
