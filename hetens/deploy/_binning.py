@@ -138,7 +138,11 @@ def _learn(operation: str, columns: list[int], table: CleanTable, targets: Targe
     sums, sizes = (np.bincount(cells, part, prod(shape)) for part in (weights * centred, weights))
     means = sums / (sizes + _PRIOR_ROWS)
     bins = _find_edges(np.r_[means[cells[:_N_SAMPLED]], means]).searchsorted(means)
-    return Feature(operation=operation, columns=columns, table=bins.reshape(shape).astype(float))
+    # A category that X lacks scores as a blank, as in the exports, which cannot spell it.
+    slots = [np.arange(size) for size in shape]
+    slots = [s * np.isin(s - 1, table.values[:, j]) for s, j in zip(slots, columns, strict=True)]
+    bins = bins.reshape(shape)[np.ix_(*slots)]
+    return Feature(operation=operation, columns=columns, table=bins.astype(float))
 
 
 def _find_edges(values: Floats) -> Floats:

@@ -12,20 +12,21 @@ from sklearn.utils import _safe_indexing
 from hetens._blending.origins import origins
 from hetens._blending.true_risk import find_balance
 from hetens._rows.churn_column import check_classifier
-from hetens._rows.labels import positive_index, resolve_pos_label
+from hetens._rows.labels import positive_index, require_pos_label, resolve_pos_label
 from hetens._tables.cells import quote, sample_rows
 from hetens._tables.containers import is_records
 from hetens._tables.mixing import Mixable, check_dense
 from hetens._tables.notes import unchecked
-from hetens._tables.survey import find_customers
+from hetens._tables.raw import RawTable
+from hetens._tables.survey import find_customers, survey_table
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Classifier, Floats, Indices, Label, Seed, Table
 from hetens._utils.wrappers import model_attribute, unwrap
 from hetens.deploy._binning import Feature, Targets, derived_features, plain_features, to_bins
 from hetens.deploy._distilled import DistilledClassifier
+from hetens.deploy._export import find_limits, find_spellings
 from hetens.deploy._lessons import Teacher, learn_texts, log_odds, make_lessons
-from hetens.deploy._probes import find_limits, find_spellings
 from hetens.preprocessing import CleanTable, TableProfile
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_HELD_OUT = 20, 100_000, 1000
@@ -84,7 +85,7 @@ def distill(
         raise ValueError(f"distill needs two classes, and the model has {len(model.classes_)}.")
     rng, takes_records = draw_generator(random_state), is_records(X)
     takes_records &= not hasattr(model, "feature_names_in_")
-    X = check_dense(X, "X")
+    X = whole = _as_in_fit(check_dense(X, "X"), model)
     if len(X) < _LEAST_ROWS:
         raise ValueError(f"X has {len(X)} row(s), too few to distill. Give the training table.")
     X = X if len(X) <= _MOST_ROWS else _safe_indexing(X, sample_rows(len(X), _MOST_ROWS))
@@ -98,20 +99,21 @@ def distill(
     with unchecked():
         inner, seen = unwrap(model, X)
     model = inner if seen is X else model  # past a search, but not past a step that changes X
-    small.profile_ = deepcopy(getattr(model, "profile_", None)) or TableProfile(X)
+    profile = deepcopy(getattr(model, "profile_", None))
+    small.profile_ = profile or TableProfile(X, table=survey_table(X, [model]))
     table = small.profile_.cleaner.read(X, [])
-    small.monotonic_cst_ = dict(_check_constraints(monotonic_cst, small))
 
     positive = positive_index(small.classes_, small.pos_label_)
     teacher = Teacher(model, positive, X, table, takes_records)
     risk, (rows, held_out) = teacher.risk(X), _hold_out(X, model, rng)
     with unchecked():
         small._texts, scores = learn_texts(teacher, rows, risk, rng)
+        small.monotonic_cst_ = dict(_check_constraints(monotonic_cst, small))
         if not table.names and not scores:
             raise ValueError("X has no numbers, dates, categories or free text to learn from.")
         values, taught = make_lessons(teacher, rows, scores, rng)
         small._limits = find_limits(table, values.shape[1])
-        small._spellings = find_spellings(X, table)
+        small._spellings = find_spellings(whole, table.cleaner)
         # Errors in log-odds cost most where the risk is open, and real rows count twice.
         weights = taught * (1 - taught) + 0.005
         weights[: len(rows)] *= 2
@@ -121,6 +123,14 @@ def distill(
         own = small.predict_proba(_safe_indexing(X, held_out))[:, positive]
     small.fidelity_ = _compare(own, risk[held_out])
     return small
+
+
+def _as_in_fit(X: Mixable, model: Classifier) -> Mixable:
+    """Give an array the model's names, and take out extra columns, such as the label."""
+    names = [*getattr(model, "feature_names_in_", ())]
+    if isinstance(X, np.ndarray) and len(names) == X.shape[1]:
+        return pd.DataFrame(X, columns=names).infer_objects()
+    return _safe_indexing(X, names, axis=1) if names and {*names} < {*RawTable(X).keys} else X
 
 
 def _check_constraints(
@@ -135,9 +145,10 @@ def _check_constraints(
             f"{quote([*cleaner.kinds_], 30)}."
         )
     for name in filter(given.get, given):
-        small._churn("monotonic_cst")
+        require_pos_label(small.classes_, small.pos_label_, "monotonic_cst")
         is_flag = cleaner.categories_.get(name) == ["no", "yes"]
-        if (kind := cleaner.kinds_[name]) in ("category", "identifier", "as_of") and not is_flag:
+        kind = small.column_kinds_[name]
+        if kind in ("category", "identifier", "as_of", "text", "unreadable") and not is_flag:
             raise ValueError(
                 f"monotonic_cst names {name!r}, which is read as {kind!r}. Constrain only numbers, "
                 "flags of yes and no, and dates other than the snapshot. To give categories an "

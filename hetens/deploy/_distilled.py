@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from hetens._blending.blend import as_probabilities
 from hetens._rows.alignment import check_same_order
-from hetens._rows.labels import positive_index, require_pos_label
+from hetens._rows.labels import positive_index
 from hetens._stored.state import Estimator
 from hetens._tables.containers import as_table, check_table
 from hetens._tables.notes import warn_of
@@ -20,7 +20,7 @@ from hetens._tables.raw import RawTable
 from hetens._tables.verdict import check_on_shift, check_shifts
 from hetens._utils.types import Floats, Table
 from hetens.deploy._binning import Feature, to_bins
-from hetens.deploy._export import Export, describe
+from hetens.deploy._export import describe
 from hetens.deploy._lessons import read_texts
 from hetens.preprocessing import CleanTable, TableProfile
 
@@ -98,7 +98,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
         Numbers are doubles, with NaN for a blank, and so are dates, as days since 1970. Categories
         are strings, with "" for a blank. This needs the ``deploy`` extra.
         """
-        export = self._describe("to_onnx")
+        export = describe(self, "to_onnx")
         from hetens.deploy._onnx import write_onnx
 
         return write_onnx(export)
@@ -116,7 +116,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
         dialect : str, default="duckdb"
             "duckdb", "postgres" or "sqlite". Any other of sqlglot's is untested, and warns.
         """
-        export = self._describe("to_sql")
+        export = describe(self, "to_sql")
         from hetens.deploy._sql import write_sql
 
         return write_sql(export, table, dialect)
@@ -144,11 +144,3 @@ class DistilledClassifier(ClassifierMixin, Estimator):
         values = np.column_stack([table.values, *texts]).clip(*self._limits)
         risk = expit(self.booster_.predict(to_bins(self._features, values)))
         return as_probabilities(risk, positive_index(self.classes_, self.pos_label_))
-
-    def _churn(self, needed_by: str) -> None:
-        require_pos_label(self.classes_, self.pos_label_, needed_by)
-
-    def _describe(self, needed_by: str) -> Export:
-        check_is_fitted(self)
-        self._churn(needed_by)
-        return describe(self)

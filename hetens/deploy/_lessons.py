@@ -20,7 +20,6 @@ from hetens._tables.raw import RawTable
 from hetens._tables.table import CleanTable
 from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
-from hetens.deploy._probes import find_keys
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.exceptions import DataWarning
 
@@ -117,6 +116,13 @@ def learn_texts(
             DataWarning,
         )
     return models, scores
+
+
+def find_keys(raw: RawTable, table: CleanTable) -> dict[Hashable, Hashable]:
+    """Return each column's key in ``raw``, by that in fit. Where one had no names, they differ."""
+    if raw.names is not None and {*table.names} <= {*raw.names}:
+        return {key: key for key in raw.keys}
+    return dict(zip(table.cleaner.kinds_, raw.keys, strict=False))
 
 
 def read_texts(raw: RawTable, name: Hashable) -> np.ndarray:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from hetens.deploy._binning import N_BINS, PERIODS, Feature
-from hetens.deploy._export import Export
+from hetens.deploy._export import SNAPSHOT, Export, Input
 
 _ML = "ai.onnx.ml"
 _OPERATORS = {"minus": "Sub", "times": "Mul", "over": "Div"}
@@ -39,11 +39,10 @@ class _Graph:
 
 def write_onnx(export: Export) -> ModelProto:
     kinds = {column.name: column.kind for column in export.inputs.values()}
-    kinds |= {} if export.snapshot is None else {export.snapshot: "date"}
     graph = _Graph([*kinds])
     lookups = {i: f for i, f in export.features.items() if f["operation"] == "lookup"}
     formulas = {i: f for i, f in export.features.items() if i not in lookups}
-    columns = _add_formulas(graph, export, [*formulas.values()])
+    columns = _add_formulas(graph, export.inputs, [*formulas.values()])
     columns += [_add_lookups(graph, export, [*lookups.values()])] if lookups else []
     margin = _add_trees(graph, export, graph.add("Concat", *columns, axis=1), [*formulas, *lookups])
     margin = graph.add("Cast", graph.add("Reshape", margin, [-1]), to=TensorProto.DOUBLE)
@@ -64,16 +63,16 @@ def write_onnx(export: Export) -> ModelProto:
     )
 
 
-def _add_formulas(graph: _Graph, export: Export, features: list[Feature]) -> list[str]:
+def _add_formulas(graph: _Graph, inputs: dict[int, Input], features: list[Feature]) -> list[str]:
     @cache
     def value(j: int) -> str:
-        name, is_age = export.inputs[j].name, export.inputs[j].kind == "date" and export.snapshot
-        return graph.add("Sub", export.snapshot or "", name) if is_age else name
+        name, is_age = inputs[j].name, inputs[j].kind == "date" and SNAPSHOT in inputs
+        return graph.add("Sub", inputs[SNAPSHOT].name, name) if is_age else name
 
     @cache
     def bounded(j: int) -> str:
         result = value(j)
-        for test, limit in zip(("Less", "Greater"), export.inputs[j].limits, strict=True):
+        for test, limit in zip(("Less", "Greater"), inputs[j].limits, strict=True):
             result = graph.add("Where", graph.add(test, result, limit), limit, result)
         return result
 
@@ -94,17 +93,10 @@ def _add_formulas(graph: _Graph, export: Export, features: list[Feature]) -> lis
 def _add_lookups(graph: _Graph, export: Export, features: list[Feature]) -> str:
     """Find the bins of all lookups at once, in their tables laid end to end."""
     categories = {j: column for j, column in export.inputs.items() if column.kind == "category"}
-    slots = [
-        graph.add(
-            "LabelEncoder",
-            column.name,
-            domain=_ML,
-            keys_strings=[*column.slots],
-            values_int64s=[*column.slots.values()],
-            default_int64=0,
-        )
-        for column in categories.values()
-    ]
+    slots = []
+    for column in categories.values():
+        known = {"keys_strings": [*column.slots], "values_int64s": [*column.slots.values()]}
+        slots.append(graph.add("LabelEncoder", column.name, domain=_ML, default_int64=0, **known))
     strides = np.zeros((len(categories), len(features)), dtype=np.int64)
     for i, feature in enumerate(features):
         rows = [[*categories].index(j) for j in feature["columns"]]

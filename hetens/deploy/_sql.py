@@ -12,7 +12,7 @@ from sqlglot import Dialect, exp, parse_one
 from hetens._tables.cells import BLANKS, PLACEHOLDERS, quote
 from hetens._utils.filters import warn
 from hetens.deploy._binning import N_BINS, PERIODS, Feature
-from hetens.deploy._export import Export, Input
+from hetens.deploy._export import SNAPSHOT, Export, Input
 
 _TESTED = ("duckdb", "postgres", "sqlite")
 _UNIT = 10**8  # leaves are whole numbers of so small a part of the log-odds, which are short
@@ -38,12 +38,10 @@ _READ_IN_SQLITE = {
 
 
 def write_sql(export: Export, table: str | Sequence[str], dialect: str) -> str:
-    inputs = dict(export.inputs)
-    inputs |= {} if export.snapshot is None else {-1: Input(export.snapshot, "date", {}, [])}
-    _check(export, [column.name for column in inputs.values()], dialect)
+    _check(export, dialect)
     cells: dict[str, exp.Expression] = {}
     values: dict[str, exp.Expression] = {}
-    for j, column in inputs.items():
+    for j, column in export.inputs.items():
         # Without its table, SQLite would take the quoted name of a missing column for text.
         cell, number = exp.column(exp.to_identifier(column.name, quoted=True), "t"), j + 1
         text = exp.cast(cell, "TEXT")
@@ -54,17 +52,14 @@ def write_sql(export: Export, table: str | Sequence[str], dialect: str) -> str:
     bins = {f"b{i}": _bins(i, export) for i in export.features}
     risk = _parse("1 / (1 + EXP(:total / :unit))", total=_sum(export, dialect), unit=-_UNIT)
 
-    query, customer = _source(table), None
-    if export.customer is not None:
-        customer = exp.to_identifier(export.customer, quoted=True)
+    query, customer = _source(table), exp.to_identifier(export.customer, quoted=True)
     for layer in (cells, values, features, bins, {"risk": risk}):
-        select = exp.Select(expressions=[e.as_(name, copy=False) for name, e in layer.items()])
+        columns = [column.as_(name, copy=False) for name, column in layer.items()]
         if customer is not None:
             own = exp.column(customer if layer is cells else "id", "t")
-            select.set(
-                "expressions", [own.as_(customer if "risk" in layer else "id"), *select.selects]
-            )
-        select = select.from_(exp.alias_(query, "t", table=True, copy=False), copy=False)
+            columns.insert(0, own.as_(customer if "risk" in layer else "id"))
+        source = exp.alias_(query, "t", table=True, copy=False)
+        select = exp.Select(expressions=columns).from_(source, copy=False)
         if "risk" not in layer and dialect in ("postgres", "sqlite"):
             # Or they would paste each layer's expressions into the next, at every use. A limit that
             # PostgreSQL cannot foresee also keeps it from compiling the trees, for minutes.
@@ -73,7 +68,7 @@ def write_sql(export: Export, table: str | Sequence[str], dialect: str) -> str:
     return select.sql(dialect, copy=False)
 
 
-def _check(export: Export, names: list[str], dialect: str) -> None:
+def _check(export: Export, dialect: str) -> None:
     if not isinstance(dialect, str) or not dialect or Dialect.get(dialect) is None:
         raise ValueError(f"dialect must be {quote(_TESTED)} or another of sqlglot's: {dialect!r}.")
     if dialect not in _TESTED:
@@ -81,7 +76,7 @@ def _check(export: Export, names: list[str], dialect: str) -> None:
             f"The SQL is tested on {quote(_TESTED)}, and not on {dialect!r}. Before you rely on "
             "it, compare its risks with those of predict_proba."
         )
-    names = [*names, *filter(None, [export.customer])]
+    names = [*(column.name for column in export.inputs.values()), *filter(None, [export.customer])]
     folded = [name.lower() for name in names]
     clashes = [name for name in names if folded.count(name.lower()) > 1]
     if clashes := clashes or ["risk"] * (str(export.customer).lower() == "risk"):
@@ -143,8 +138,8 @@ def _feature(feature: Feature, export: Export) -> exp.Expression:
     operands = []
     for j in feature["columns"]:
         (low, high), v = export.inputs[j].limits, f"v{j + 1}"
-        if export.inputs[j].kind == "date" and export.snapshot is not None:
-            v = f"(v0 - {v})"
+        if export.inputs[j].kind == "date" and SNAPSHOT in export.inputs:
+            v = f"(v{SNAPSHOT + 1} - {v})"
         elif operation != "value" and np.isfinite([low, high]).all():
             below = f"{v} < {low:.16e} THEN {low:.16e}"
             above = f"{v} > {high:.16e} THEN {high:.16e}"
@@ -175,11 +170,9 @@ def _sum(export: Export, dialect: str) -> exp.Expression:
     def branch(tree: int, number: int) -> str:
         node, steps = nodes[tree, number], ""
         while not node.is_leaf:  # a blank fails each test, and so follows the chain
-            test, taken, other = (
-                (">", node.right, node.left)
-                if node.blank_goes_left
-                else ("<=", node.left, node.right)
-            )
+            test, taken, other = "<=", node.left, node.right
+            if node.blank_goes_left:
+                test, taken, other = ">", other, taken
             steps += f"WHEN b{node.feature}{test}{node.bin} THEN {branch(tree, taken)} "
             node = nodes[tree, other]
         leaf = round(node.value * _UNIT)
@@ -191,8 +184,5 @@ def _sum(export: Export, dialect: str) -> exp.Expression:
         return f"({total(terms[:half])}\n+ {total(terms[half:])})" if half else terms[0]
 
     double = exp.DataType.build("DOUBLE").sql(dialect)
-    terms = [
-        round(export.base * _UNIT),
-        *(branch(tree, 0) for tree in export.nodes.index.unique(0)),
-    ]
+    terms = [round(export.base * _UNIT), *(branch(i, 0) for i in export.nodes.index.unique(0))]
     return exp.var(total([f"CAST({term} AS {double})" for term in terms]))

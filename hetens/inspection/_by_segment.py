@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from hetens._rows.alignment import check_same_order
 from hetens._tables.cells import quote
 from hetens._tables.containers import count_rows
 from hetens._tables.raw import RawTable
@@ -29,24 +30,30 @@ def find_segments(X: Table, by: ArrayLike) -> dict[Hashable, Indices]:
 
 
 def _columns(X: Table, by: ArrayLike) -> list[ArrayLike]:
+    if len(getattr(by, "shape", ())) == 2 and count_rows(by) == count_rows(X):
+        raw = RawTable(by)
+        return [raw.labels(key) for key in raw.keys]
+    is_several = isinstance(by, list | tuple) and 0 < len(by) < min(count_rows(X), _ALWAYS_TAKEN)
+    return [_column(X, one) for one in (by if is_several else [by])]
+
+
+def _column(X: Table, by: ArrayLike) -> ArrayLike:
     n_rows = count_rows(X)
-    if isinstance(by, pd.DataFrame) and by.shape[0] == n_rows and by.shape[1]:
-        return [values for _, values in by.items()]
-    is_names = isinstance(by, list) and 0 < len(by) < min(n_rows, _ALWAYS_TAKEN)
-    if is_names or isinstance(by, str | int):
-        raw, names = RawTable(X), pd.Series(by).tolist()
-        if missing := [name for name in names if name not in (*raw.keys, *raw.levels)]:
-            raise ValueError(
-                f"by names {quote(missing)}, but X's columns are {quote([*raw.keys], 30)}. "
-                "Name one of those, or give each row's segment."
-            )
-        return [raw.labels(name) for name in names]
-    if (shape := np.shape(by)) != (n_rows,):
+    if (shape := np.shape(by)) == (n_rows,):
+        check_same_order(X=X, by=by)
+        return by
+    if shape and not isinstance(by, tuple):
         raise ValueError(
             f"by has shape {shape}, but there are {n_rows} rows. Give each row's segment, or the "
             "name of a column."
         )
-    return [by]
+    raw = RawTable(X)
+    if by not in (*raw.keys, *raw.levels):
+        raise ValueError(
+            f"by names {quote([by])}, but X's columns are {quote([*raw.keys], 30)}. "
+            "Name one of those, or give each row's segment."
+        )
+    return raw.labels(by)
 
 
 def _with_blanks(values: ArrayLike) -> pd.Categorical:

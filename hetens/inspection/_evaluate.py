@@ -86,7 +86,7 @@ def evaluate(
         is scored by the metrics of ranking alone.
     X : table or array of n_samples rows
     y : array-like of shape (n_samples,)
-    by : column name, list of them, or array-like of shape (n_samples,), default=None
+    by : column name, array-like of shape (n_samples,), or list of either, default=None
         The segment of each row. Each is scored on its own, and blanks make one, ``"(blank)"``.
     scoring : str, scorer, list or dict, default=None
         Names in :mod:`hetens.metrics` or scikit-learn, or scorers; a dict names them. None is AUC,

@@ -188,7 +188,7 @@ def model_report(
             tables["Members"].insert(0, "weight", inner.weights_)
             draw = partial(MemberWeightsDisplay.from_estimator, inner)
             figures["Members"] = _image(draw, "Weights", 7, _height(tables["Members"]))
-    if kinds := getattr(inner, "column_kinds_", getattr(find_cleaner([model]), "kinds_", None)):
+    if kinds := getattr(model, "column_kinds_", getattr(find_cleaner([model]), "kinds_", None)):
         read_as = [_LEFT_OUT.get(kind, kind) for kind in kinds.values()]
         tables[_READING] = pd.DataFrame({"read as": read_as}, [*map(str, kinds)])
     return ModelReport(notes, tables, figures)

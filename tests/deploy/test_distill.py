@@ -24,6 +24,7 @@ from hetens.classifiers import CSBoostClassifier
 from hetens.deploy import DistilledClassifier, distill, trusted_types
 from hetens.exceptions import DataWarning, ShiftError
 from hetens.inspection import evaluate, explain
+from hetens.preprocessing import TableEncoder
 from tests.deploy.formulas import FEE, PLAN, Formula, awkward_log_odds, awkward_table
 
 QUICK = {"max_trees": 40, "random_state": 0}
@@ -224,6 +225,29 @@ def test_the_steps_before_an_ensemble_are_distilled_with_it(numbers):
     assert gap(distill(model, X, **QUICK), model, X) < 0.03
 
 
+def test_it_reads_by_the_settings_of_a_pipelines_encoder(numbers):
+    X, y = numbers
+    X = X.assign(joined=[f"{i % 12 + 1:02}/{i // 12 % 6 + 6 * y[i] + 1:02}/2021" for i in X.index])
+    encoder = TableEncoder(kinds={"c": "drop"}, dayfirst=True)
+    model = make_pipeline(encoder, LogisticRegression()).fit(X, y)
+    assert distill(model, X, **QUICK).column_kinds_ == encoder.cleaner_.kinds_
+
+
+def test_it_takes_the_columns_that_the_model_was_fitted_on(numbers):
+    X, y = numbers
+    model = make_pipeline(TableEncoder(), LogisticRegression()).fit(X, y)
+    for given in (X.to_numpy(), X.assign(churned=y), pl.from_pandas(X.assign(churned=y))):
+        small = distill(model, given, **QUICK)
+        assert small.feature_names_in_.tolist() == ["a", "b", "c"]
+        assert gap(small, model, X[["c", "b", "a"]]) < 0.03
+
+
+def test_a_date_that_cannot_be_read_cannot_be_constrained():
+    X = pd.DataFrame({"seen": [f"{i % 12 + 1:02}/{i // 12 + 1:02}/2021 10:00" for i in range(99)]})
+    with pytest.raises(ValueError, match="monotonic_cst names 'seen'"):
+        distill(Formula(lambda X: X.seen.str[3:5].astype(int) - 5), X, monotonic_cst={"seen": 1})
+
+
 def test_free_text_is_learnt_if_it_matters_and_then_refused_by_the_exports(numbers):
     X, y = numbers
     rng = np.random.default_rng(0)
@@ -244,6 +268,8 @@ def test_free_text_is_learnt_if_it_matters_and_then_refused_by_the_exports(numbe
     for export in (small.to_onnx, lambda: small.to_sql("customers")):
         with pytest.raises(ValueError, match="Column 'note' holds free text"):
             export()
+    with pytest.raises(ValueError, match="'note', which is read as 'text'"):
+        distill(reading, X[:200], monotonic_cst={"note": 1})
     assert "note" not in distill(blind, X[:200], **QUICK).to_sql("customers")
 
 

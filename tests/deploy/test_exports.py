@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+import warnings
 
 import duckdb
 import numpy as np
@@ -11,7 +12,9 @@ import pandas as pd
 import pytest
 import sqlglot
 
+from hetens import HeterogeneousEnsembleClassifier
 from hetens.deploy import distill
+from hetens.exceptions import DataWarning
 from tests.deploy.engines import ENGINES, SQL, in_duckdb, in_onnx, in_sqlite
 from tests.deploy.formulas import FEE, PLAN, Formula, awkward_log_odds, awkward_table
 
@@ -125,6 +128,43 @@ def test_sql_stops_at_a_cell_that_it_would_misread(plain, run, cells):
 def test_sql_stops_at_a_missing_column(plain, run):
     with pytest.raises(FAILURES, match="joined"):
         run(plain[0], plain[1].drop(columns="joined"))
+
+
+@each_engine
+def test_a_category_that_only_the_ensemble_saw_scores_as_in_python(run):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=300), "shop": ["aB", "cD", "McRae"] * 100})
+    y = X.a + 3 * (X.shop == "aB") + rng.logistic(size=300) > 1
+    model = HeterogeneousEnsembleClassifier("fast", cv=2, random_state=0).fit(X, y)
+    assert_agrees(run, distill(model, X[X.shop != "McRae"], max_trees=40, random_state=0), X)
+
+
+def test_a_spelling_is_known_from_beyond_the_rows_that_are_learnt_from():
+    plans = np.resize(["basic", "pro"], 200_000).astype(object)
+    plans[:2] = ["pRo", "prO"]  # of which a sample has only one
+    X = pd.DataFrame({"plan": plans})
+    assert_agrees(in_onnx, distilled(lambda X: 2.0 * (X.plan != "basic"), X, max_trees=2), X[:9])
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "form"),
+    [
+        ("order_date", [20200115 + 100 * (i % 12) for i in range(60)], "########. Give real dates"),
+        ("snapshot_date", 20240131, "########. Give real dates"),
+        ("fee", ["1.500,5", *(f"2.{i}00" for i in range(1, 6))] * 10, "#.###. Give plain numbers"),
+    ],
+)
+def test_an_export_warns_of_cells_that_it_would_take_for_other_numbers(name, cells, form):
+    X = pd.DataFrame({"joined": pd.date_range("2021-01-01", periods=60, freq="9D"), name: cells})
+    small = distilled(lambda X: X.joined.dt.month / 6 - 2 * (X[name] == X[name].max()), X)
+    for export in (small.to_onnx, lambda: small.to_sql("customers")):
+        with pytest.warns(DataWarning, match=f"misread '{name}' as X wrote it, {form}"):
+            export()
+
+
+def test_an_export_does_not_warn_of_cells_that_it_reads(awkward):
+    with warnings.catch_warnings(action="error", category=DataWarning):
+        awkward[0].to_onnx()
 
 
 def test_a_nan_in_the_database_is_blank(plain):

@@ -249,3 +249,13 @@ def test_only_the_very_table_of_fit_is_a_leak(is_piped):
         models = {"a": LogisticRegression().fit(A[200:], b[200:]), "b": stored}
         with pytest.warns(LeakageWarning, match="model 'b'"):
             evaluate(models, A[199::-1], b[199::-1], **QUICK)
+
+
+def test_several_segmentations_come_as_names_values_or_a_table():
+    rows = X.assign(half=X.index % 2)
+    expected = evaluate(MODELS, rows, y, by=["plan", "half"], **QUICK)
+    both = rows[["plan", "half"]]
+    for by in (("plan", "half"), [rows.plan, rows.half], ["plan", rows.half], both.to_numpy()):
+        pd.testing.assert_frame_equal(evaluate(MODELS, rows, y, by=by, **QUICK), expected)
+    with pytest.raises(ValueError, match="different orders"):
+        evaluate(MODELS, rows, y, by=["plan", rows.half[::-1]], **QUICK)

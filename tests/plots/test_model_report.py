@@ -126,3 +126,10 @@ def test_bad_input_is_named(model):
         model_report({"a": model}, X, y)
     with pytest.raises(ValueError, match="different orders"):
         model_report(model, X, y, by=X.plan[::-1])
+
+
+def test_the_columns_are_the_users_where_a_pipeline_encodes_them():
+    ensemble = Ensemble([LogisticRegression()], cv=2, pos_label="left")
+    pipeline = make_pipeline(TableEncoder(), ensemble).fit(X, y)
+    found = model_report(pipeline, X[:200], y[:200], scoring="roc_auc")
+    assert found.tables["How each column was read"].index.tolist() == list(X)
