@@ -33,8 +33,9 @@ def _columns(X: Table, by: ArrayLike) -> list[ArrayLike]:
     if len(getattr(by, "shape", ())) == 2 and count_rows(by) == count_rows(X):
         raw = RawTable(by)
         return [raw.labels(key) for key in raw.keys]
-    is_several = isinstance(by, list | tuple) and 0 < len(by) < min(count_rows(X), _ALWAYS_TAKEN)
-    return [_column(X, one) for one in (by if is_several else [by])]
+    if isinstance(by, list | tuple) and 0 < len(by) < min(count_rows(X), _ALWAYS_TAKEN):
+        return [_column(X, one) for one in by]
+    return [_column(X, by)]
 
 
 def _column(X: Table, by: ArrayLike) -> ArrayLike:
@@ -42,7 +43,7 @@ def _column(X: Table, by: ArrayLike) -> ArrayLike:
     if (shape := np.shape(by)) == (n_rows,):
         check_same_order(X=X, by=by)
         return by
-    if shape and not isinstance(by, tuple):
+    if not isinstance(by, Hashable):
         raise ValueError(
             f"by has shape {shape}, but there are {n_rows} rows. Give each row's segment, or the "
             "name of a column."
