@@ -30,7 +30,7 @@ ROWS = [
 ]
 ORACLES = {"empulse", "quadprog", "baycomp", "pgmpy"}
 NAMED_TUPLES = {"_asdict", "_fields", "_make", "_replace"}
-OF_SCIKIT_LEARN = {"_kwargs", "_score_func", "_sign"}
+OF_SCIKIT_LEARN = {"_kwargs", "_score_func", "_sign", "_predictors", "_baseline_prediction"}
 FILES = [path.relative_to(PACKAGE.parent) for path in PACKAGE.rglob("*.py")]
 MODULES = {
     ".".join(path.with_suffix("").parts).removesuffix(".__init__"): list(

@@ -14,7 +14,7 @@ from hetens._blending.true_risk import find_balance
 from hetens._rows.churn_column import check_classifier
 from hetens._rows.labels import positive_index, require_pos_label, resolve_pos_label
 from hetens._tables.cells import quote, sample_rows
-from hetens._tables.containers import is_records
+from hetens._tables.containers import is_records, select_columns
 from hetens._tables.mixing import Mixable, check_dense
 from hetens._tables.notes import unchecked
 from hetens._tables.raw import RawTable
@@ -130,7 +130,7 @@ def _as_in_fit(X: Mixable, model: Classifier) -> Mixable:
     names = [*getattr(model, "feature_names_in_", ())]
     if isinstance(X, np.ndarray) and len(names) == X.shape[1]:
         return pd.DataFrame(X, columns=names).infer_objects()
-    return _safe_indexing(X, names, axis=1) if names and {*names} < {*RawTable(X).keys} else X
+    return select_columns(X, names) if names and {*names} < {*RawTable(X).keys} else X
 
 
 def _check_constraints(

@@ -20,7 +20,7 @@ from hetens._tables.raw import RawTable
 from hetens._tables.verdict import check_on_shift, check_shifts
 from hetens._utils.types import Floats, Table
 from hetens.deploy._binning import Feature, to_bins
-from hetens.deploy._export import describe
+from hetens.deploy._export import describe, require_extra
 from hetens.deploy._lessons import read_texts
 from hetens.preprocessing import CleanTable, TableProfile
 
@@ -99,6 +99,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
         are strings, with "" for a blank. This needs the ``deploy`` extra.
         """
         export = describe(self, "to_onnx")
+        require_extra("onnx")
         from hetens.deploy._onnx import write_onnx
 
         return write_onnx(export)
@@ -117,6 +118,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
             "duckdb", "postgres" or "sqlite". Any other of sqlglot's is untested, and warns.
         """
         export = describe(self, "to_sql")
+        require_extra("sqlglot")
         from hetens.deploy._sql import write_sql
 
         return write_sql(export, table, dialect)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from importlib import import_module
 from numbers import Number
 from typing import NamedTuple
 
@@ -139,27 +140,22 @@ def _read_cells(cleaner: TableCleaner, name: Hashable, cells: list[str] | list[f
 
 
 def _read_trees(booster: BaseEstimator) -> tuple[pd.DataFrame, float]:
+    # scikit-learn has no public way to its trees, and skl2onnx does not import beside its newest.
+    trees = pd.concat(dict(enumerate(pd.DataFrame(tree.nodes) for (tree,) in booster._predictors)))
+    nodes = trees[["left", "right", "value"]].assign(
+        is_leaf=trees.is_leaf.astype(bool),
+        feature=trees.feature_idx,
+        bin=trees.num_threshold.clip(upper=N_BINS).astype(int),
+        blank_goes_left=trees.missing_go_to_left,
+    )
+    return nodes, booster._baseline_prediction.item()
+
+
+def require_extra(library: str) -> None:
     try:
-        import sqlglot  # noqa: F401, so that one message serves for the whole extra
-        from onnx.helper import get_attribute_value
-        from skl2onnx import to_onnx
+        import_module(library)
     except ImportError as error:
         raise ImportError(
-            f"The exports need the 'deploy' extra ({error}). "
+            f"This export needs {library}, from the 'deploy' extra ({error}). "
             'In a clone of hetens, run: pip install ".[deploy]"'
         ) from error
-
-    graph = to_onnx(booster, np.zeros((1, booster.n_features_in_), np.float32)).graph
-    trees = next(node for node in graph.node if node.op_type == "TreeEnsembleRegressor")
-    found = {attribute.name: get_attribute_value(attribute) for attribute in trees.attribute}
-    leaves = pd.Series(found["target_weights"], [found["target_treeids"], found["target_nodeids"]])
-    columns = {
-        "is_leaf": np.array(found["nodes_modes"]) == b"LEAF",
-        "feature": found["nodes_featureids"],
-        "bin": np.minimum(found["nodes_values"], N_BINS).astype(int),
-        "blank_goes_left": found["nodes_missing_value_tracks_true"],
-        "left": found["nodes_truenodeids"],
-        "right": found["nodes_falsenodeids"],
-    }
-    nodes = pd.DataFrame(columns, [found["nodes_treeids"], found["nodes_nodeids"]])
-    return nodes.assign(value=leaves), found["base_values"][0]

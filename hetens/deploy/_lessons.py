@@ -77,7 +77,8 @@ def _draw_parents(
     share = rng.uniform(0, 0.5, size)
     # Mixtures of like rows keep related columns in step, as real customers do.
     ranks = pd.DataFrame(table.values[rows]).rank(pct=True).fillna(-1).to_numpy(np.float32)
-    ranks = ranks * np.float32([len(rows) if kind == "category" else 3 for kind in table.kinds])
+    scales = [len(rows) if kind == "category" else 3 for kind in table.kinds]
+    ranks = ranks * np.array(scales, dtype=np.float32)
     near = np.flatnonzero(rng.random(size) < _NEAR_SHARE)
     own, candidates = ranks[first[near]], rng.integers(len(rows), size=(_N_CANDIDATES, len(near)))
     distances = [np.abs(ranks[others] - own).clip(max=1).sum(axis=1) for others in candidates]

@@ -63,8 +63,8 @@ class EagerLines:
 
         given = as_frame(table)
         backend = given.implementation if isinstance(given, nw.DataFrame) else "pandas"
-        who, stamps = who.astype(np.int32)[self._rows], as_stamps(dates).repeat(counts[1:])
-        self.frame = nw.from_dict({"who": who, "day": stamps}, backend=backend)
+        whose, stamps = who.astype(np.int32)[self._rows], as_stamps(dates).repeat(counts[1:])
+        self.frame = nw.from_dict({"who": whose, "day": stamps}, backend=backend)
 
     def between(self, since: int, before: int) -> nw.LazyFrame:
         start, stop = self._days.searchsorted([since, before]).tolist()

@@ -133,13 +133,13 @@ class Log:
             counts[:, who] += events
         return found | dict.fromkeys(due, now)
 
-    def count_distinct(self, alias: str, since: int, before: int) -> Floats:
+    def count_distinct(self, alias: str, since: int, before: int) -> np.ndarray:
         """Return how many distinct values each customer has in a span."""
         lines = self._lines.between(since, before).select("who", alias).drop_nulls(alias)
         found = lines.group_by("who").agg(nw.col(alias).n_unique()).collect()
         return np.bincount(self._who(found), found[alias].to_numpy(), self.n_slots)
 
-    def count_mix(self, alias: str, mix: Reading, since: int, before: int) -> Floats:
+    def count_mix(self, alias: str, mix: Reading, since: int, before: int) -> np.ndarray:
         """Return each customer's lines in a span by category, and in a last row all the others."""
         lines = self._lines.between(since, before).select("who", alias).drop_nulls(alias)
         found = lines.group_by("who", alias).agg(nw.len()).collect()

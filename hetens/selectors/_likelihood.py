@@ -67,7 +67,8 @@ class BinomialLikelihoodSelector(BaseSelector):
 
         def penalised(theta: Floats) -> Derivatives:
             loss, gradient, hessian = mean_loss(theta, blocks)
-            return loss + theta @ penalty @ theta / 2, gradient + penalty @ theta, hessian + penalty
+            loss += float(theta @ penalty @ theta) / 2
+            return loss, gradient + penalty @ theta, hessian + penalty
 
         start = np.r_[np.zeros(n_intercepts), np.full(n_members, 1 / n_members)]
         theta = _minimise(penalised, start, n_intercepts)

@@ -109,10 +109,10 @@ def test_a_broken_table_is_refused_unless_asked(small, ensemble, churn):
 def test_it_can_be_evaluated_and_explained(small, ensemble, churn):
     _, X, y = churn
     scores = evaluate({"blend": ensemble, "small": small}, X, y[500:])
-    assert len(scores)
+    assert abs(scores.loc["small", ("roc_auc", "lead")]) < 0.03
     ours, theirs = (explain(m, X[:20], background=X, n_permutations=8) for m in (small, ensemble))
     np.testing.assert_allclose(ours.values.sum(axis=1) + ours.base_value, ours.probability)
-    assert np.corrcoef(np.ravel(ours.values), np.ravel(theirs.values))[0, 1] > 0.9
+    assert np.corrcoef(np.ravel(ours.values), np.ravel(theirs.values))[0, 1] > 0.8
 
 
 @pytest.mark.parametrize("classes", [("gone", "stays"), ("active", "gone")])

@@ -237,7 +237,7 @@ def test_a_model_without_a_split_is_refused(plain):
 
 
 def test_only_the_exports_need_the_extra(plain, monkeypatch):
-    monkeypatch.setitem(sys.modules, "skl2onnx", None)
+    monkeypatch.setitem(sys.modules, "sqlglot", None)
     with pytest.raises(ImportError, match="'deploy' extra"):
         plain[0].to_sql("customers")
     code = "import sys, hetens.deploy; assert not {'onnx', 'sqlglot', 'skops'} & {*sys.modules}"
