@@ -128,6 +128,8 @@ def store(folder):
         versions = {name: model.fit(X, y)}
         if isinstance(model, Ensemble):
             versions[f"{name}_pruned"] = model.prune()
+        if name == "churn_first" and "deploy" in hetens.__all__:  # new in 0.5.0
+            versions["distilled"] = hetens.deploy.distill(model, X, max_trees=20, random_state=0)
         for label, version in versions.items():
             stored = version, X, y, outputs(version, X)
             (folder / "models" / f"{label}.pickle").write_bytes(pickle.dumps(stored))
