@@ -7,13 +7,13 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labelled import NumericRows, read_rows
 from hetens._rows.metadata import as_counts
+from hetens._rows.most_probable import MostProbableMixin
 from hetens._stored.state import Estimator
 from hetens._utils.deadline import DEADLINE, until
 from hetens._utils.types import Floats
@@ -22,7 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class TableClassifier(ClassifierMixin, Estimator):
+class TableClassifier(MostProbableMixin, Estimator):
     """A classifier of dense numbers. Subclasses give ``_fit`` and ``predict_proba``."""
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
@@ -66,11 +66,6 @@ class TableClassifier(ClassifierMixin, Estimator):
 
     def _fit(self, rows: NumericRows) -> None:
         raise NotImplementedError
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Return the most probable class of each row, in shape (n_samples,)."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def _check_table(self, X: ArrayLike, *, reset: bool = False) -> Floats:
         if not reset:

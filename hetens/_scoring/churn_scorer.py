@@ -12,7 +12,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import encode_labels, require_pos_label, resolve_pos_label
-from hetens._scoring.inputs import read_decisions, read_rows
+from hetens._scoring.inputs import read_churn_rows, read_decisions
 from hetens._utils.filters import warn
 from hetens._utils.types import Indices, Label, Params, Table
 from hetens._utils.wrappers import model_attribute
@@ -238,7 +238,7 @@ class Scorer:
     ) -> float:
         if self.symmetric and pos_label is None:
             pos_label = encode_labels(y_true, allow_one_class=True)[0][-1]
-        rows = read_rows(y_true, pos_label, None, self._name)
+        rows = read_churn_rows(y_true, pos_label, None, self._name)
         # As integers, even float labels are known for hard ones by the metrics that refuse them.
         y, decisions = rows.churn.astype(int), read_decisions(y_pred, rows, self._name).astype(int)
         return self._sign * self._apply(y, decisions, sample_weight, self._params_with(clv))

@@ -8,7 +8,12 @@ from numpy.typing import ArrayLike
 from hetens._rows.alignment import in_same_order
 from hetens._rows.labelled import LabelledRows
 from hetens._scoring.gain import contact_gain
-from hetens._scoring.inputs import check_probabilities, check_scores, read_decisions, read_rows
+from hetens._scoring.inputs import (
+    check_probabilities,
+    check_scores,
+    read_churn_rows,
+    read_decisions,
+)
 from hetens._scoring.max_profit import with_optimum
 from hetens._utils.types import Floats, Label
 
@@ -48,7 +53,7 @@ def profit_score(
     >>> profit_score([1, 0, 1, 0], [1, 1, 0, 0])
     11.25
     """
-    rows = read_rows(y_true, pos_label, sample_weight, "profit_score")
+    rows = read_churn_rows(y_true, pos_label, sample_weight, "profit_score")
     contact = read_decisions(y_pred, rows, "profit_score")
     gains = contact_gain(
         rows.churn,
@@ -64,7 +69,7 @@ def profit_score(
 def _read(
     y_true: ArrayLike, y_proba: ArrayLike, pos_label: Label | None, sample_weight: ArrayLike | None
 ) -> tuple[LabelledRows, Floats]:
-    rows = read_rows(y_true, pos_label, sample_weight, "expected_cost_loss_churn")
+    rows = read_churn_rows(y_true, pos_label, sample_weight, "expected_cost_loss_churn")
     return rows, check_probabilities(check_scores(y_proba, len(rows.churn), "y_proba"), "y_proba")
 
 

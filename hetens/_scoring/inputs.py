@@ -11,7 +11,7 @@ from hetens._utils.types import Floats, Label, Mask
 _SLACK = 1e-6  # Probabilities that were computed in float32 are a little off.
 
 
-def read_rows(
+def read_churn_rows(
     y_true: ArrayLike, pos_label: Label | None, sample_weight: ArrayLike | None, metric: str
 ) -> LabelledRows:
     """Read the rows of a metric that must know who churned."""
@@ -38,7 +38,7 @@ def read_ranking(
             "response_method='predict_proba'. For yes/no decisions, as in "
             "TunedThresholdClassifierCV, use profit_score or profit_scorer."
         )
-    return read_rows(y_true, pos_label, sample_weight, metric)
+    return read_churn_rows(y_true, pos_label, sample_weight, metric)
 
 
 def read_decisions(y_pred: ArrayLike, rows: LabelledRows, metric: str) -> Mask:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing, nullcontext
 from typing import TypeVar
 from warnings import WarningMessage
 
@@ -63,11 +63,6 @@ class Workers:
                         yield result
                 finally:
                     warnings.filterwarnings("ignore", ".*input task iterator")  # on an early exit
-
-
-def each_warning_once() -> AbstractContextManager[None]:
-    """Show a warning that comes up again in a block, as it does in each fold, only once."""
-    return DistinctWarnings().held_back()
 
 
 def _work(threads: int, job: Callable[..., T], *args: object) -> tuple[T, list[WarningMessage]]:

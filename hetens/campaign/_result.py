@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from hetens._blending.record import Reliability
 from hetens._rows.alignment import check_same_order
-from hetens._scoring.inputs import check_probabilities, check_scores, read_rows
+from hetens._scoring.inputs import check_probabilities, check_scores, read_churn_rows
 from hetens._tables.customers import number_customers
 from hetens._tables.roster import labels_in
 from hetens._utils.text import write_csv
@@ -270,7 +270,7 @@ class CampaignPlan:
 
 def _record_of(y_true: ArrayLike, y_proba: ArrayLike, pos_label: Label | None) -> Reliability:
     check_same_order(y_true=y_true, y_proba=y_proba)
-    churned = read_rows(y_true, pos_label, None, "The interval").churn
+    churned = read_churn_rows(y_true, pos_label, None, "The interval").churn
     if len(churned) < _LEAST_LABELLED:
         raise ValueError(f"The interval needs at least {_LEAST_LABELLED} labelled rows.")
     risk = check_probabilities(check_scores(y_proba, len(churned), "y_proba"), "y_proba")

@@ -6,21 +6,22 @@ from typing import TYPE_CHECKING, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
-from sklearn.base import ClassifierMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._blending.blend import as_probabilities
 from hetens._rows.alignment import check_same_order
 from hetens._rows.labels import positive_index
+from hetens._rows.most_probable import MostProbableMixin
 from hetens._stored.state import Estimator
 from hetens._tables.containers import as_table, check_table
 from hetens._tables.notes import warn_of
 from hetens._tables.raw import RawTable
 from hetens._tables.verdict import check_on_shift, check_shifts
+from hetens._utils.optional import import_extra
 from hetens._utils.types import Floats, Table
 from hetens.deploy._binning import Feature, to_bins
-from hetens.deploy._export import describe, require_extra
+from hetens.deploy._export import describe
 from hetens.deploy._lessons import read_texts
 from hetens.preprocessing import CleanTable, TableProfile
 
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-class DistilledClassifier(ClassifierMixin, Estimator):
+class DistilledClassifier(MostProbableMixin, Estimator):
     """One booster that has learnt a blend's risks. :func:`distill` makes it.
 
     It reads and checks raw tables as its ensemble does, and holds no member and no rows.
@@ -81,11 +82,6 @@ class DistilledClassifier(ClassifierMixin, Estimator):
         warn_of(notes)
         return self._predict(X, table)
 
-    def predict(self, X: Table) -> np.ndarray:
-        """Return each row's most probable class."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
-
     def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of ``predict``."""
         check_same_order(X=X, y=y, sample_weight=sample_weight)
@@ -99,7 +95,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
         are strings, with "" for a blank. This needs the ``deploy`` extra.
         """
         export = describe(self, "to_onnx")
-        require_extra("onnx")
+        import_extra("onnx", "deploy", "This export")
         from hetens.deploy._onnx import write_onnx
 
         return write_onnx(export)
@@ -118,7 +114,7 @@ class DistilledClassifier(ClassifierMixin, Estimator):
             "duckdb", "postgres" or "sqlite". Any other of sqlglot's is untested, and warns.
         """
         export = describe(self, "to_sql")
-        require_extra("sqlglot")
+        import_extra("sqlglot", "deploy", "This export")
         from hetens.deploy._sql import write_sql
 
         return write_sql(export, table, dialect)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable
-from importlib import import_module
 from numbers import Number
 from typing import NamedTuple
 
@@ -149,13 +148,3 @@ def _read_trees(booster: BaseEstimator) -> tuple[pd.DataFrame, float]:
         blank_goes_left=trees.missing_go_to_left,
     )
     return nodes, booster._baseline_prediction.item()
-
-
-def require_extra(library: str) -> None:
-    try:
-        import_module(library)
-    except ImportError as error:
-        raise ImportError(
-            f"This export needs {library}, from the 'deploy' extra ({error}). "
-            'In a clone of hetens, run: pip install ".[deploy]"'
-        ) from error

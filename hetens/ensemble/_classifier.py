@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from joblib import Memory
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._blending.blend import BlendFitter, as_probabilities, has_a_clock
@@ -31,6 +31,7 @@ from hetens._rows.folds import lists_rows
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import encode_labels
 from hetens._rows.metadata import check_clv
+from hetens._rows.most_probable import MostProbableMixin
 from hetens._scheduling.fit import PoolFitter
 from hetens._tables.containers import as_table
 from hetens._tables.copies import with_structure
@@ -58,7 +59,7 @@ _SEARCH_SHARE = 0.1
 
 
 class HeterogeneousEnsembleClassifier(
-    ClassifierMixin, FittedAttributes, MembersDisplayMixin, Composite
+    MostProbableMixin, FittedAttributes, MembersDisplayMixin, Composite
 ):
     """A calibrated, selected blend of different classifiers (Bogaert & Delaere 2023).
 
@@ -230,11 +231,6 @@ class HeterogeneousEnsembleClassifier(
         check_is_fitted(self)
         scores, mean = self._scores(X, self.blend_.selected)
         return mean(self.blend_.predict_proba(scores))
-
-    def predict(self, X: Table) -> np.ndarray:
-        """Return each row's most probable class."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
 
     def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy of ``predict``."""

@@ -14,9 +14,9 @@ from hetens._scoring.objective import is_ranking
 from hetens._scoring.registry import name_scorers
 from hetens._scoring.resampling import Bootstrap, check_enough, score_columns
 from hetens._tables.notes import warn_of
+from hetens._utils.filters import DistinctWarnings
 from hetens._utils.progress import progress
 from hetens._utils.types import Floats, Scoring
-from hetens._utils.workers import each_warning_once
 from hetens.inspection._arguments import find_ensemble, tails
 from hetens.metrics import get_scorer
 from hetens.selectors import SELECTORS
@@ -102,7 +102,7 @@ def cross_validate_blend(
     # Every fold's blend also scores the same few rows, which shows how much they differ.
     probe = np.arange(0, len(rows.codes), len(rows.codes) // _N_PROBED + 1)
     asked = [(train, np.r_[probe, test]) for train, test in folds]
-    with each_warning_once():
+    with DistinctWarnings().held_back():
         calibrated = [held_out.calibrate(train) for train, _ in folds]
         jobs = [
             delayed(held_out.blend)(selector, P, *fold, keeps_order=is_ranking(scorer))

@@ -12,7 +12,7 @@ from hetens._rows.alignment import in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import positive_index
-from hetens._scoring.inputs import check_probabilities, check_scores, read_rows
+from hetens._scoring.inputs import check_probabilities, check_scores, read_churn_rows
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Label, Params, Table
 from hetens._utils.wrappers import unwrap
@@ -142,7 +142,7 @@ class ReliabilityDisplay(Display):
         ReliabilityDisplay
         """
         check_count(n_bins, "n_bins")
-        rows = read_rows(y_true, pos_label, sample_weight, cls.__name__)
+        rows = read_churn_rows(y_true, pos_label, sample_weight, cls.__name__)
 
         def curves(given: Probabilities | None, stage: str) -> dict[str, Curve]:
             if not isinstance(given, Mapping | pd.DataFrame):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import Tags, _safe_indexing, check_array, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -32,6 +32,7 @@ from hetens._rows.folds import halves
 from hetens._rows.labelled import ROW_ORDER, LabelledRows
 from hetens._rows.labels import encode_labels, resolve_pos_label
 from hetens._rows.metadata import OWN_METADATA, check_per_row, check_row_metadata
+from hetens._rows.most_probable import MostProbableMixin
 from hetens._tables.containers import check_table, column_names
 from hetens._utils.deadline import check_deadline
 from hetens._utils.seeds import draw_seed
@@ -39,7 +40,7 @@ from hetens._utils.types import Floats, Label, Scoring, Seed, Table
 from hetens.metrics import score_blends
 
 
-class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
+class TunedClassifier(MostProbableMixin, MetaEstimatorMixin, FitsOwnParts):
     """Try settings on half of the training rows, judge them on the other half, and refit the best.
 
     This is the inner loop of Bogaert and Delaere (2023). The halves are stratified, and keep
@@ -178,11 +179,6 @@ class TunedClassifier(ClassifierMixin, MetaEstimatorMixin, FitsOwnParts):
         model = self.best_estimator_
         check_categories(model, X)
         return np.asarray(library_of(model).probabilities(model, self._read(X)), dtype=np.float64)
-
-    def predict(self, X: Table) -> np.ndarray:
-        """Return each row's most probable class."""
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
 
     @available_if(lambda self: hasattr(self.estimator, "export_text"))
     def export_text(self, feature_names: Sequence[str] | None = None) -> str:

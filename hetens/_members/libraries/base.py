@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from copy import deepcopy
 from functools import partial
-from importlib import import_module
 from itertools import accumulate
 from types import MethodType, ModuleType
 from typing import Any, ClassVar
@@ -29,6 +28,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import has_fit_parameter
 
 from hetens._utils.deadline import check_deadline, seconds_left
+from hetens._utils.optional import import_extra
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Params, Table
 
@@ -63,13 +63,7 @@ class Library:
 
     def load(self) -> ModuleType:
         """Return the library's module, which a preset needs."""
-        try:
-            return import_module(self.name)
-        except ImportError as error:
-            raise ImportError(
-                f"This preset needs {self.name}, from the 'boosting' extra ({error}). "
-                'In a clone of hetens, run: pip install ".[boosting]"'
-            ) from error
+        return import_extra(self.name, "boosting", "This preset")
 
     def make(self, **params: Any) -> BaseEstimator:
         """Return the library's classifier, as a preset wants it."""

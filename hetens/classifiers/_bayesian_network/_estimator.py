@@ -6,20 +6,20 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._blankets.independence import IndependenceTests
 from hetens._blankets.ipc_mb import ipc_mb
 from hetens._blankets.literal import state_codes
 from hetens._blankets.selector import BlanketEstimator
+from hetens._rows.most_probable import MostProbableMixin
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.types import Floats, Table
 from hetens.classifiers._bayesian_network._inference import Factor, posterior
 from hetens.classifiers._bayesian_network._structure import learn_structure
 
 
-class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
+class BayesianNetworkClassifier(MostProbableMixin, BlanketEstimator):
     """A discrete Bayesian network over the target and its Markov blanket.
 
     Numbers are binned, and so are dates, as days since 1970. Text, boolean and categorical columns
@@ -200,22 +200,6 @@ class BayesianNetworkClassifier(ClassifierMixin, BlanketEstimator):
             factors[name] = Factor(scope, np.log(table.to_numpy()).reshape(shape))
         evidence = {v: state_codes(columns[v], tables[v].columns) for v in self.markov_blanket_}
         return posterior(factors, evidence, self.target_name_, self.max_table_size)
-
-    def predict(self, X: Table) -> np.ndarray:
-        """Return each row's most probable class.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The columns seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Class labels.
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
 
 def _name_target(y: ArrayLike, taken: list[str]) -> str:
