@@ -27,7 +27,13 @@ LOWEST = [
     requirement.replace(">=", "==").replace("xgboost", XGBOOST)
     for requirement in PROJECT["project"]["dependencies"] + EXTRAS
 ]
-RELEASES = {"0.1.0": "07f9be6", "0.2.0": "5e3afeb", "0.3.0": "67bfbaf", "0.4.0": "88aa04a"}
+RELEASES = {
+    "0.1.0": "07f9be6",
+    "0.2.0": "5e3afeb",
+    "0.3.0": "67bfbaf",
+    "0.4.0": "88aa04a",
+    "0.5.0": "158477c",
+}
 STORE = Path("tests/release/store.py")
 # The releases' models are kept outside the checkout, where a fresh clone finds them too.
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hetens-releases")

@@ -8,7 +8,7 @@ logs of events. The other subpackages hold its parts, and what comes after a fit
 import importlib as _importlib
 import typing as _typing
 
-__version__ = "0.5.0"
+__version__ = "0.6.0"
 
 __all__ = [
     "HeterogeneousEnsembleClassifier",
