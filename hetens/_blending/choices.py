@@ -10,7 +10,6 @@ from hetens._members.parts import gives_probabilities
 from hetens._members.recipe import fill_in
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.labels import resolve_pos_label
-from hetens._scheduling.extras import extra_members
 from hetens._utils.filters import warn
 from hetens._utils.seeds import seed_for
 from hetens._utils.types import Label, Scoring
@@ -21,19 +20,15 @@ from hetens.pool import make_pool, make_preprocessor
 from hetens.selectors import BaseSelector, get_selector
 
 
-def resolve_members(
-    estimators: object, reserved: list[str], has_budget: bool
-) -> tuple[Members, list[str], list[str]]:
-    """Return the members in their order, the names of a preset's, and of its extras among those."""
+def resolve_members(estimators: object, reserved: list[str]) -> tuple[Members, list[str]]:
+    """Return the members in their order, and the names of those that come from a preset."""
     preset = preset_of(estimators)
     if preset is None:
-        return check_members(estimators, reserved), [], []
+        return check_members(estimators, reserved), []
     ours = make_pool(preset)
     listed = name_members([preset] if isinstance(estimators, str) else estimators)
     members = [member for pair in listed for member in (ours if is_preset(*pair) else [pair])]
-    extras = extra_members() if preset == "best" and has_budget else []
-    extras = [(name, member) for name, member in extras if name not in dict(members)]
-    return check_members(members + extras, reserved), [*dict(ours + extras)], [*dict(extras)]
+    return check_members(members, reserved), [*dict(ours)]
 
 
 def resolve_preprocessor(preprocessor: BaseEstimator, estimators: object) -> BaseEstimator:

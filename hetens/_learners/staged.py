@@ -11,6 +11,7 @@ from hetens._boosting.margins import class_probabilities
 from hetens._learners.base import TableClassifier
 from hetens._rows.labelled import NumericRows
 from hetens._rows.samples import hold_out_fifth, thin
+from hetens._utils.deadline import OutOfTime
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator
 from hetens._utils.types import Floats, Reals, Seed
@@ -32,17 +33,29 @@ class Stage(NamedTuple):
     n_rows: int
 
 
+class Unfinished(OutOfTime):
+    """Time ran out during the search for the best stage. ``models`` are the best so far."""
+
+    def __init__(self, models: list["StagedClassifier"]) -> None:
+        self.models = models
+
+
 def best_stage(folds: Sequence[Iterator[Stage]]) -> list["StagedClassifier"]:
     """Grow the folds' models side by side, and return them at the least pooled loss."""
     best: list[StagedClassifier] = []
     least = np.inf
-    for stages in zip(*folds, strict=True):
-        loss = sum(s.loss for s in stages) / (sum(s.weight for s in stages) or 1)
-        needed = max(_LEAST_GAIN * loss, _LEAST_EVIDENCE / sum(s.n_rows for s in stages))
-        if not best or loss < least - needed:
-            best, least = [stage.model for stage in stages], loss
-        if stages[0].model.n_rounds_ >= (1 + _PATIENCE) * best[0].n_rounds_ + _LEAST_PATIENCE:
-            break
+    try:
+        for stages in zip(*folds, strict=True):
+            loss = sum(s.loss for s in stages) / (sum(s.weight for s in stages) or 1)
+            needed = max(_LEAST_GAIN * loss, _LEAST_EVIDENCE / sum(s.n_rows for s in stages))
+            if not best or loss < least - needed:
+                best, least = [stage.model for stage in stages], loss
+            if stages[0].model.n_rounds_ >= (1 + _PATIENCE) * best[0].n_rounds_ + _LEAST_PATIENCE:
+                break
+    except OutOfTime:
+        if best:
+            raise Unfinished(best) from None
+        raise
     return best
 
 

@@ -40,7 +40,10 @@ def make_folds(cv: Folds, X: Table, rows: LabelledRows, seed: int) -> list[Split
     if cv is None or isinstance(cv, Integral):
         splitter = _stratified(_N_FOLDS if cv is None else int(cv), rows, seed)
     elif isinstance(cv, str):
-        raise ValueError(f"cv must be a number of folds, a splitter or 'prefit', not {cv!r}.")
+        raise ValueError(
+            f"cv must be a number of folds or a splitter, or in an ensemble 'auto' or 'prefit', "
+            f"not {cv!r}."
+        )
     else:
         splitter = copy(model_selection.check_cv(cv))
         if shuffles_unseeded(splitter):

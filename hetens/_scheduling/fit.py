@@ -1,6 +1,6 @@
 """Fit a pool's members and collect their held-out scores."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
 from typing import Any, NamedTuple, cast
@@ -27,12 +27,13 @@ from hetens._rows.folds import make_folds, time_order
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.metadata import OWN_METADATA
 from hetens._rows.stopping import VALIDATION_ROWS
-from hetens._scheduling.jobs import Fold, Jobs, Step
+from hetens._scheduling.jobs import Fold, Jobs, Result, Step
 from hetens._scheduling.prefit import (
     check_fitted_member,
     check_fitted_preprocessor,
     warn_of_seen_rows,
 )
+from hetens._scheduling.savings import needed_folds, useful_members
 from hetens._scheduling.schedule import Progress, Schedule
 from hetens._tables.containers import copy_table
 from hetens._tables.pairs import learn_pairs
@@ -61,6 +62,7 @@ class _Outcome(NamedTuple):
     scores: Floats
     models: list[BaseEstimator]
     seconds: float = 0.0
+    fold_preprocessors: list[BaseEstimator] | None = None  # if it went without its refit
 
 
 @dataclass
@@ -68,8 +70,7 @@ class PoolFitter:
     """One fit of a pool, with the ensemble's parameters of the same names.
 
     ``preset`` names the members that come from one, and ``deadline`` is a ``time.time()``.
-    ``table`` is ``X`` read once, which the preprocessor gets in its place. ``extras`` names the
-    members that are only there to use up spare time.
+    ``table`` is ``X`` read once, which the preprocessor gets in its place.
     """
 
     X: Table
@@ -85,9 +86,10 @@ class PoolFitter:
     seed: int
     deadline: float | None
     table: CleanTable | None = None
-    extras: Sequence[str] = ()
     failures: dict[str, str] = field(default_factory=dict)
     columns: dict[str, Columns] = field(default_factory=dict)
+    _is_auto: bool = False
+    _is_large: bool = False
     _shared: Step | None = None
     _views: dict[str, Step] = field(default_factory=dict)
     _with_views: dict[str, Pipeline] = field(default_factory=dict)
@@ -99,7 +101,7 @@ class PoolFitter:
             check_fitted_member(name, member, self.rows.classes)
         if fitted and not self.preset:
             check_fitted_preprocessor(self.preprocessor, prefit)
-        splits = [] if prefit else make_folds(self.cv, self.X, self.rows, seed_for(self.seed, "cv"))
+        splits = [] if prefit else self._make_folds()
         outcomes = self._score_fitted(fitted)
         preprocessors = [None if self.preset else self.preprocessor]
         if len(fitted) < len(members):
@@ -107,8 +109,8 @@ class PoolFitter:
             unfitted = [(name, member) for name, member in members if name not in fitted]
             schedule = self._schedule(unfitted, splits, needs_one=first not in fitted)
             outcomes |= self._train(schedule)
-            if self._shared in schedule.prepared and self._shared:
-                preprocessors = schedule.transformers(self._shared)
+            if self._shared and (ready := schedule.prepared.get(self._shared)):
+                preprocessors = schedule.transformers(self._shared, ready)
         if not outcomes:
             raise ValueError("Every member failed.\n" + "\n".join(self.failures.values()))
         for cause in self.failures.values():
@@ -120,6 +122,17 @@ class PoolFitter:
         taken_as_fitted = [n for n, m in members if n in fitted or keeps_a_fit(m)]
         warn_of_seen_rows(pool.report["roc_auc"], taken_as_fitted)
         return pool
+
+    def _make_folds(self) -> list[Split]:
+        is_auto = isinstance(self.cv, str) and self.cv == "auto"
+        folds = make_folds(
+            None if is_auto else self.cv, self.X, self.rows, seed_for(self.seed, "cv")
+        )
+        # Without a refit the fold models predict, so each fold matters.
+        self._is_auto = is_auto and bool(self.refit)
+        needed = needed_folds(folds, self.rows) if self._is_auto else folds
+        self._is_large = len(needed) < len(folds)
+        return needed
 
     def _score_fitted(self, members: dict[str, Any]) -> dict[str, _Outcome]:
         X, outcomes = self.X, {}
@@ -190,12 +203,17 @@ class PoolFitter:
         """Return the step that fits a member, and those whose output it gets."""
         parts = take_apart(member, _VIEWS)
         if parts is None:
-            return self._step(name, member, name in self.preset), [base]
+            return self._member_step(name, member), [base]
         self._with_views[name] = member
         inputs = [
             base if view == PASSTHROUGH else self._view(view, base) for _, view in parts.views
         ]
-        return self._step(name, parts.model, name in self.preset), inputs
+        return self._member_step(name, parts.model), inputs
+
+    def _member_step(self, name: str, model: BaseEstimator) -> Step:
+        is_ours = name in self.preset
+        saves = self._is_auto and (self._is_large or self.deadline is not None)
+        return replace(self._step(name, model, is_ours), can_spare_refit=is_ours and saves)
 
     def _view(self, view: BaseEstimator, base: Step | None) -> Step:
         """Return one step for all equal views behind the same preprocessor."""
@@ -220,28 +238,50 @@ class PoolFitter:
 
     def _train(self, schedule: Schedule) -> dict[str, _Outcome]:
         n_jobs = len(schedule.members) * len(schedule.folds)
-        for _ in progress(schedule.run(), n_jobs, "Fitting members", self.verbose):
+        for _ in progress(self._run(schedule), n_jobs, "Fitting members", self.verbose):
             pass
         self.failures |= {name: p.error for name, p in schedule.members.items() if p.error}
         return {
             name: self._outcome(member, schedule)
             for name, member in schedule.members.items()
-            if schedule.is_complete(member)
+            if member.can_predict
         }
 
-    def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:
-        outputs = [output for _, output in sorted(member.done.items())]
-        totals = np.zeros((len(self.rows.codes), *outputs[0].scores.shape[1:]))
+    def _run(self, schedule: Schedule) -> Iterator[Result]:
+        """Run all that must be, and then those of the other refits that are worth their time."""
+        yield from schedule.run()
+        scores = {
+            name: self._held_out(member, schedule)
+            for name, member in schedule.members.items()
+            if member.member.can_spare_refit and member.can_predict
+        }
+        if not (scores and self._is_large):
+            yield from schedule.refit(scores)
+            return
+        used = np.sort(np.concatenate([fold.split[1] for fold in schedule.folds if fold.split]))
+        held_out = {name: of_member[used] for name, of_member in scores.items()}
+        yield from schedule.refit(useful_members(held_out, self.rows.take(used)))
+
+    def _held_out(self, member: Progress, schedule: Schedule) -> Floats:
+        """Return each row's mean score in the folds that held it out."""
+        totals = np.zeros((len(self.rows.codes), *member.done[0].scores.shape[1:]))
         counts = np.zeros(len(totals))
-        for fold, output in zip(schedule.folds, outputs, strict=True):
+        for number, fold in enumerate(schedule.folds):
             if fold.split is not None:
-                totals[fold.split[1]] += output.scores
+                totals[fold.split[1]] += member.done[number].scores
                 counts[fold.split[1]] += 1
-        models = [output.model for output in outputs if output.model is not None]
+        return (totals.T / np.maximum(counts, 1)).T
+
+    def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:
+        models = [member.done[number].model for number in schedule.kept(member.done)]
         if member.member.name in self._with_views:
             models = self._behind_views(models, member, schedule)
-        seconds = sum(output.seconds for output in outputs)
-        return _Outcome((totals.T / np.maximum(counts, 1)).T, models, seconds)
+        seconds = sum(output.seconds for output in member.done.values())
+        outcome = _Outcome(self._held_out(member, schedule), models, seconds)
+        if len(member.done) == len(schedule.folds):
+            return outcome
+        own = schedule.transformers(self._shared, member.done) if self._shared else []
+        return outcome._replace(fold_preprocessors=own)
 
     def _behind_views(
         self, models: list[BaseEstimator], member: Progress, schedule: Schedule
@@ -250,7 +290,7 @@ class PoolFitter:
         whole = self._with_views[member.member.name]
         names = [name for name, _ in cast(Parts, take_apart(whole)).views]
         fitted = [
-            schedule.transformers(step)
+            schedule.transformers(step, member.done)
             if step and (step is not self._shared or self._views_read_table)
             else [FunctionTransformer()] * len(models)
             for step in member.inputs
@@ -292,7 +332,7 @@ class PoolFitter:
             held_out=held_out,
             report=report_table(report),
             failures=self.failures,
-            skipped=[name for name in names if name not in {*outcomes, *self.extras}],
+            skipped=[name for name in names if name not in outcomes],
             preset=self.preset,
             columns=self.columns,
             order=self.rows.order,
@@ -303,4 +343,9 @@ class PoolFitter:
             metadata={k: v for k, v in self.rows.metadata.items() if k in OWN_METADATA},
             copies=self.rows.copies,
             seed=self.seed,
+            fold_preprocessors={
+                name: outcome.fold_preprocessors
+                for name, outcome in outcomes.items()
+                if outcome.fold_preprocessors is not None
+            },
         )

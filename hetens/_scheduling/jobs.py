@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
 
-from hetens._learners.staged import Stage, StagedClassifier, best_stage
+from hetens._learners.staged import Stage, StagedClassifier, Unfinished, best_stage
 from hetens._members.recipe import Recipe
 from hetens._members.scores import member_error, raw_scores
 from hetens._members.views import side_by_side
@@ -32,7 +32,8 @@ class Step:
     """A member, a view or the preprocessor. ``key`` covers all that it is and gets, for a cache.
 
     A transformer comes after its ``source``, and gets that one's output, or ``X`` if there is
-    none. One that ``reads_table`` gets the table that was read once instead.
+    none. One that ``reads_table`` gets the table that was read once instead. A member that
+    ``can_spare_refit`` may predict with its fold models, and with fewer rounds if time runs out.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Step:
     key: str
     source: "Step | None" = None
     reads_table: bool = False
+    can_spare_refit: bool = False
 
     @property
     def learns_rounds(self) -> bool:
@@ -90,7 +92,7 @@ class Output(NamedTuple):
     model: BaseEstimator | None
     scores: Floats
     seconds: float
-    n_rounds: int
+    n_rounds: int = 0
 
 
 class Result(NamedTuple):
@@ -134,8 +136,11 @@ class Jobs:
         job = partial(_fit, member, inputs, keep, self.threads)
         try:
             outputs = self._run(fingerprint(keys, member.key, keep), job, deadline)
-        except OutOfTime:
+        except OutOfTime as stop:
             check_deadline()
+            # Out here the unfinished models are scored without a deadline, and never cached.
+            if isinstance(stop, Unfinished) and member.can_spare_refit:
+                outputs = _staged_outputs(member, stop.models, inputs, keep, start)
         except Exception as error:
             stage = inputs[0][0].stage if len(inputs) == 1 else "in its folds"
             message = self.failure(member, stage, error, _advice(inputs[0][0], error))
@@ -189,17 +194,29 @@ def _fit(member: Step, folds: list[Inputs], keep: bool, threads: int | None) -> 
     start = time.perf_counter()
     if member.learns_rounds and folds[0][0].split is not None:
         models = best_stage([_stages(member, parts) for parts in folds])
-        rounds = models[0].n_rounds_
-        models = [member.recipe.finish(model, folds[0][0].rows) for model in models]
-    else:
-        rounds, (parts,) = 0, folds
-        models = [member.recipe.fit(_join(member, parts, 0), parts[0].rows, threads)]
+        return _staged_outputs(member, models, folds, keep, start)
+    (parts,) = folds
+    model = member.recipe.fit(_join(member, parts, 0), parts[0].rows, threads)
+    return _outputs(member, [model], folds, keep, start)
+
+
+def _staged_outputs(
+    member: Step, models: list[StagedClassifier], folds: list[Inputs], keep: bool, start: float
+) -> list[Output]:
+    finished = [member.recipe.finish(model, folds[0][0].rows) for model in models]
+    outputs = _outputs(member, finished, folds, keep, start)
+    return [output._replace(n_rounds=models[0].n_rounds_) for output in outputs]
+
+
+def _outputs(
+    member: Step, models: list[BaseEstimator], folds: list[Inputs], keep: bool, start: float
+) -> list[Output]:
     seconds = (time.perf_counter() - start) / len(folds)
     outputs = []
     for model, parts in zip(models, folds, strict=True):
         rows = parts[0].rows
         scores = raw_scores(model, _join(member, parts, 1), rows.classes, rows.positive)
-        outputs.append(Output(model if keep else None, scores, seconds, rounds))
+        outputs.append(Output(model if keep else None, scores, seconds))
     return outputs
 
 

@@ -1,7 +1,7 @@
 """Member by member: which fit runs next, and who is left out when time runs short."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from threading import Lock
 
@@ -14,15 +14,33 @@ from hetens.preprocessing import CleanTable
 
 @dataclass
 class Progress:
-    """How far one member is. It reads the output of its ``inputs``, where None stands for ``X``."""
+    """How far one member is. It reads the output of its ``inputs``, where None stands for ``X``.
+
+    It is through when it is ``done`` with the folds that are ``wanted``. If ``refit`` then wants
+    one more, it ``can_predict`` with or without that.
+    """
 
     member: Step
     inputs: list[Step | None]
-    waiting: list[int]
+    wanted: list[int]
+    started: set[int] = field(default_factory=set)
     done: dict[int, Output] = field(default_factory=dict)
     paces: list[float] = field(default_factory=list)  # in seconds a training row
     error: str | None = None
     is_late: bool = False
+    has_fold_models: bool = False
+
+    @property
+    def waiting(self) -> list[int]:
+        return [number for number in self.wanted if number not in self.started]
+
+    @property
+    def is_through(self) -> bool:
+        return not self.error and all(number in self.done for number in self.wanted)
+
+    @property
+    def can_predict(self) -> bool:
+        return self.is_through or (self.has_fold_models and not self.error)
 
 
 class Schedule:
@@ -30,6 +48,7 @@ class Schedule:
 
     After ``deadline``, or when it clearly cannot make that, a member is left out and the next one
     gets its chance. With ``needs_one``, the first member that does not fail has no deadline.
+    A member that ``can_spare_refit`` waits for it until ``refit`` is called, if ever.
     """
 
     def __init__(
@@ -42,10 +61,14 @@ class Schedule:
         needs_one: bool,
         table: CleanTable | None,
     ) -> None:
-        self.members = {m.name: Progress(m, steps, [*range(len(folds))]) for m, steps in members}
+        self.members = {
+            member.name: Progress(member, inputs, [*range(len(folds) - member.can_spare_refit)])
+            for member, inputs in members
+        }
         self.folds, self.jobs, self.workers = folds, jobs, workers
         self.deadline, self.needs_one, self.table = deadline, needs_one, table
-        self.prepared: dict[Step | None, list[Fold]] = {None: folds}
+        self.prepared: dict[Step | None, dict[int, Fold]] = {None: dict(enumerate(folds))}
+        self._queue = list(self.members.values())
         self._lock = Lock()  # joblib asks for jobs from threads of its own
 
     def run(self) -> Iterator[Result]:
@@ -60,22 +83,30 @@ class Schedule:
                         self._record(result)
                 yield from results
 
-    def transformers(self, step: Step) -> list[BaseEstimator]:
-        """Return a prepared step's fitted copies, one for each model that will predict."""
-        return [fold.transformer for fold in self.prepared[step] if self.keeps(fold)]
+    def refit(self, names: Iterable[str]) -> Iterator[Result]:
+        """Fit these members on all rows, as time allows. The slowest go first, to end together."""
+        members = [self.members[name] for name in names]
+        self._queue = sorted(members, key=lambda progress: -min(progress.paces))
+        self.needs_one = False
+        for progress in members:
+            progress.wanted, progress.has_fold_models = [len(self.folds) - 1], True
+            progress.is_late = self._would_be_late(progress)
+        return self.run()
 
-    def is_complete(self, progress: Progress) -> bool:
-        return len(progress.done) == len(self.folds)
+    def kept(self, numbers: Iterable[int]) -> list[int]:
+        """Return those of these folds whose models will predict: the refit, or else all."""
+        folds = sorted(numbers)
+        return folds[-1:] if folds and self.folds[folds[-1]].split is None else folds
 
-    def keeps(self, fold: Fold) -> bool:
-        """Tell a fold whose models are the ones that will predict."""
-        return fold.split is None or self.folds[-1].split is not None
+    def transformers(self, step: Step, numbers: Iterable[int]) -> list[BaseEstimator]:
+        """Return a prepared step's fitted copies, for the models of these folds that predict."""
+        return [self.prepared[step][number].transformer for number in self.kept(numbers)]
 
     def _unfinished(self) -> list[Progress]:
         return [
             progress
-            for progress in self.members.values()
-            if not (progress.error or self.is_complete(progress))
+            for progress in self._queue
+            if not (progress.error or progress.is_through)
             and not (progress.is_late and self._deadline(progress))
         ]
 
@@ -97,39 +128,44 @@ class Schedule:
                 return
 
     def _prepare(self, step: Step | None, progress: Progress) -> bool:
-        """Fit a transformer in every fold, once for all who share it. Tell if there was time."""
-        if step is None or step in self.prepared:
+        """Fit a transformer in the folds, once for all who share it. Tell if there was time."""
+        if step is None:
             return True
-        folds = [replace(fold, transformer=None) for fold in self.prepared[step.source]]
+        ready = self.prepared.setdefault(step, {})
+        numbers = range(len(self.folds)) if self.deadline is None else progress.wanted
+        # The fit on all rows needs the most memory, so it runs while the least is held.
+        missing = {self.folds[n].stage: n for n in reversed(numbers) if n not in ready}
+        folds = [replace(self.prepared[step.source][n], transformer=None) for n in missing.values()]
         if step.reads_table:
             folds = [replace(fold, X=self.table, tables=None) for fold in folds]
         arguments = [(fold, step, self._deadline(progress)) for fold in folds]
-        # The fit on all rows needs the most memory, so it runs while the least is held.
-        ready = {f.stage: f for f in self.workers.run(self.jobs.prepare, arguments[::-1]) if f}
-        if len(ready) == len(self.folds):
-            self.prepared[step] = [ready[fold.stage] for fold in self.folds]
-        else:
-            progress.is_late = True
-        return step in self.prepared
+        results = self.workers.run(self.jobs.prepare, arguments) if folds else ()
+        ready |= {missing[fold.stage]: fold for fold in results if fold}
+        is_ready = self._is_ready(step, progress)
+        progress.is_late |= not is_ready
+        return is_ready
+
+    def _is_ready(self, step: Step | None, progress: Progress) -> bool:
+        return {*progress.wanted} <= {*self.prepared.get(step, ())}
 
     def _next_job(self) -> tuple[Step, dict[int, Inputs], bool, float | None] | None:
         """Return the arguments of the first job that can start, or None if all must wait."""
         with self._lock:
             for progress in self._unfinished()[: self.workers.n_jobs + 1]:
-                if not all(step in self.prepared for step in progress.inputs):
+                if not all(self._is_ready(step, progress) for step in progress.inputs):
                     break
                 member = progress.member
                 numbers = [n for n in progress.waiting if self.folds[n].split is not None]
+                keep = member.can_spare_refit or self.folds[-1].split is not None
                 if not member.learns_rounds:
                     numbers = numbers[:1]
                 if not numbers and progress.waiting and len(progress.done) == len(self.folds) - 1:
-                    numbers = progress.waiting
+                    numbers, keep = progress.waiting, True
                     if member.learns_rounds:
                         member = member.with_rounds(progress.done[0].n_rounds)
                 if numbers:
-                    progress.waiting = [n for n in progress.waiting if n not in numbers]
+                    progress.started |= {*numbers}
                     folds = {number: self._inputs(progress, number) for number in numbers}
-                    keep = self.keeps(self.folds[numbers[0]])
                     return member, folds, keep, self._deadline(progress)
         return None
 
@@ -141,7 +177,7 @@ class Schedule:
         if result.error:
             progress.error = progress.error or result.error
         elif result.output is None:
-            progress.waiting = sorted([*progress.waiting, result.fold])
+            progress.started.remove(result.fold)
             progress.is_late = True
         else:
             progress.done[result.fold] = result.output

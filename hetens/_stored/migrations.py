@@ -104,6 +104,8 @@ MIGRATIONS = [
     Migration(4, _ENSEMBLE, _add(beside="pool_", _pairs=None, _copies=None)),
     # 0.5.0
     Migration(5, _ENSEMBLE, ensembles.hand_the_rows_to_the_pool),
+    # 0.6.0
+    Migration(6, "FittedPool", _add(fold_preprocessors={})),
     # This one runs today's code, so it stays the last.
     Migration(4, _ENSEMBLE, ensembles.add_the_record),
 ]

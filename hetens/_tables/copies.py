@@ -41,7 +41,7 @@ def with_structure(
     rows = replace(rows, times=cv.rank_rows(X) if hasattr(cv, "rank_rows") else times)
     groups = rows.metadata.get("groups", customers)
     # Under cv="prefit" the rows go into no folds.
-    needs_groups = groups is None and not isinstance(cv, str)
+    needs_groups = groups is None and not (isinstance(cv, str) and cv == "prefit")
     if needs_groups and table is not None:
         _refuse_made_up(table.values, rows.codes)
     # Rows of different customers are no copies, however alike.

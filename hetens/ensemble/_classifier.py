@@ -81,12 +81,16 @@ class HeterogeneousEnsembleClassifier(
         What a search selector maximises, unless it has a ``scoring`` of its own: a name in
         :mod:`hetens.metrics` or scikit-learn, or a scorer. None is AUC. A selector with a fixed
         loss warns that it ignores this.
-    cv : int, splitter, iterable or "prefit", default=5
+    cv : "auto", int, splitter, iterable or "prefit", default="auto"
         How rows are held out. A number gives shuffled, stratified folds that keep ``groups``
-        whole. ``"prefit"`` takes the members as they are, and uses the rows given to ``fit``,
-        which they must not have seen, for calibration and selection only.
+        whole. ``"auto"`` is five such folds, of which a large table uses only the first, until
+        they hold 8,000 rows and 700 of each class. A preset's members that those show to be
+        useless are then not refitted, and predict with their fold models. ``"prefit"`` takes the
+        members as they are, and uses the rows given to ``fit``, which they must not have seen,
+        for calibration and selection only.
     refit : bool, default=True
-        True refits the members on all rows. False averages the models of the folds.
+        True refits the members on all rows. False averages the models of the folds, of which
+        ``"auto"`` then uses all five.
     preprocessor : "auto", None or transformer, default="auto"
         A step that all members share, fitted once per fold. ``"auto"`` is the preset's, and
         none for your own members. With a preset, only the preset's members share it.
@@ -101,7 +105,8 @@ class HeterogeneousEnsembleClassifier(
         on a fitted ensemble.
     max_time : float, default=None
         A limit on the whole fit, in wall-clock seconds. Members run in their order, and one for
-        which there is no time is left out. The first is fitted however long it takes.
+        which there is no time is left out. The first is fitted however long it takes. Under
+        ``cv="auto"``, a preset's members may stop at fewer rounds, and are refitted last.
     memory : str, path or joblib.Memory, default=None
         Caches the fits of members, whatever the selector, calibrator and scoring.
     n_jobs : int, default=None
@@ -119,10 +124,10 @@ class HeterogeneousEnsembleClassifier(
     support_ : ndarray of bool of shape (n_members,)
         The selected members. Only these are called to predict.
     named_estimators_ : Bunch
-        The fitted members, less any that were dropped. With ``refit=False``, lists of models.
+        The fitted members, less any that were dropped. A list for one that has several fold models.
     oof_predictions_ : ndarray of shape (n_samples, n_members[, n_classes])
         Out-of-fold scores before calibration. For two classes, those of ``pos_label_`` (else of
-        ``classes_[1]``). NaN for rows that were never held out.
+        ``classes_[1]``). NaN for rows that were never held out, as are most of a large table's.
     failed_members_ : dict of str to str
         Why each member that ``on_error="drop"`` removed had failed.
     skipped_members_ : list of str
@@ -162,7 +167,7 @@ class HeterogeneousEnsembleClassifier(
         selector: str | BaseEstimator = "auto",
         calibrator: object = "binned_forest",
         scoring: Scoring = None,
-        cv: Folds = 5,
+        cv: Folds = "auto",
         refit: bool = True,
         preprocessor: str | BaseEstimator | None = "auto",
         pos_label: Label | None = None,
@@ -329,9 +334,7 @@ class HeterogeneousEnsembleClassifier(
             raise ValueError(f"refit must be True or False, not {self.refit!r}.")
         if self.max_time is not None:
             check_number(self.max_time, "max_time", ends="(]")
-        members, preset, extras = resolve_members(
-            self.estimators, [*self.get_params(deep=False)], self.max_time is not None
-        )
+        members, preset = resolve_members(self.estimators, [*self.get_params(deep=False)])
         preprocessor = resolve_preprocessor(self.preprocessor, self.estimators)
         cleaner = None if is_prefit(self) else shared_cleaner(preprocessor)
         classes, codes = encode_labels(y)
@@ -364,7 +367,6 @@ class HeterogeneousEnsembleClassifier(
             seed=seed,
             deadline=self.max_time and start + share * self.max_time,
             table=table if cleaner else None,
-            extras=extras,
         ).fit(members)
         self.profile_, self._index = fit_profile(self, X, table, rows, members), hash_index(X)
         with shown.held_back():

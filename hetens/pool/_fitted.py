@@ -32,6 +32,8 @@ class FittedPool(Versioned):
         One, or one per fold with ``refit=False``. None stands for no preprocessing.
     models : dict of str to list
         Each member's fitted models, one per preprocessor. A member that came fitted has one.
+    fold_preprocessors : dict of str to list
+        The members that went without their refit, each with the preprocessors of its fold models.
     held_out : ndarray of shape (n_samples, n_members[, n_classes]) or None
         Raw scores; NaN for rows that were never held out. None once pruned.
     report : DataFrame
@@ -80,6 +82,7 @@ class FittedPool(Versioned):
     metadata: dict[str, np.ndarray] | None = None
     copies: Floats | None = None
     seed: int = 0
+    fold_preprocessors: dict[str, list[BaseEstimator]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -133,7 +136,7 @@ class FittedPool(Versioned):
         model, seen = self.models[name][fold], X
         if not is_beside(self.preset, name) and self.preprocessors[0] is not None:
             X = table if table is not None else X if self.preset else copy_table(X)
-            seen = output(self.preprocessors[fold], X)
+            seen = output(self.fold_preprocessors.get(name, self.preprocessors)[fold], X)
             X = X if self.views_read_table else seen
         try:
             if name in self._parts and (parts := self._parts[name][fold]):
@@ -164,5 +167,6 @@ class FittedPool(Versioned):
     def pruned(self, names: list[str]) -> "FittedPool":
         """Return a pool of the named members alone, without anything of the training rows."""
         models = {name: self.models[name] for name in names}
-        small = replace(self, models=models, report=self.report.loc[names])
+        own = {name: steps for name, steps in self.fold_preprocessors.items() if name in names}
+        small = replace(self, models=models, report=self.report.loc[names], fold_preprocessors=own)
         return replace(small, held_out=None, order=None, codes=None, metadata=None)

@@ -142,18 +142,6 @@ def test_best_fits_a_raw_table_with_text_labels_and_leaves_no_files(tmp_path, mo
     assert not list(tmp_path.iterdir())
 
 
-def test_best_goes_on_while_there_is_time_and_does_not_miss_the_rest(table):
-    X, y = table[0][:80], table[1][:80]
-    base = [name for name, _ in make_pool("best")]
-    hurried = ensemble("best", max_time=1e-3).fit(X, y)
-    assert [*hurried.named_estimators_, *hurried.skipped_members_] == base
-    patient = ensemble("best", max_time=3600).fit(X, y)
-    assert list(patient.named_estimators_)[: len(base)] == base
-    assert len(patient.named_estimators_) == len(base) + 6
-    assert patient.skipped_members_ == []
-    assert np.isfinite(list(patient.member_probabilities(table[0]).values())).all()
-
-
 def test_only_best_and_paper_need_the_extra(monkeypatch):
     for library in ("catboost", "lightgbm", "xgboost"):
         monkeypatch.setitem(sys.modules, library, None)
