@@ -106,6 +106,7 @@ MIGRATIONS = [
     Migration(5, _ENSEMBLE, ensembles.hand_the_rows_to_the_pool),
     # 0.6.0
     Migration(6, "FittedPool", _add(fold_preprocessors={})),
+    Migration(6, "DistilledClassifier", _add(beside="booster_", _words={})),
     # This one runs today's code, so it stays the last.
     Migration(4, _ENSEMBLE, ensembles.add_the_record),
 ]

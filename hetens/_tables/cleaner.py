@@ -1,4 +1,4 @@
-"""Read a raw table as numbers, dates and categories."""
+"""Read a raw table as numbers, dates, categories and free text."""
 
 from dataclasses import replace
 from typing import Self
@@ -29,7 +29,7 @@ _LEARNT = ("_names", "_columns", "id_column_", "customer_id_")
 
 
 class TableCleaner(TransformerMixin, Estimator):
-    """Read each column of a raw table as numbers, dates or categories, and leave out the rest.
+    """Read each column of a raw table as numbers, dates, categories or text, or leave it out.
 
     Numbers, durations and dates held as text are parsed. Categories that differ only in case or
     spaces are one. Empty, constant and ID columns are left out. What is decided in ``fit`` holds
@@ -37,13 +37,14 @@ class TableCleaner(TransformerMixin, Estimator):
     cannot be read is blank, with a warning.
 
     The output has one float column for each column kept: a number, a position in ``categories_``,
-    or days. A date is the days before its row's snapshot, or else since 1970. Blanks and unseen
-    categories are NaN. For output that any classifier takes, use :class:`TableEncoder`.
+    days, or a free text's number of words. A date is the days before its row's snapshot, or else
+    since 1970. Blanks and unseen categories are NaN. For output that any classifier takes, and to
+    learn from the words themselves, use :class:`TableEncoder`.
 
     Parameters
     ----------
     kinds : dict, default=None
-        Column name (position, for an array) to "number", "date", "category", "drop", or
+        Column name (position, for an array) to "number", "date", "category", "text", "drop", or
         "identifier" for the customer's ID. The kinds of other columns are inferred.
     decimal : {".", ","}, default=None
         The decimal mark in text such as "1,234", which has two readings. None infers it.
@@ -57,8 +58,8 @@ class TableCleaner(TransformerMixin, Estimator):
     Attributes
     ----------
     kinds_ : dict
-        Each input column's kind: "number", "date", "category", or the reason to leave it out,
-        "empty", "constant", "identifier", "as_of" or "drop".
+        Each input column's kind: "number", "date", "category", "text", or the reason to leave it
+        out, "empty", "constant", "identifier", "as_of" or "drop".
     as_of_ : str, int or None
         The column that dates are measured from.
     id_column_ : str, int or None
@@ -67,6 +68,8 @@ class TableCleaner(TransformerMixin, Estimator):
         The same, if any customer has several rows.
     categories_ : dict
         The sorted, lower-case categories of each column of categories.
+    idf_ : dict
+        For each free text, the inverse document frequencies of its common words and pairs of words.
     n_features_in_ : int
         Number of input columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -151,7 +154,7 @@ class TableCleaner(TransformerMixin, Estimator):
         Given a list of ``notes``, it adds what it could not read to them, and warns of nothing.
         """
         if isinstance(X, CleanTable):
-            if (X.cleaner.kinds_, X.cleaner.categories_) != (self.kinds_, self.categories_):
+            if X.cleaner._meanings() != self._meanings():
                 raise ValueError("X was read by a cleaner that was fitted on another table.")
             return X
         check_is_fitted(self)
@@ -196,18 +199,25 @@ class TableCleaner(TransformerMixin, Estimator):
         self._names, self._columns = raw.names, [layout.learnt[key].reading for key in raw.keys]
         self.id_column_, self.customer_id_ = key, None if groups is None else key
         self._describe()
-        columns = {key: Column(layout.values(key)) for key in layout.of_kind(*READ_KINDS, "as_of")}
+        kept = layout.of_kind(*READ_KINDS, "as_of")
+        columns = {key: Column(layout.values(key), bags=layout.learnt[key].bags) for key in kept}
         return replace(self._assemble(columns, raw.n_rows, notes), customers=groups)
 
     def _readings(self) -> dict[Key, Reading]:
         """Return how each column is read, by its name or else its position."""
         return dict(zip(self._names or range(len(self._columns)), self._columns, strict=True))
 
+    def _meanings(self) -> tuple[object, ...]:
+        """Return what two cleaners must share for one to take the other's tables."""
+        terms = [reading["terms"].tobytes() for reading in self._columns if "terms" in reading]
+        return self.kinds_, self.categories_, terms
+
     def _describe(self) -> None:
         """Set the attributes that follow from the columns' names and readings."""
         readings = self._readings()
         self.kinds_ = {key: reading["kind"] for key, reading in readings.items()}
         self.categories_ = {k: r["categories"] for k, r in readings.items() if "categories" in r}
+        self.idf_ = {key: reading["idf"] for key, reading in readings.items() if "idf" in reading}
         self.as_of_ = next((key for key, kind in self.kinds_.items() if kind == "as_of"), None)
         self.n_features_in_ = len(readings)
         if all(isinstance(key, str) for key in readings):
@@ -246,7 +256,8 @@ class TableCleaner(TransformerMixin, Estimator):
                 "row the date of its snapshot."
             )
         unseen = {j: c.unseen for j, c in enumerate(columns.values()) if c.unseen is not None}
-        return CleanTable(values, self, unseen, snapshots)
+        bags = {j: c.bags for j, c in enumerate(columns.values()) if c.bags is not None}
+        return CleanTable(values, self, unseen, snapshots, bags=bags)
 
     def _locate(self, names: list[Key] | None, n_columns: int) -> dict[Key, Key]:
         """Return the key in a later table of each column that is needed."""
@@ -294,7 +305,7 @@ class TableCleaner(TransformerMixin, Estimator):
     def __getstate__(self) -> dict[str, object]:
         # skops cannot store a dict whose keys are tuples, as the names of two levels are.
         state = super().__getstate__()
-        return {name: state[name] for name in state if name not in ("kinds_", "categories_")}
+        return {k: v for k, v in state.items() if k not in ("kinds_", "categories_", "idf_")}
 
     def __setstate__(self, state: dict[str, object]) -> None:
         super().__setstate__(state)

@@ -20,14 +20,16 @@ from hetens._tables.dates import counted_days, read_dates
 from hetens._tables.durations import read_durations
 from hetens._tables.numbers import Number, parse_number, read_numbers
 from hetens._tables.raw import Key
+from hetens._tables.words import read_words
 from hetens._utils.types import Floats, Indices, Mask
 
 
 class Column(NamedTuple):
-    """A column's values, and each row's category where fit never saw it, else None."""
+    """A column's values, each row's category where fit never saw it, and the bags of free text."""
 
     values: Floats
     unseen: np.ndarray | None = None
+    bags: np.ndarray | None = None
 
 
 def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> Column:
@@ -40,6 +42,9 @@ def read_column(name: Key, cells: Cells, reading: Reading, notes: list[str]) -> 
     codes, distinct = distinct_values(cells, reading.get("spell", spell))
     if respell := reading.get("respell"):
         distinct = [cell if cell in PLACEHOLDERS else respell(cell, reading) for cell in distinct]
+    if kind == "text":
+        values, bags = read_words(codes, distinct, reading)
+        return Column(values, bags=bags)
     if kind == "category":
         values = read_categories(distinct, reading)
         return Column(spread(values, codes), _name_unseen(codes, distinct, np.isnan(values)))

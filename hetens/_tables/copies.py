@@ -104,7 +104,7 @@ def _find_copies(columns: Sequence[np.ndarray], codes: Indices) -> Copies | None
 
 def _columns(X: Table, table: CleanTable | None) -> Sequence[np.ndarray]:
     if table is not None:
-        return [*table.values.T]
+        return [*table.values.T, *table.bags.values()]
     if isinstance(X, sparse.sparray | sparse.spmatrix):
         return [X @ np.random.default_rng(0).random(X.shape[1])]
     is_text = isinstance(X, list | pd.Series) and all(isinstance(text, str) for text in X)

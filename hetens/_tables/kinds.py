@@ -17,10 +17,12 @@ from hetens._tables.durations import are_durations, starts_with_minutes
 from hetens._tables.identifiers import NEARLY_ALL, look_like_codes
 from hetens._tables.names import hints_at_time, names_a_date
 from hetens._tables.numbers import common_unit, learn_notation, parse_number
+from hetens._tables.prose import is_free_text
 from hetens._tables.raw import Key, are_long
+from hetens._tables.words import learn_terms, read_words
 from hetens._utils.types import Floats, Indices
 
-READ_KINDS = ("number", "date", "category")
+READ_KINDS = ("number", "date", "category", "text")
 
 # One decimal number among words, or a day, a word and a year.
 _NEARLY_READABLE = re.compile(r"\D*\d[\d.,]*[.,]\d+\D*|\d\d?\W+[^\W\d]\D+(?:19|20)\d\d")
@@ -33,8 +35,9 @@ _RECENT_YEARS, _MOST_YEARS = (1990, 2040), 20  # for numbers whose name only hin
 class Learnt(NamedTuple):
     """How to read a column, its values, and what the user should hear of it.
 
-    The values of text are positions among its ``labels``. ``may_be_id`` marks those, and plain
-    whole numbers. ``is_typed`` marks a categorical type, and ``is_prose`` text that is no code.
+    The values of strings are positions among their ``labels``. ``may_be_id`` marks those, and
+    plain whole numbers. ``is_typed`` marks a categorical type, and ``is_prose`` strings that are
+    no codes. Free text has its numbers of words as values, and its ``bags``.
     """
 
     reading: Reading
@@ -44,6 +47,7 @@ class Learnt(NamedTuple):
     may_be_id: bool = False
     is_typed: bool = False
     is_prose: bool = False
+    bags: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def learn_column(name: Key, cells: Cells, kind: str | None, settings: Settings) 
         return Learnt({"kind": kind})
     typed = kind or ("date" if cells.dtype.kind == "M" else "number")
     if (values := read_typed(cells, typed)) is None:
-        learnt = _learn_text(name, cells, kind, settings)
+        learnt = _learn_strings(name, cells, kind, settings)
     elif typed == "date":
         learnt = Learnt({"kind": typed, "dayfirst": settings.dayfirst}, values)
     else:
@@ -76,6 +80,8 @@ def learn_column(name: Key, cells: Cells, kind: str | None, settings: Settings) 
     finite = values[np.isfinite(values)]
     if not len(finite):
         return Learnt({"kind": "empty"}, notes=learnt.notes)
+    if reading["kind"] == "text":
+        return learnt
     if kind is None and len(finite) == len(values) and finite.min() == finite.max():
         return Learnt({"kind": "constant"})
     if reading["kind"] == "number" and not ("minutes_first" in reading or reading["currency"]):
@@ -102,22 +108,30 @@ def holds_dates(name: Key, numbers: Floats) -> bool:
     )
 
 
-def _learn_text(name: Key, cells: Cells, kind: str | None, settings: Settings) -> Learnt:
+def _learn_strings(name: Key, cells: Cells, kind: str | None, settings: Settings) -> Learnt:
     codes, distinct = distinct_values(cells)
     counts = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
     is_typed, is_prose, notes = isinstance(cells, pd.Categorical), False, list[str]()
+    if not distinct and kind in (None, "text"):
+        return Learnt({"kind": "empty"})
     if kind is None:
-        if not distinct or counts[0] == len(codes):
-            return Learnt({"kind": "constant" if distinct else "empty"})
+        if counts[0] == len(codes):
+            return Learnt({"kind": "constant"})
         kind = _infer_kind(name, distinct, counts, is_typed, notes)
+        if kind == "category" and is_free_text(name, cells, codes, counts):
+            kind = "text"
         if kind == "category" and len(distinct) > max(NEARLY_ALL * counts.sum(), 2):
             is_prose = not look_like_codes(distinct)
             kind = kind if is_typed else "identifier"
+    if kind == "text":
+        reading = {"kind": kind, **learn_terms(distinct)}
+        values, bags = read_words(codes, distinct, reading)
+        return Learnt(reading, values, bags=bags)
     if kind == "identifier":
         note = (
             f"Column {name!r} is left out, since nearly all its cells differ and are not "
-            f"numbers, dates or durations: {quote(distinct, 3)}. If it matters, convert "
-            "it first. If not, drop it, or name it in TableEncoder(kinds=...) as 'drop'."
+            f"numbers, dates, durations or free text: {quote(distinct, 3)}. If it matters, convert "
+            "it first, or name it in TableEncoder(kinds=...) as 'text'. If not, name it as 'drop'."
         )
         notes = [note] if is_prose and len(distinct) > FEW else []
         values = np.where(codes < 0, np.nan, codes)
@@ -204,7 +218,7 @@ def _infer_kind(
     ]
     if not is_few and prevails(is_near):
         notes.append(
-            f"Column {name!r} is read as text, since its units or notation are mixed or unknown: "
-            f"{quote(sample)}. If these are amounts or dates, convert them first."
+            f"Column {name!r} is read as text labels, since its units or notation are mixed or "
+            f"unknown: {quote(sample)}. If these are amounts or dates, convert them first."
         )
     return "category"

@@ -4,6 +4,7 @@ One test serves them all: some rows that a column sets apart are all but all of 
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from hetens._rows.labelled import LabelledRows
-from hetens._tables.cells import PLACEHOLDERS, sample_rows
+from hetens._tables.cells import PLACEHOLDERS, Cells, distinct_values, sample_rows
 from hetens._tables.copies import number_rows
 from hetens._tables.customers import number_customers
 from hetens._tables.dates import PLAUSIBLE_DAYS
 from hetens._tables.raw import Key, RawTable
 from hetens._tables.table import CleanTable
+from hetens._tables.words import spell_term, tf_idf
 from hetens._utils.types import Floats, Indices, Table
 
 _N_TESTED = 100_000
@@ -37,19 +39,20 @@ class _Marks(NamedTuple):
     """Sets of rows: each row's set from 0 up, or else -1, and what to call each set.
 
     An honest category or tail can be pure too, so a set must hold the ``least`` share of each
-    class in order to give it away.
+    class in order to give it away. Each was picked from ``n_tried``.
     """
 
     sets: Indices
     signs: list[str]
     least: Floats | float
+    n_tried: int = 1
 
 
 def find_leaks(X: Table, table: CleanTable, rows: LabelledRows) -> dict[Key, Leak]:
     """Return the columns that give the class of many rows away, each with how it does."""
     sample = sample_rows(len(table), _N_TESTED)
     if rows.copies is not None and rows.groups is not None:  # a copy is no further evidence
-        columns = [*table.values.T, np.asarray(rows.groups), rows.codes]
+        columns = [*table.values.T, *table.bags.values(), np.asarray(rows.groups), rows.codes]
         sample = sample[~pd.Index(number_rows([cells[sample] for cells in columns])).duplicated()]
     table = table[sample]
     codes, sizes = rows.codes[sample], np.bincount(rows.codes[sample], minlength=len(rows.classes))
@@ -57,8 +60,11 @@ def find_leaks(X: Table, table: CleanTable, rows: LabelledRows) -> dict[Key, Lea
     # An entry that only churners have is suspect however few of them have it.
     of_entries, found = np.where(is_churn, 0, _MANY_STAYERS), {}
     for name, values in _columns(X, table, sample):
-        for marks in _marks(name, values, table, sizes, of_entries):
-            chance = _CHANCE / (len(table.cleaner.kinds_) * len(marks.signs))
+        ways = _marks(name, values, table, sizes, of_entries)
+        if table.cleaner.kinds_[name] == "text":
+            ways = chain(ways, _phrases(RawTable(X).cells(name)[sample], name, table, codes, sizes))
+        for marks in ways:
+            chance = _CHANCE / (len(table.cleaner.kinds_) * len(marks.signs) * marks.n_tried)
             if (telling := _find_telling(marks, codes, table.customers, sizes, chance)) is not None:
                 label = rows.classes.tolist()[telling[1]]
                 sign = f"{marks.signs[telling[0]]} only for rows of the class {label!r}"
@@ -112,13 +118,17 @@ def _marks(
     snapshots = table.snapshots if kind == "date" else None
     # The usual value may stand for "nothing": 0, "active", or the date 9999-12-31.
     cells = values if snapshots is None else (snapshots - values).round(2)
+    if kind == "text":
+        cells = np.where(np.isnan(values), np.nan, table.bags[table.names.index(name)])
     codes = pd.factorize(cells.clip(max=PLAUSIBLE_DAYS[1]) if kind == "date" else cells)[0]
     is_usual = codes == np.bincount(codes + 1, minlength=2)[1:].argmax()
     signs = ["departs from its usual value", "has its usual value"]
     yield _Marks(np.where(codes < 0, -1, is_usual), signs, of_entries)
+    if kind == "text":
+        return
     if snapshots is not None:
         yield _Marks((values <= -1) - 1, ["follows the snapshot"], 0)
-    shares = (sizes / sizes.sum()) ** 1.5  # less of a rare class will do
+    shares = _least_shares(sizes)
     if labels is not None:
         signs = [f"is {label!r}" for label in labels]
         yield _Marks(np.nan_to_num(values, nan=-1).astype(np.intp), signs, shares)
@@ -130,3 +140,22 @@ def _marks(
     for size in np.minimum(sizes, len(ordered))[sizes > 0] if len(ordered) else ():
         yield _Marks((values <= ordered[size - 1]) - 1, ["is low"], shares)
         yield _Marks((values >= ordered[-size]) - 1, ["is high"], shares)
+
+
+def _phrases(
+    cells: Cells, name: Key, table: CleanTable, codes: Indices, sizes: Indices
+) -> Iterator[_Marks]:
+    """Yield, for each class, the rows with the commonest term that hardly any other class has."""
+    reading = table.cleaner._readings()[name]
+    holds = tf_idf(table.bags[table.names.index(name)], reading["idf"]).astype(bool).T
+    counts = holds @ (codes[:, None] == np.arange(len(sizes))).astype(np.int32)
+    counts *= counts >= _ODDS * (counts.sum(axis=1, keepdims=True) - counts)
+    for term in (of_class.argmax() for of_class in counts.T if of_class.any()):
+        rows = holds[[term]].toarray()[0]
+        text = distinct_values(cells[rows][:1])[1][0]
+        sign = f"says {spell_term(text, reading['terms'][term])!r}"
+        yield _Marks(rows - 1, [sign], _least_shares(sizes), len(counts))
+
+
+def _least_shares(sizes: Indices) -> Floats:
+    return (sizes / sizes.sum()) ** 1.5  # less of a rare class will do

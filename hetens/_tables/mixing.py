@@ -44,7 +44,9 @@ def stack(first: Mixable, second: Mixable) -> Mixable:
             j: np.concatenate([t.unseen.get(j, np.full(len(t), None)) for t in (first, second)])
             for j in first.unseen | second.unseen
         }
-        return CleanTable(np.vstack([first.values, second.values]), first.cleaner, unseen)
+        bags = {j: np.concatenate([first.bags[j], second.bags[j]]) for j in first.bags}
+        values = np.vstack([first.values, second.values])
+        return CleanTable(values, first.cleaner, unseen, bags=bags)
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
         return np.vstack([first, second])
     return _assemble([*map(_stack_column, _columns(first), _columns(second))], first)
@@ -65,7 +67,9 @@ def mix(table: Mixable, sources: Indices) -> Mixable:
     """Return a table whose cell ``[i, j]`` is that of column ``j`` in row ``sources[j, i]``."""
     if isinstance(table, CleanTable):
         unseen = {j: labels[sources[j]] for j, labels in table.unseen.items()}
-        return CleanTable(np.take_along_axis(table.values.T, sources, 1).T, table.cleaner, unseen)
+        bags = {j: cells[sources[j]] for j, cells in table.bags.items()}
+        values = np.take_along_axis(table.values.T, sources, 1).T
+        return CleanTable(values, table.cleaner, unseen, bags=bags)
     if isinstance(table, np.ndarray):
         return np.take_along_axis(table.T, sources, axis=1).T
     pairs = zip(_columns(table), sources, strict=True)
@@ -76,8 +80,9 @@ def cell_codes(table: Mixable) -> Indices:
     """Return a number for each cell, which is the same for equal cells of a column."""
     frame = as_pandas(table.values if isinstance(table, CleanTable) else table)
     codes = np.column_stack([_factorize(column) for _, column in frame.items()])
-    for j, labels in table.unseen.items() if isinstance(table, CleanTable) else ():
-        codes[:, j] -= pd.factorize(labels)[0] + 1
+    if isinstance(table, CleanTable):
+        for j, cells in (table.unseen | table.bags).items():
+            codes[:, j] += (len(table) + 1) * (pd.factorize(cells)[0] + 1)
     return codes
 
 

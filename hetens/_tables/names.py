@@ -53,6 +53,14 @@ _DATE = re.compile(
     r"|on|dob|unix|epoch)(?: (?:utc|serial|m?s))*"
 )
 _OF_TIME = re.compile(r"date|\b(?:day|month|period|time|seen|yyyymm(?:dd)?)\b")
+_REMARK = re.compile(
+    r"(?:.* )?(?:text|note|notiz|[ck]omm?ent|remark|review|complain|feedback|message|verbatim"
+    r"|transcript)\w*(?: \d+)?"
+)
+_PARTY = re.compile(
+    r"(?:.* )?(?:\w*name|nome?|nombre|add?ress?e?|addr|street|company|employer|job(?: title)?)"
+    r"(?: line)?(?: \d)?"
+)
 
 
 def _words(name: Hashable) -> str:
@@ -78,6 +86,16 @@ def says_id(name: Hashable) -> bool:
 def names_a_thing(name: Hashable) -> bool:
     """Tell the name or ID of a store, a product or the like, which customers share."""
     return bool(_THING_ID.fullmatch(_words(name)))
+
+
+def names_a_remark(name: Hashable) -> bool:
+    """Tell a name such as "call_notes", under which even a few words are free text."""
+    return bool(_REMARK.fullmatch(_words(name)))
+
+
+def names_a_party(name: Hashable) -> bool:
+    """Tell a column that says what somebody or something is called, or where they live."""
+    return bool(_PARTY.fullmatch(_words(name))) or id_rank(name) < NAMELESS
 
 
 def snapshot_rank(name: Hashable) -> int | None:

@@ -33,7 +33,7 @@ def learn_pairs(table: CleanTable) -> Floats:
     """
     pairs = []
     for j, (kind, column) in enumerate(zip(table.kinds, table.values.T, strict=True)):
-        if kind != "date" and has_two_values(column):
+        if kind in ("number", "category") and has_two_values(column):
             filled = column[~np.isnan(column)]
             low, high, n_blank = filled.min(), filled.max(), len(column) - len(filled)
             knows_blanks = n_blank >= min(LEAST_ROWS, RARELY_BLANK * len(column))

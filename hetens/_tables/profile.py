@@ -108,7 +108,7 @@ class TableProfile(Versioned):
         Returns
         -------
         DataFrame
-            - ``kind``: "number", "date" or "category".
+            - ``kind``: "number", "date", "category" or "text", which is compared by its length.
             - ``shift``: from 0 to 1, the largest change in the share of rows that are blank, of
               one category, or under some value.
             - ``status``: "broken" where an ensemble that depends on the column refuses the table,

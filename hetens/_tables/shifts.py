@@ -188,7 +188,7 @@ class _Column:
 
     def outside(self) -> Shift | None:
         summary, values = self.summary, self.values
-        if "range" not in summary:
+        if "range" not in summary or summary["unit"] == "text":
             return None
         low, high = tolerated(summary["range"], summary)
         if summary["unit"] == "age" and marks_a_start(self.name):
@@ -204,6 +204,8 @@ class _Column:
 
     def oddity(self) -> Shift | None:
         """In a few rows, only what is odd on its own is a shift."""
+        if self.summary["unit"] == "text":
+            return None
         if "range" in self.summary:
             low, high = far_range(self.summary)
             rows = (self.values < low) | (self.values > high)

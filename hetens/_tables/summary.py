@@ -14,6 +14,7 @@ _TAIL = 0.01  # the share of values on each side of the usual range
 _MOST_LEVELS = 32
 N_TYPICAL = 25
 _TOLERANCE = 0.15  # by which a number may exceed the range, as prices do over time
+_SUFFIXES = {"age": " days before the snapshot", "duration": " days", "text": " words"}
 
 
 def summarise_numbers(values: Floats, sample: Floats) -> Summary:
@@ -72,6 +73,8 @@ def draw(summary: Summary, n_rows: int, snapshots: Floats | None) -> pd.Series:
     """Return cells that are spread and written as those of training were, blanks among them."""
     points = np.random.default_rng(0).permutation((np.arange(n_rows) + 0.5) / n_rows)
     is_blank, unit, suffix = points >= 1 - summary["blank"], summary["unit"], summary["suffix"]
+    if unit == "text":  # of which none was kept
+        return pd.Series([""] * n_rows)
     if unit == "category":
         spellings = summary["spellings"]
         common = next(iter(spellings.values()), None)
@@ -121,7 +124,7 @@ def describe_move(values: Floats, summary: Summary, categories: list[str] | None
 def show(value: float, unit: str) -> str:
     if unit == "date":
         return str(np.datetime64(int(value // 1), "D"))
-    suffix = {"age": " days before the snapshot", "duration": " days"}.get(unit, "")
+    suffix = _SUFFIXES.get(unit, "")
     return f"{value:,.0f}{suffix}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}{suffix}"
 
 

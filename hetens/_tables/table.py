@@ -31,6 +31,8 @@ class CleanTable:
         Each row's snapshot date, in days since 1970.
     customers : ndarray of shape (n_samples,) or None
         In the table given to fit, a number for each row's customer, if any has several rows.
+    bags : dict
+        By position in ``values``, each row's words and pairs of words, for columns of free text.
 
     Examples
     --------
@@ -47,6 +49,7 @@ class CleanTable:
     unseen: dict[int, np.ndarray] = field(default_factory=dict)
     snapshots: Floats | None = None
     customers: Indices | None = None
+    bags: dict[int, np.ndarray] = field(default_factory=dict)
 
     @property
     def names(self) -> list[Key]:
@@ -77,6 +80,7 @@ class CleanTable:
             unseen={j: labels[rows] for j, labels in self.unseen.items()},
             snapshots=None if self.snapshots is None else self.snapshots[rows],
             customers=None if self.customers is None else self.customers[rows],
+            bags={j: bags[rows] for j, bags in self.bags.items()},
         )
 
     def __deepcopy__(self, memo: dict[int, object]) -> "CleanTable":

@@ -52,7 +52,8 @@ def check_shifts(
     @cache
     def effect(*columns: int) -> float:
         rows = np.flatnonzero(np.logical_or.reduce([marked[j] for j in columns]))
-        return _effect(profile, sample, rows, [*columns], predict)
+        of_texts = [profile._summaries[j].get("effect", 0) for j in columns]
+        return max(_effect(profile, sample, rows, [*columns], predict), *of_texts)
 
     def those_that_matter(shifts: list[Shift], least: float) -> list[Shift]:
         alone = [shift for shift in shifts[:FEW] if effect(shift.position) >= least]
@@ -72,6 +73,13 @@ def check_shifts(
     if found := those_that_matter(broken, _ROUNDING) + those_that_matter(suspect, 1):
         message = f"{_describe(found)}\nThe predictions for those rows may be off."
         warn(message, ShiftWarning)
+
+
+def weigh_texts(profile: TableProfile, X: Table, predict: Predict) -> None:
+    """Note what the loss of each free text would do. Later there is none to put in its place."""
+    for j, summary in enumerate(profile._summaries):
+        if summary["unit"] == "text":
+            summary["effect"] = _effect(profile, X, np.arange(count_rows(X)), [j], predict)
 
 
 def warn_of_undated(profile: TableProfile, X: Table, predict: Predict) -> None:

@@ -19,6 +19,7 @@ from hetens._tables.mixing import Mixable, check_dense
 from hetens._tables.notes import unchecked
 from hetens._tables.raw import RawTable
 from hetens._tables.survey import find_customers, survey_table
+from hetens._tables.verdict import weigh_texts
 from hetens._utils.parameters import check_count
 from hetens._utils.seeds import draw_generator, next_seed
 from hetens._utils.types import Classifier, Floats, Indices, Label, Seed, Table
@@ -26,7 +27,7 @@ from hetens._utils.wrappers import model_attribute, unwrap
 from hetens.deploy._binning import Feature, Targets, derived_features, plain_features, to_bins
 from hetens.deploy._distilled import DistilledClassifier
 from hetens.deploy._export import find_limits, find_spellings
-from hetens.deploy._lessons import Teacher, learn_texts, log_odds, make_lessons
+from hetens.deploy._lessons import Teacher, find_words, learn_texts, log_odds, make_lessons
 from hetens.preprocessing import CleanTable, TableProfile
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_HELD_OUT = 20, 100_000, 1000
@@ -104,7 +105,8 @@ def distill(
     table = small.profile_.cleaner.read(X, [])
 
     positive = positive_index(small.classes_, small.pos_label_)
-    teacher = Teacher(model, positive, X, table, takes_records)
+    small._words = find_words(model)
+    teacher = Teacher(model, positive, X, table, takes_records, small._words)
     risk, (rows, held_out) = teacher.risk(X), _hold_out(X, model, rng)
     with unchecked():
         small._texts, scores = learn_texts(teacher, rows, risk, rng)
@@ -120,6 +122,7 @@ def distill(
         targets = Targets(values.clip(*small._limits), log_odds(taught), weights / weights.mean())
         signs = [small.monotonic_cst_.get(name, 0) for name in table.names]
         small._features, small.booster_ = _fit_booster(table, targets, signs, max_trees, rng)
+        weigh_texts(small.profile_, X, small._predict)
         own = small.predict_proba(_safe_indexing(X, held_out))[:, positive]
     small.fidelity_ = _compare(own, risk[held_out])
     return small

@@ -22,7 +22,7 @@ from hetens._utils.optional import import_extra
 from hetens._utils.types import Floats, Table
 from hetens.deploy._binning import Feature, to_bins
 from hetens.deploy._export import describe
-from hetens.deploy._lessons import read_texts
+from hetens.deploy._lessons import read_texts, score_texts
 from hetens.preprocessing import CleanTable, TableProfile
 
 if TYPE_CHECKING:
@@ -58,6 +58,7 @@ class DistilledClassifier(MostProbableMixin, Estimator):
     profile_: TableProfile
     _features: list[Feature]
     _texts: dict[Hashable, Pipeline]
+    _words: dict[int, Floats]
     _limits: Floats
 
     def __init__(self, *, on_shift: str = "raise") -> None:
@@ -121,7 +122,7 @@ class DistilledClassifier(MostProbableMixin, Estimator):
 
     @property
     def takes_clean_tables(self) -> bool:
-        """Whether a ``CleanTable`` holds all that it reads, which is all but free text."""
+        """Whether a ``CleanTable`` holds all that it reads: it may read free text by itself."""
         return not self._texts
 
     @property
@@ -139,6 +140,6 @@ class DistilledClassifier(MostProbableMixin, Estimator):
     def _predict(self, X: Table, table: CleanTable | None = None) -> Floats:
         table = self.profile_.cleaner.read(X, []) if table is None else table
         texts = [reader.predict(read_texts(RawTable(X), n)) for n, reader in self._texts.items()]
-        values = np.column_stack([table.values, *texts]).clip(*self._limits)
+        values = np.column_stack([score_texts(table, self._words), *texts]).clip(*self._limits)
         risk = expit(self.booster_.predict(to_bins(self._features, values)))
         return as_probabilities(risk, positive_index(self.classes_, self.pos_label_))

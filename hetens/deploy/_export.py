@@ -65,7 +65,8 @@ def describe(model: BaseEstimator, needed_by: str) -> Export:
 
     for j, key in used.items():
         if (kind := kinds[key]) == "text":
-            raise _refusal(key, "holds free text", "Drop it, or turn it into numbers or categories")
+            fix = f"Drop it, as TableEncoder(kinds={{{key!r}: 'drop'}}) does"
+            raise _refusal(key, "holds free text", fix)
         if kind == "number" and _read_cells(cleaner, key, ["36:00:00"])[0] == 1.5:
             raise _refusal(key, "holds durations", "Turn them into numbers, such as days")
         if (seen := model._spellings[j]) is None:

@@ -18,10 +18,12 @@ from hetens._tables.cells import quote, spell
 from hetens._tables.mixing import Mixable, as_records, mix
 from hetens._tables.raw import RawTable
 from hetens._tables.table import CleanTable
+from hetens._tables.words import weigh_words
 from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Indices
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.exceptions import DataWarning
+from hetens.preprocessing import TableEncoder
 
 _MOST_ROWS, _MOST_CELLS, _PER_REAL_ROW = 80_000, 2_400_000, 40
 _NEAR_SHARE, _N_CANDIDATES = 0.6, 16
@@ -30,13 +32,17 @@ _N_PROBED, _LEAST_EFFECT = 500, 0.002
 
 
 class Teacher(NamedTuple):
-    """A fitted model, the position of churn among its classes, and ``X`` as given and as read."""
+    """A fitted model, the position of churn among its classes, and ``X`` as given and as read.
+
+    ``words`` are the weights that it gives the terms of each free text, where those are known.
+    """
 
     model: BaseEstimator
     positive: int
     X: Mixable
     table: CleanTable
     takes_records: bool
+    words: dict[int, Floats]
 
     def risk(self, X: Mixable) -> Floats:
         given = as_records(X) if self.takes_records else X
@@ -55,17 +61,38 @@ def make_lessons(
     model, table, raw = teacher.model, teacher.table, RawTable(teacher.X)
     first, second, share = _draw_parents(table, rows, rng)
     is_ours = type(model) is HeterogeneousEnsembleClassifier
-    reader = sole_reader(model) if is_ours else None
+    reader = sole_reader(model) if is_ours and not scores else None
     n_columns = table.shape[1] if reader else raw.n_columns
     sources = np.where(rng.random((n_columns, len(first))) < share, second, first)
     if reader is None:  # members of your own get cells that X has, in its container
         mixed, keys = mix(teacher.X, sources), find_keys(raw, table)
         texts = [values[sources[raw.keys[keys[name]]]] for name, values in scores.items()]
-        return np.column_stack([table.cleaner.read(mixed, []).values, *texts]), teacher.risk(mixed)
+        values = score_texts(table.cleaner.read(mixed, []), teacher.words)
+        return np.column_stack([values, *texts]), teacher.risk(mixed)
     values = np.take_along_axis(table.values, sources.T, axis=0)
     made_up = values[len(rows) :]
     made_up[rng.random(made_up.shape) < _BLANKED_SHARE / n_columns] = np.nan
-    return values, reader[1](CleanTable(values, table.cleaner))[:, teacher.positive]
+    bags = {j: cells[sources[j]] for j, cells in table.bags.items()}
+    lessons = CleanTable(values, table.cleaner, bags=bags)
+    return score_texts(lessons, teacher.words), reader[1](lessons)[:, teacher.positive]
+
+
+def find_words(model: BaseEstimator) -> dict[int, Floats]:
+    """Return, by column, the weights of the terms, if an ensemble's encoder reads all for it."""
+    if type(model) is not HeterogeneousEnsembleClassifier or sole_reader(model) is None:
+        return {}
+    encoder = model.pool_.preprocessors[-1]
+    return encoder.word_weights_ if type(encoder) is TableEncoder else {}
+
+
+def score_texts(table: CleanTable, words: dict[int, Floats]) -> Floats:
+    """Return the values, with a score for each text that has ``words``, and a blank for others."""
+    values = table.values.copy() if table.bags else table.values
+    for j, bags in table.bags.items():
+        idf = table.cleaner.idf_[table.names[j]]
+        scores = weigh_words(bags, idf, words[j])[:, 0] if j in words else np.nan
+        values[:, j] = np.where(np.isnan(values[:, j]), np.nan, scores)
+    return values
 
 
 def _draw_parents(
@@ -89,20 +116,23 @@ def _draw_parents(
 def learn_texts(
     teacher: Teacher, rows: Indices, risk: Floats, rng: np.random.Generator
 ) -> tuple[dict[Hashable, Pipeline], dict[Hashable, Floats]]:
-    """Return a model for each column of free text that moves the risk, and its held-out scores."""
+    """Return a model for each other free text that moves the risk, and its held-out scores."""
     raw, table, probed = RawTable(teacher.X), teacher.table, rows[:_N_PROBED]
     cleaner, models, scores, lost = table.cleaner, {}, {}, []
     unseen = {table.names[j]: pd.notna(labels).mean() for j, labels in table.unseen.items()}
+    scored = [table.names[j] for j in teacher.words]
     for name, key in find_keys(raw, table).items():
+        is_text = cleaner.kinds_.get(name) == "text"
         is_read = name in table.names or name == cleaner.as_of_
-        if is_read and unseen.get(name, 0) < 0.5:
+        if name in scored or (is_read and not is_text and unseen.get(name, 0) < 0.5):
             continue
         sources = np.tile(probed, (raw.n_columns, 1))
         sources[raw.keys[key]] = rng.permutation(probed)
         if np.abs(teacher.risk(mix(teacher.X, sources)) - risk[probed]).mean() < _LEAST_EFFECT:
             continue
         texts = read_texts(raw, key)[rows]
-        if name == cleaner.id_column_ or np.mean([len(t.split()) > 1 for t in texts if t]) < 0.5:
+        is_text = is_text or np.mean([len(t.split()) > 1 for t in texts if t]) >= 0.5
+        if name == cleaner.id_column_ or not is_text:
             lost.append(name)
             continue
         # Hashing keeps no word that a customer wrote.

@@ -12,7 +12,7 @@ from hetens._rows.labelled import LabelledRows
 from hetens._tables.containers import as_table, column_names, is_records, select_columns
 from hetens._tables.leaks import find_leaks
 from hetens._tables.notes import warn_of
-from hetens._tables.verdict import check_on_shift, check_shifts, warn_of_undated
+from hetens._tables.verdict import check_on_shift, check_shifts, warn_of_undated, weigh_texts
 from hetens._utils.types import Floats, Table
 from hetens._utils.wrappers import steps
 from hetens.ensemble._checks import check_columns, check_finite, check_rows
@@ -50,7 +50,9 @@ def fit_profile(
 
 def check_dates(ensemble: BaseEstimator, X: Table) -> None:
     if ensemble.profile_ is not None:
-        warn_of_undated(ensemble.profile_, X, partial(_probe, ensemble, ensemble.blend_.selected))
+        predict = partial(_probe, ensemble, ensemble.blend_.selected)
+        weigh_texts(ensemble.profile_, X, predict)
+        warn_of_undated(ensemble.profile_, X, predict)
 
 
 def checked_scores(ensemble: BaseEstimator, X: Table, names: list[str]) -> Scored:

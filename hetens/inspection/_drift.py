@@ -33,7 +33,7 @@ def check_drift(model: BaseEstimator, X: Table) -> pd.DataFrame:
         A row for each column that the model reads, the most shifted first. For two classes, the
         last row is the ``"predicted risk"``.
 
-        - ``kind``: "number", "date", "category" or "prediction".
+        - ``kind``: "number", "date", "category", "text" or "prediction".
         - ``shift``: from 0 to 1, the largest change in the share of rows that are blank, of one
           category, or under some value. For numbers, that is the Kolmogorov-Smirnov distance.
         - ``status``: "broken" where an ensemble that depends on the column refuses the table,

@@ -103,7 +103,7 @@ def direction(effects: Floats, cells: pd.Series, kind: str, numbers: Floats | No
     if effects[~known].sum() > effects[known].clip(0).sum():
         return "blank"
     ranks = pd.Series(numbers[known]).rank().to_numpy()
-    if not known.any() or not np.ptp(ranks) or not np.ptp(effects[known]):
+    if kind == "text" or not known.any() or not np.ptp(ranks) or not np.ptp(effects[known]):
         return ""
     slope = np.corrcoef(ranks, effects[known])[0, 1]
     words = ("earlier", "later") if kind == "date" else ("lower", "higher")

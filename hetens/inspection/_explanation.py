@@ -62,7 +62,7 @@ class Explanation:
 
         That is "higher", "lower", "later" or "earlier"; "mixed" for a number with no one
         direction; "blank"; or the category, in quotes, that raises its customers' risk most. It
-        is empty where these rows do not tell, and for columns that were treated as one.
+        is empty where these rows do not tell, for free text, and for columns treated as one.
         """
         read = self.readings or find_readings(None, self.data, self.data.columns)
         directions = [

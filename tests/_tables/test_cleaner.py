@@ -265,7 +265,7 @@ def test_kinds_overrule_inference():
 
 
 @pytest.mark.parametrize(
-    "bad", [{"kinds": {"y": "number"}}, {"kinds": {"x": "text"}}, {"decimal": ";"}, {"dayfirst": 2}]
+    "bad", [{"kinds": {"y": "number"}}, {"kinds": {"x": "word"}}, {"decimal": ";"}, {"dayfirst": 2}]
 )
 def test_bad_parameter_is_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):

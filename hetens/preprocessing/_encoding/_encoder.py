@@ -14,6 +14,7 @@ from hetens._rows.metadata import check_row_metadata
 from hetens._tables.cleaner import TableCleaner
 from hetens._tables.reader import TableReader
 from hetens._tables.table import CleanTable
+from hetens._tables.words import weigh_words
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Params, Table
 from hetens.preprocessing._encoding._calendar import choose_features, derive, feature_names
@@ -25,6 +26,7 @@ from hetens.preprocessing._encoding._encodings import (
     learn_encoding,
 )
 from hetens.preprocessing._encoding._rates import Rates, linear_shifts
+from hetens.preprocessing._encoding._text_scores import learn_text
 
 _N_FOLDS = 5
 
@@ -63,7 +65,12 @@ class Encoder(TableReader):
     def transform(self, X: Table) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
         check_is_fitted(self, "cleaner_")
-        return self._encode(self.cleaner_.read(X).values)
+        table = self.cleaner_.read(X)
+        features = self._encode(table.values)
+        # A view's output starts with that of its own TableEncoder, if it has one.
+        if table.bags and isinstance(plain := getattr(self, "encoder_", self), TableEncoder):
+            plain._add_words(features, table)
+        return features
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, of shape (n_features_out,)."""
@@ -96,13 +103,16 @@ class TableEncoder(Encoder):
       takes each row's rate from other rows, outside its group if there are ``groups`` or a
       customer's ID. So it differs from ``fit().transform()``, which would leak the labels into
       the training rows. Without ``y``, the commonest categories are one-hot encoded.
+    - Free text gets a score, or one for each of three or more classes, from a logistic regression
+      on the TF-IDF of its words and pairs of words. Training rows take it from other rows, as they
+      do a rate. It is 0 if the text predicts nothing. Without ``y``, the words are only counted.
 
     Parameters
     ----------
     max_categories : int, default=16
         The most categories to one-hot encode in one column.
     kinds : dict, default=None
-        Column name (position, for an array) to "number", "date", "category", "drop", or
+        Column name (position, for an array) to "number", "date", "category", "text", "drop", or
         "identifier" for the customer's ID.
     decimal : {".", ","}, default=None
         The decimal mark in text such as "1,234". None infers it.
@@ -117,6 +127,9 @@ class TableEncoder(Encoder):
     ----------
     cleaner_ : TableCleaner
         The fitted cleaner. Its ``kinds_`` tell how each column was read.
+    word_weights_ : dict
+        For each free text whose score is not 0 throughout, by its position among the columns kept,
+        the coefficients of the terms in ``cleaner_.idf_``, of shape (n_terms, n_scores).
     n_features_in_ : int
         Number of input columns.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -157,16 +170,26 @@ class TableEncoder(Encoder):
         cleaner = TableCleaner(**{name: getattr(self, name) for name in names})
         return cleaner.set_output(transform="default")
 
+    @property
+    def word_weights_(self) -> dict[int, Floats]:
+        texts = {j: encoding for j, encoding in enumerate(self._encodings) if "words" in encoding}
+        return {j: e["words"] for j, e in texts.items() if e["words"].any() or e["blanks"].any()}
+
     def _fit(self, table: CleanTable, y: ArrayLike | None, given: Params) -> Floats:
         most = check_count(self.max_categories, "max_categories", least=2)
         dates = [j for j, kind in enumerate(table.kinds) if kind == "date"]
         are_ages = table.cleaner.as_of_ is not None
         self._calendar = choose_features(table.values, dates, are_ages=are_ages)
-        rates, blocks, self._encodings = None, [], []
-        for values, labels in zip_longest(self._columns(table.values), table.categories):
+        columns = self._columns(table.values)
+        rates, blocks, self._encodings = None, list[Floats](), []
+        for j, (values, labels) in enumerate(zip_longest(columns, table.categories)):
             if y is not None and labels and len(labels) > most:
                 rates = rates or _rates(read_rows(y, len(table), **given))
                 encoding, block = learn_effects(values, len(labels), rates)
+            elif y is not None and j in table.bags:
+                rates = rates or _rates(read_rows(y, len(table), **given))
+                encoding, block = learn_text(table, j, rates)
+                encoding["start"] = sum(map(len, blocks))
             else:
                 encoding = learn_encoding(values, labels, given.get("sample_weight"), most)
                 block = encode(values, encoding)
@@ -180,6 +203,12 @@ class TableEncoder(Encoder):
     def _encode(self, values: Floats) -> Floats:
         blocks = list(map(encode, self._columns(values), self._encodings))
         return np.vstack(blocks, dtype=np.float64).T
+
+    def _add_words(self, features: Floats, table: CleanTable) -> None:
+        for j, weights in self.word_weights_.items():
+            scores = weigh_words(table.bags[j], table.cleaner.idf_[table.names[j]], weights)
+            start = self._encodings[j]["start"]
+            features[:, start : start + scores.shape[1]] += scores
 
     def _names(self, stems: list[str]) -> list[str]:
         pairs = zip(stems + feature_names(stems, self._calendar), self._encodings, strict=True)

@@ -12,7 +12,8 @@ from hetens.preprocessing._encoding._rates import Rates
 
 _LINEAR_RANGE = 3.0  # in spreads from the median; the scale turns logarithmic beyond it
 
-# How to encode a column: by "effects", by one-hot "codes", or by a "centre" and a "spread".
+# How to encode a column: by "effects", by one-hot "codes", by a "centre" and a "spread", or by
+# "blanks" and "words".
 Encoding = dict[str, Any]
 
 
@@ -81,6 +82,8 @@ def encode(values: Floats, encoding: Encoding) -> np.ndarray:
     if "codes" in encoding:
         return encoding["codes"][:, None] == values
     blank = np.isnan(values)
+    if "words" in encoding:
+        return encoding["blanks"][:, blank.astype(np.intp)]  # to which the words' scores are added
     with np.errstate(over="ignore"):
         scaled = (values - encoding["centre"]) / (_LINEAR_RANGE * encoding["spread"])
     scaled = np.where(blank, encoding["fill"], _LINEAR_RANGE * np.arcsinh(scaled.clip(-1e12, 1e12)))
@@ -91,6 +94,8 @@ def encoded_names(stem: str, encoding: Encoding) -> list[str]:
     """Return the names of a column's features."""
     if "effects" in encoding:
         return [f"{stem}_rate{i}" for i in range(encoding["effects"].shape[1])]
+    if "words" in encoding:
+        return [f"{stem}_score{i}" for i in range(len(encoding["blanks"]))]
     if "codes" in encoding:
         return [f"{stem}_{label}" for label in encoding["labels"]]
     return [stem, f"{stem}_blank"] if encoding["flag_blanks"] else [stem]

@@ -45,11 +45,12 @@ class Rates:
         n_folds: int = 10,
         shifts: Callable[[Floats, Floats], Floats] = log_shifts,
     ) -> None:
-        self.targets, self.weights = targets_of(rows), rows.weights
+        self.rows, self.targets, self.weights = rows, targets_of(rows), rows.weights
         self.n_folds, self.shifts = n_folds, shifts
         # Each row's weight, and then its weight in each class.
         self._amounts = np.vstack([np.ones(len(rows.codes)), self.targets]) * rows.weights
         self._turns = rng.permutation(rows.units.max() + 1)[rows.units]
+        self.folds = self._turns % n_folds
         self._order = np.argsort(self._turns, kind="stable")
         one_cell = np.zeros(len(rows.codes), dtype=np.intp)
         self._all_before, self._all_outside = self._before(one_cell), self._outside(one_cell)
@@ -94,7 +95,7 @@ class Rates:
         return np.array([np.bincount(cells, amount, n_cells) for amount in self._amounts])
 
     def _outside(self, cells: Indices) -> Floats:
-        parts = cells * self.n_folds + self._turns % self.n_folds
+        parts = cells * self.n_folds + self.folds
         return self._sums(cells).take(cells, axis=1) - self._sums(parts).take(parts, axis=1)
 
     def _before(self, cells: Indices) -> Floats:

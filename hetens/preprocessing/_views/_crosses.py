@@ -140,7 +140,7 @@ class CrossEncoder(View):
         codes, sizes, is_large = {}, {}, {}
         for j, kind in enumerate(table.kinds):
             column, levels = pd.factorize(table.values[:, j], use_na_sentinel=False)
-            repeats = len(levels) * _LEAST_REPEATS < len(table)
+            repeats = kind != "text" and len(levels) * _LEAST_REPEATS < len(table)
             if len(levels) > 1 and (kind == "category" or repeats):
                 codes[j], sizes[j] = column, len(levels)
                 is_large[j] = kind == "category" and len(levels) > _FEW_VALUES

@@ -1,0 +1,74 @@
+"""Score free text by logistic regression on the TF-IDF of its terms, as a shift in log-odds.
+
+There is a regression for each fold, which scores the training rows that it has not seen. Later
+rows get their mean, so that both are on one scale and nothing need be refitted.
+"""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from hetens._rows.samples import draw_by_class
+from hetens._tables.table import CleanTable
+from hetens._tables.words import tf_idf, weigh_words
+from hetens._utils.deadline import check_deadline
+from hetens._utils.types import Floats
+from hetens.preprocessing._encoding._encodings import Encoding
+from hetens.preprocessing._encoding._rates import Rates
+
+_MOST_TEXTS = 30_000
+_PENALTY = 0.7
+_LEAST_EVIDENCE = 2.5  # a z-score. With less, members would only learn noise from the score
+
+
+def learn_text(table: CleanTable, j: int, rates: Rates) -> tuple[Encoding, Floats]:
+    """Return how to score a text, and the training rows' own scores, from the other folds."""
+    bags, idf = table.bags[j], table.cleaner.idf_[table.names[j]]
+    is_blank = np.isnan(table.values[:, j]).astype(np.intp)
+    is_telling = rates.evidence(rates.folded(is_blank), []) > _LEAST_EVIDENCE
+    blanks = rates.of_cells(is_blank, 2) * is_telling[:, None]
+
+    rows = rates.rows.relative()
+    written = rows.reweighted(rows.weights * bags.astype(bool))
+    drawn, chances = draw_by_class(written, _MOST_TEXTS, np.random.default_rng(0))
+    # The sample stands for all the texts, but is no more evidence than its own rows are.
+    weights = written.weights[drawn] * np.mean(chances if len(drawn) else 1) / chances
+    weights = weights[:, None] * (rates.folds[drawn, None] != np.arange(rates.n_folds))
+    matrix, targets = tf_idf(bags[drawn], idf), rates.targets[:, drawn]
+    fits = np.stack([_regress(matrix, target, weights) for target in targets], axis=1)
+
+    own = np.zeros(rates.targets.shape)
+    for fold in np.unique(rates.folds):
+        check_deadline()
+        is_held_out = rates.folds == fold
+        own[:, is_held_out] = weigh_words(bags[is_held_out], idf, fits[..., fold]).T
+    is_telling = rates.evidence(own, [np.ones_like(own) * is_blank]) > _LEAST_EVIDENCE
+    encoding = {"blanks": blanks, "words": fits.mean(axis=2) * is_telling}
+    return encoding, blanks[:, is_blank] + own * is_telling[:, None]
+
+
+def _regress(matrix: sparse.csr_array, target: Floats, weights: Floats) -> Floats:
+    """Return the terms' coefficients for each column of row ``weights``, in one search for all.
+
+    The intercept stays at the usual log-odds, so a text of unknown words gives no shift.
+    """
+    usual = logit((target @ weights + 0.5) / (weights.sum(axis=0) + 1))
+    shape, curvature = (matrix.shape[1], weights.shape[1]), np.zeros_like(weights)
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        margins = usual + matrix @ flat.reshape(shape)
+        risks = expit(margins)
+        curvature[:] = weights * risks * (1 - risks)
+        losses = weights * (np.logaddexp(0, margins) - target[:, None] * margins)
+        slopes = matrix.T @ (weights * (risks - target[:, None]))
+        return losses.sum() + _PENALTY / 2 * flat @ flat, slopes.ravel() + _PENALTY * flat
+
+    def bend(_: Floats, step: Floats) -> Floats:
+        check_deadline()
+        return (matrix.T @ (curvature * (matrix @ step.reshape(shape)))).ravel() + _PENALTY * step
+
+    found = np.zeros(shape).ravel()
+    if matrix.nnz:
+        found = minimize(loss, found, method="Newton-CG", jac=True, hessp=bend, tol=1e-3).x
+    return found.reshape(shape).astype(np.float32)
