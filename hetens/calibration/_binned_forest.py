@@ -6,7 +6,8 @@ from scipy.special import logit
 from sklearn.ensemble import RandomForestRegressor
 
 from hetens._utils.parameters import check_count
-from hetens._utils.types import Floats, Seed
+from hetens._utils.seeds import draw_generator
+from hetens._utils.types import Floats, Indices, Seed
 from hetens.calibration._base import BaseCalibrator
 from hetens.calibration._sigmoid import SigmoidCalibrator, to_probability
 
@@ -86,16 +87,16 @@ class BinnedForestCalibrator(BaseCalibrator):
             np.add.reduceat(counts * values, starts) / sizes
             for values in (scores, rates, self.sigmoid_._predict(scores))
         )
-        forest = RandomForestRegressor(self.n_estimators, random_state=self.random_state)
+        n_trees = check_count(self.n_estimators, "n_estimators")
         if not self.monotone:
+            forest = RandomForestRegressor(n_trees, random_state=self.random_state)
             self.forest_ = forest.fit(mean_scores[:, None], observed)
             return
 
-        # Trees see only the order of the mean scores, and their ranks survive the cast to float32.
-        ranks = np.arange(self.n_bins_)[:, None]
+        leaves = _leaves(self.n_bins_, n_trees, draw_generator(self.random_state))
         # The forest draws each bin towards its neighbours, which would flatten both ends of the
         # map. Drawing the knot's own place along with it cancels that.
-        smooth, places = forest.fit(ranks, np.c_[observed, expected]).predict(ranks).T
+        smooth, places = observed[leaves].mean(axis=0), expected[leaves].mean(axis=0)
         trust = _trust_in_bins(observed, expected, sizes)
         mixed = trust * isotonic_regression(smooth, weights=sizes).x + (1 - trust) * places
         self.knots_, first = np.unique(logit(places), return_index=True)
@@ -116,6 +117,16 @@ class BinnedForestCalibrator(BaseCalibrator):
             n_bins = check_count(self.n_bins, "n_bins", least=_MIN_BINS)
         middles = np.cumsum(counts) - counts / 2
         return np.unique((middles * n_bins / total).astype(int), return_index=True)[1]
+
+
+def _leaves(n_bins: int, n_trees: int, rng: np.random.Generator) -> Indices:
+    """Return the bin whose rate each tree of a forest on the bins' ranks gives to each bin.
+
+    A full tree on one column predicts by the nearest point of its sample, so none need be grown.
+    """
+    samples = np.sort(rng.integers(n_bins, size=(n_trees, n_bins)))
+    cuts = (samples[:, 1:] + samples[:, :-1]) / 2
+    return np.take_along_axis(samples, np.array([c.searchsorted(range(n_bins)) for c in cuts]), 1)
 
 
 def _trust_in_bins(observed: Floats, expected: Floats, sizes: Floats) -> float:

@@ -6,6 +6,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.isotonic import IsotonicRegression
+from sklearn.tree import DecisionTreeRegressor
 
 from hetens.calibration import (
     CALIBRATORS,
@@ -14,6 +15,7 @@ from hetens.calibration import (
     SigmoidCalibrator,
     get_calibrator,
 )
+from hetens.calibration._binned_forest import _leaves
 
 every = pytest.mark.parametrize("alias", CALIBRATORS)
 strict = pytest.mark.parametrize("alias", ["binned_forest", "sigmoid"])
@@ -126,6 +128,14 @@ def test_bins_follow_the_sample_and_give_way_to_a_sigmoid():
     three = np.sign(margins.round())
     forest = BinnedForestCalibrator().fit(three, y)
     assert_allclose(forest.predict(margins), SigmoidCalibrator().fit(three, y).predict(margins))
+
+
+@pytest.mark.parametrize("n_bins", [4, 9, 100])
+def test_leaves_are_those_of_scikit_learns_trees(n_bins):
+    ranks = np.arange(n_bins)[:, None]
+    samples = np.random.default_rng(0).integers(n_bins, size=(5, n_bins))
+    expected = [DecisionTreeRegressor().fit(ranks[s], s).predict(ranks) for s in samples]
+    assert_allclose(_leaves(n_bins, 5, np.random.default_rng(0)), expected)
 
 
 def test_the_papers_step_function():
