@@ -2,8 +2,13 @@
 
 A level then costs a few array operations whatever its number of nodes, which suits NumPy. Sums of
 gradients and of curvatures travel together as complex numbers, to halve the passes over the rows.
+
+On few rows it is the number of operations that costs. So trees grow in bunches, from the same
+gradients but each with its own rows and columns. On many rows a bunch is one tree.
 """
 
+from functools import cache, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +19,16 @@ from hetens._boosting.margins import base_margins, expected_targets, targets_of
 from hetens._rows.labelled import LabelledRows
 from hetens._utils.deadline import check_deadline
 from hetens._utils.parameters import check_number
-from hetens._utils.types import Floats, Indices, Reals
+from hetens._utils.types import Floats, Indices, Mask, Reals
 
 MAX_DEPTH = 8  # a leaf's number fits in a byte
 
 # A tree sees 16 bins as one, from a random start: few thresholds each, and all of them in the end.
-_SHIFT, _WIDTH, _N_COARSE = 4, 16, 17
-_RUNNING_SUM = np.tri(_N_COARSE, dtype=np.float32)
+_WIDTH, _WIDTH_ON_FEW_ROWS, _FEW_ROWS = 16, 32, 2500
+_BUNCH_TREES, _BUNCH_CELLS = 15, 200_000  # trees times rows times drawn columns
+# A bunch's trees may all agree. So that it cannot overshoot, their rates sum to less than Newton's
+# whole step, and their leaves to a bounded change in the log-odds.
+_BUNCH_RATE, _MAX_CHANGE = 0.95, 3.0
 _LEAST_COLUMNS, _USUAL_COLUMNS = 5, 24
 _EXPLORATION, _MEMORY = 0.3, 0.99
 _BLOCK_CELLS = 2**18  # trees times rows, to stay in the processor's cache
@@ -71,17 +79,21 @@ def _leaves_of(bins: Bins, columns: Indices, thresholds: Bins) -> Bins:
 
 
 def sample_rows(
-    gradient: Reals, curvature: Reals, n_wanted: float, rng: np.random.Generator
+    gradient: Reals, curvature: Reals, n_wanted: float, rng: np.random.Generator, n_samples: int = 1
 ) -> tuple[Indices, NDArray[np.complex64]]:
     """Draw rows by the size of their gradients (Ibragimov & Gusev 2019).
 
     Returns their positions, and gradients and curvatures that sum to those of all rows on average.
+    Each further sample is drawn from another copy of the rows, whose positions count on.
     """
-    chance = np.sqrt((gradient**2 + 0.1 * curvature).sum(axis=0))
-    chance *= n_wanted / max(chance.sum(), 1e-20)
-    rows = np.flatnonzero(rng.random(len(chance), dtype=np.float32) < chance)
-    chance = np.minimum(chance.take(rows), 1)
-    return rows, paired(*(part.take(rows, axis=1) / chance for part in (gradient, curvature)))
+    chance = np.sqrt(reduce(np.add, gradient**2 + 0.1 * curvature))
+    chance *= n_wanted * 2**16 / max(chance.sum(), 1e-20)
+    size = n_samples * len(chance)
+    draws = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
+    places = np.flatnonzero(draws.reshape(n_samples, -1) < chance)
+    rows = places - places // len(chance) * len(chance)  # far quicker than %
+    chance = np.minimum(chance.take(rows) / 2**16, 1)
+    return places, paired(*(part.take(rows, axis=1) / chance for part in (gradient, curvature)))
 
 
 def paired(gradient: Reals, curvature: Reals) -> NDArray[np.complex64]:
@@ -94,9 +106,9 @@ def sum_by_cell(
     cells: Indices, pairs: NDArray[np.complex64], n_cells: int
 ) -> NDArray[np.complex64]:
     """Add each row's pairs to all its ``cells``, of shape (n_rows, k), for each output."""
-    sums = np.zeros((len(pairs), n_cells), dtype=np.complex64)
+    sums, k = np.zeros((len(pairs), n_cells), dtype=np.complex64), cells.shape[1]
     for total, values in zip(sums, pairs, strict=True):
-        np.add.at(total, cells.ravel(), values.repeat(cells.shape[1]))
+        np.add.at(total, cells.ravel(), values.repeat(k) if k > 1 else values)
     return sums
 
 
@@ -125,6 +137,10 @@ class Booster:
         wanted = min(round(column_share * n_columns), max(_USUAL_COLUMNS, n_columns // 8))
         self.n_columns = min(max(wanted, _LEAST_COLUMNS), n_columns)
         self.gains, self._recent_gains, self._recent_draws = np.zeros((3, n_columns))
+        self.width = _WIDTH_ON_FEW_ROWS if n_rows < _FEW_ROWS else _WIDTH
+        room = min(_BUNCH_RATE / learning_rate, _BUNCH_CELLS / (n_rows * self.n_columns))
+        self.n_trees = min(max(int(room), 1), _BUNCH_TREES)
+        self._waiting: list[tuple[np.ndarray, ...]] = []
 
     def derivatives(self) -> tuple[Reals, Reals]:
         """Return the negative gradient of the loss and its curvature, shaped like the margins."""
@@ -135,76 +151,118 @@ class Booster:
         return gradient * self.weights, curvature * self.weights
 
     def grow(self, n_trees: int) -> Trees:
-        """Add trees, and return them."""
-        columns, thresholds, leaves = zip(*(self._add_tree() for _ in range(n_trees)), strict=True)
-        return Trees(np.array(columns), np.array(thresholds), np.array(leaves))
+        """Add trees, and return them. The rest of their last bunch is in the margins already."""
+        while len(self._waiting) < n_trees:
+            self._waiting += zip(*self._add_bunch(), strict=True)
+        grown, self._waiting = self._waiting[:n_trees], self._waiting[n_trees:]
+        columns, thresholds, leaves, gains = map(np.array, zip(*grown, strict=True))
+        np.add.at(self.gains, columns, gains)
+        return Trees(columns, thresholds, leaves)
 
-    def _add_tree(self) -> tuple[Indices, Bins, Reals]:
+    def _add_bunch(self) -> tuple[Indices, Bins, Reals, Floats]:
         check_deadline()
         gradient, curvature = self.derivatives()
-        rows, pairs = sample_rows(gradient, curvature, self.n_rows, self.rng)
-        columns, thresholds = self._find_splits(rows, pairs, self._draw_columns())
-        # The sample chose the splits; all rows set the leaves.
-        leaf = _leaves_of(self.bins, columns[None], thresholds[None])[0].astype(np.intp)
-        sums = sum_by_cell(leaf[:, None], paired(gradient, curvature), 2**self.depth)
-        leaves = self.learning_rate * sums.real / (sums.imag + self.l2)
-        self.margins += leaves.take(leaf, axis=1)
-        return columns, thresholds, leaves
+        samples = sample_rows(gradient, curvature, self.n_rows, self.rng, self.n_trees)
+        columns, thresholds, gains = self._find_splits(*samples, self._draw_columns())
+        np.add.at(self._recent_gains, columns, gains)
+        # The samples chose the splits; all rows set the leaves.
+        n_leaves, limit = 2**self.depth, _MAX_CHANGE / self.n_trees
+        starts = n_leaves * np.arange(self.n_trees)[:, None]
+        cells = _leaves_of(self.bins, columns, thresholds) + starts
+        sums = sum_by_cell(cells.T, paired(gradient, curvature), self.n_trees * n_leaves)
+        leaves = (self.learning_rate * sums.real / (sums.imag + self.l2)).clip(-limit, limit)
+        for of_tree in cells:
+            self.margins += leaves.take(of_tree, axis=1, mode="wrap")
+        return columns, thresholds, leaves.reshape(len(sums), -1, n_leaves).swapaxes(0, 1), gains
 
     def _draw_columns(self) -> Indices:
         """Draw mostly the columns that have gained of late, so that useless ones cost little."""
-        keys = self.rng.exponential(size=len(self.gains))
+        keys = self.rng.exponential(size=(self.n_trees, len(self.gains)))
         if (total := self._recent_gains.sum()) > 0:
             merit = self._recent_gains + total / self._recent_draws.sum()
             merit /= self._recent_draws + 1
             keys /= _EXPLORATION + (1 - _EXPLORATION) * merit * len(merit) / merit.sum()
-        drawn = keys.argsort()[: self.n_columns]
-        self._recent_draws[drawn] += 1
-        self._recent_draws *= _MEMORY
-        self._recent_gains *= _MEMORY
+        drawn = keys.argsort()[:, : self.n_columns]
+        np.add.at(self._recent_draws, drawn, 1.0)
+        self._recent_draws *= _MEMORY**self.n_trees
+        self._recent_gains *= _MEMORY**self.n_trees
         return drawn
 
     def _find_splits(
-        self, rows: Indices, pairs: NDArray[np.complex64], drawn: Indices
-    ) -> tuple[Indices, Bins]:
-        k = len(drawn)
-        offsets = self.rng.integers(_WIDTH, size=k, dtype=np.int32)
-        coarse = (self.bins[drawn].take(rows, axis=1) + offsets[:, None]) >> _SHIFT
-        cells = np.ascontiguousarray((coarse * k + np.arange(k, dtype=np.int32)[:, None]).T)
-        left = _running_sums(cells.astype(np.intp), pairs, 1)
-        node = np.zeros(len(rows), dtype=np.intp)
-        columns, thresholds = np.empty(self.depth, np.intp), np.empty(self.depth, np.uint8)
+        self, places: Indices, pairs: NDArray[np.complex64], drawn: Indices
+    ) -> tuple[Indices, Bins, Floats]:
+        """Return the columns, thresholds and gains of a bunch, each in shape (n_trees, depth).
+
+        A level's sums lie in the order of output, node, tree, drawn column and coarse bin.
+        """
+        (n_trees, k), n_coarse = drawn.shape, 256 // self.width + 1
+        offsets = self.rng.integers(self.width, size=(k, 1), dtype=np.int16)
+        coarse = self.bins[drawn.T].reshape(k, -1).take(places, axis=1) + offsets
+        coarse //= self.width
+        bounds = places.searchsorted(np.arange(n_trees + 1) * self.bins.shape[1])
+        samples = [coarse[:, start:end] for start, end in pairwise(bounds.tolist())]
+        cells = (coarse + n_coarse * np.arange(k, dtype=np.int32)[:, None]).T.copy()
+        # For each row of a sample, where the sums of its node start.
+        nodes = (k * n_coarse * np.arange(n_trees, dtype=np.int32)).repeat(np.diff(bounds))
+        sums = sum_by_cell(_moved(cells, nodes), pairs, n_trees * k * n_coarse)
+        best, gains = np.empty((n_trees, self.depth), np.intp), np.empty((n_trees, self.depth))
         for level in range(self.depth):
-            right = left[..., -1:, :] - left
-            scores = left[0] ** 2 / (left[1] + self.l2) + right[0] ** 2 / (abs(right[1]) + self.l2)
-            scores = scores.reshape(-1, _N_COARSE, k).sum(axis=0)
-            gains = scores[:-1] - scores[-1]
-            cut, j = divmod(int(gains.argmax()), k)
-            columns[level], thresholds[level] = drawn[j], (cut + 1) * _WIDTH - 1 - offsets[j]
-            self.gains[drawn[j]] += max(gains[cut, j], 0)
-            self._recent_gains[drawn[j]] += max(gains[cut, j], 0)
+            of_splits = _split_gains(sums.reshape(-1, n_trees, k, n_coarse), self.l2)
+            best[:, level], gains[:, level] = of_splits.argmax(axis=1), of_splits.max(axis=1)
             if level == self.depth - 1:
                 break
             # Only the smaller side is counted. The other is what remains.
-            goes_right = coarse[j] > cut
-            few_go_right = 2 * np.count_nonzero(goes_right) < len(rows)
-            few = np.flatnonzero(goes_right if few_go_right else ~goes_right)
-            moved = cells.take(few, axis=0) + (node[few] * (_N_COARSE * k))[:, None]
-            part = _running_sums(moved, pairs.take(few, axis=1), 2**level)
-            left = np.concatenate([left - part, part] if few_go_right else [part, left - part], 2)
-            node += goes_right * 2**level
-        return columns, thresholds
+            splits = zip(samples, best[:, level].tolist(), strict=True)
+            sides = [_smaller_side(sample[split % k] > split // k) for sample, split in splits]
+            few = np.concatenate(sides).nonzero()[0]
+            starts = nodes.take(few)
+            moved = _moved(cells.take(few, axis=0), starts)
+            part = sum_by_cell(moved, pairs.take(few, axis=1), sums.shape[1])
+            nodes[few] = starts + sums.shape[1]
+            sums = np.concatenate([sums - part, part], axis=1)
+        cuts, j = np.divmod(best, k)
+        thresholds = ((cuts + 1) * self.width - 1 - offsets[j, 0]).astype(np.uint8)
+        return drawn[np.arange(n_trees)[:, None], j], thresholds, np.maximum(gains, 0)
 
 
-def _running_sums(cells: Indices, pairs: NDArray[np.complex64], n_nodes: int) -> Reals:
-    """Return sums up to each bin, in shape (2, n_outputs, n_nodes, n_bins, n_columns)."""
-    k = cells.shape[1]
-    sums = sum_by_cell(cells, pairs, n_nodes * _N_COARSE * k).reshape(-1, _N_COARSE, k)
-    running = _RUNNING_SUM @ sums.view(np.float32)
-    return running.reshape(len(pairs), n_nodes, _N_COARSE, k, 2).transpose(4, 0, 1, 2, 3).copy()
+def _moved(cells: NDArray[np.int32], shifts: NDArray[np.int32]) -> Indices:
+    """Add a shift to each row. To broadcast it along such short rows would be slower."""
+    return (cells + shifts.repeat(cells.shape[1]).reshape(cells.shape)).astype(np.intp)
 
 
-def scaled_rate(learning_rate: float, n_rows: int) -> float:
+def _smaller_side(goes_right: Mask) -> Mask:
+    return goes_right if 2 * np.count_nonzero(goes_right) < len(goes_right) else ~goes_right
+
+
+def _split_gains(sums: NDArray[np.complex64], l2: float) -> Reals:
+    """Return each tree's gains by cut and column, from sums by node, tree, column and bin."""
+    _, n_trees, k, n_coarse = sums.shape
+    left = _running_sum(n_coarse) @ sums.view(np.float32).reshape(-1, 2 * n_coarse).T
+    left = left.reshape(2, n_coarse, -1, n_trees, k)
+    scores = _scores(left[:, -1:] - left, l2)
+    scores += _scores(left, l2)
+    scores = np.einsum("bntk->btk", scores)
+    return (scores[:-1] - scores[-1]).swapaxes(0, 1).reshape(n_trees, -1)
+
+
+def _scores(sums: Reals, l2: float) -> Reals:
+    """Return twice the loss that each leaf would save. ``sums`` are overwritten."""
+    gradient, curvature = sums[0], sums[1]
+    np.abs(curvature, out=curvature)  # a difference of sums may round to under 0
+    curvature += l2
+    gradient *= gradient
+    gradient /= curvature
+    return gradient
+
+
+@cache
+def _running_sum(n_bins: int) -> Reals:
+    """Return the map from the bins' pairs to the running sums of gradients, then of curvatures."""
+    return np.vstack([np.kron(np.tri(n_bins), part) for part in np.eye(2)], dtype=np.float32)
+
+
+def scaled_rate(learning_rate: float, n_rows: int, power_below: float = _RATE_POWER) -> float:
     """Return a booster's rate for this many rows, which keeps its rounds within bounds."""
     rate = check_number(learning_rate, "learning_rate", ends="()")
-    return min(rate * (n_rows / _USUAL_ROWS) ** _RATE_POWER, _MAX_RATE)
+    power = power_below if n_rows < _USUAL_ROWS else _RATE_POWER
+    return min(rate * (n_rows / _USUAL_ROWS) ** power, _MAX_RATE)

@@ -11,8 +11,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
 
 from hetens._boosting.bins import find_edges, to_bins
-from hetens._boosting.trees import Trees, tree_margins
+from hetens._boosting.trees import Booster, Trees, paired, sample_rows, tree_margins
 from hetens._learners.staged import Stage, best_stage
+from hetens._rows.labelled import read_rows
 from hetens.classifiers import (
     GatedNetworkClassifier,
     LearnedKernelClassifier,
@@ -110,6 +111,52 @@ def test_margins_are_the_sum_of_each_trees_leaf(n_rows, depth):
         for asked, above, values in zip(columns, thresholds, leaves, strict=True)
     )
     assert_allclose(tree_margins(Trees(columns, thresholds, leaves), bins), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("n_rows", "n_outputs"), [(60, 1), (60, 3), (3000, 1)])
+def test_each_tree_of_a_bunch_takes_the_best_splits_of_its_own_sample(n_rows, n_outputs):
+    rng = np.random.default_rng(0)
+    bins = rng.choice(np.uint8([0, 85, 170, 255]), (6, n_rows))  # any offset finds the three cuts
+    booster = Booster(bins, read_rows(bins[0] > 0, n_rows), rng, depth=3, learning_rate=0.1)
+    is_drawn = rng.random((3, n_rows)) < [[0.5], [0], [0.9]]
+    gradient, curvature = rng.normal(size=(n_outputs, n_rows)), rng.random((n_outputs, n_rows))
+    pairs = paired(gradient, curvature).take(is_drawn.nonzero()[1], axis=1)
+    drawn = np.array([[0, 1, 2], [1, 2, 3], [5, 2, 4]])
+
+    def score(nodes, kept):
+        sums = [(gradient @ m, curvature @ m) for m in (nodes == np.unique(nodes)[:, None]) & kept]
+        return sum((g**2 / (h + 3)).sum() for g, h in sums)
+
+    found = booster._find_splits(np.flatnonzero(is_drawn), pairs, drawn)
+    for kept, columns, *tree in zip(is_drawn, drawn, *found, strict=True):
+        nodes = np.zeros(n_rows, dtype=int)
+        for column, threshold, gain in zip(*tree, strict=True):
+            tried = [2 * nodes + (bins[j] > cut) for j in columns for cut in (0, 85, 170)]
+            before, nodes = score(nodes, kept), 2 * nodes + (bins[column] > threshold)
+            assert score(nodes, kept) == pytest.approx(max(score(t, kept) for t in tried))
+            assert gain == pytest.approx(max(score(nodes, kept) - before, 0), abs=1e-3)
+
+
+def test_samples_differ_and_sum_to_all_rows_on_average():
+    rng = np.random.default_rng(0)
+    gradient, curvature = np.float32([[[0, 0.02, -0.3, 0.9, 5]], [[0, 0.02, 0.2, 0.1, 1]]])
+    places, pairs = sample_rows(gradient, curvature, 3, rng, 40_000)
+    for part, expected in [(pairs.real, gradient), (pairs.imag, curvature)]:
+        assert_allclose(np.bincount(places % 5, part[0]) / 40_000, expected[0], rtol=0.1)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("rate", [0.07, 0.3])
+def test_trees_that_all_agree_do_not_overshoot(n_classes, rate):
+    X = np.repeat([[0.0], [1.0]], [2200, 200], axis=0)
+    y = np.r_[np.zeros(2200), n_classes - 1 - np.arange(200) % 2]
+    model = SymmetricBoostingClassifier(1, learning_rate=rate, n_rounds=90, random_state=0)
+    assert_allclose(model.fit(X, y).predict_proba([[1]])[0, -2:], 0.5, atol=0.02)
+
+
+def test_importances_are_of_the_trees_that_are_kept():
+    model = SymmetricBoostingClassifier(1, n_rounds=1, random_state=0).fit(*table(300, 0))
+    assert_array_equal(model.feature_importances_, np.arange(6) == model.trees_[0].item())
 
 
 def test_one_tree_by_hand():

@@ -16,16 +16,18 @@ class SymmetricBoostingClassifier(StagedClassifier):
     """Gradient boosting of symmetric, or oblivious, trees (Prokhorenkova et al. 2018).
 
     All nodes on one level of such a tree use the same split. That overfits less, and is quick to
-    grow and to apply. Each tree chooses among 16 random thresholds for each column. It sees a
-    sample that favours the rows with large errors (Ibragimov & Gusev 2019), and the columns that
-    recent trees found useful. With more than two classes, one tree serves them all.
+    grow and to apply. Each tree chooses among 16 random thresholds for each column, or 8 under
+    2,500 rows. It sees a sample that favours the rows with large errors (Ibragimov & Gusev 2019),
+    and the columns that recent trees found useful. On a small table, up to 15 trees grow at once
+    from the same errors. With more than two classes, one tree serves them all.
 
     Parameters
     ----------
     depth : int, default=5
         Questions a tree, at most 8.
     learning_rate : float, default=0.1
-        The rate at 5,000 rows. More rows bear more: it grows with their 0.4th power, up to 0.3.
+        The rate at 5,000 rows. More rows bear more: it follows their fifth root below that
+        number, and their 0.4th power above it, up to 0.3.
     n_rounds : int or "auto", default="auto"
         Trees. As a member of an ensemble, "auto" is the number with the least log loss on the
         held-out rows of all folds. Elsewhere a fifth of the rows decides, before a fit on all.
@@ -91,7 +93,7 @@ class SymmetricBoostingClassifier(StagedClassifier):
             rows,
             rng,
             depth=self.depth,
-            learning_rate=scaled_rate(self.learning_rate, len(rows.codes)),
+            learning_rate=scaled_rate(self.learning_rate, len(rows.codes), power_below=0.2),
             l2=check_number(self.l2_regularization, "l2_regularization", ends="()"),
             column_share=check_number(self.max_features, "max_features", 0, 1, "(]"),
             usual_rows=check_count(self.max_samples, "max_samples"),
