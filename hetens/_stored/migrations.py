@@ -107,6 +107,8 @@ MIGRATIONS = [
     # 0.6.0
     Migration(6, "FittedPool", _add(fold_preprocessors={})),
     Migration(6, "DistilledClassifier", _add(beside="booster_", _words={})),
+    Migration(6, "StagedLightGBMClassifier", _add(max_depth=None, min_samples_leaf=4)),
+    Migration(6, "StagedLightGBMClassifier", _add(l2_regularization=2.0)),
     # This one runs today's code, so it stays the last.
     Migration(4, _ENSEMBLE, ensembles.add_the_record),
 ]

@@ -83,11 +83,11 @@ class HeterogeneousEnsembleClassifier(
         loss warns that it ignores this.
     cv : "auto", int, splitter, iterable or "prefit", default="auto"
         How rows are held out. A number gives shuffled, stratified folds that keep ``groups``
-        whole. ``"auto"`` is five such folds, of which a large table uses only the first, until
-        they hold 8,000 rows and 700 of each class. A preset's members that those show to be
-        useless are then not refitted, and predict with their fold models. ``"prefit"`` takes the
-        members as they are, and uses the rows given to ``fit``, which they must not have seen,
-        for calibration and selection only.
+        whole. ``"auto"`` is five such folds, of which a large table uses only the first one to
+        three, if they hold 6,000 rows and 600 of each class. A preset's members that those show
+        to be useless are then not refitted, and predict with their fold models. ``"prefit"``
+        takes the members as they are, and uses the rows given to ``fit``, which they must not
+        have seen, for calibration and selection only.
     refit : bool, default=True
         True refits the members on all rows. False averages the models of the folds, of which
         ``"auto"`` then uses all five.

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
 
 from hetens._members.libraries import LIGHTGBM
 from hetens._members.listing import Members
@@ -21,7 +23,7 @@ _crosses = partial(CrossEncoder, with_table=False)
 
 
 def fast() -> Members:
-    boosting = Boosting(5, learning_rate=0.18, max_samples=2000, max_features=0.3)
+    boosting = Boosting(5, learning_rate=0.18, max_samples=2000, max_features=0.3, max_rounds=1000)
     network = Network((32, 32), learning_rate=0.02, n_pieces=6, max_rounds=200)
     return [
         ("logistic", _logistic()),
@@ -31,13 +33,13 @@ def fast() -> Members:
 
 
 def default() -> Members:
-    deep, smooth = Boosting(6, learning_rate=0.07), Network(n_pieces=4)
+    # With the first two alone it is as good as "fast", so a short budget costs nothing.
     return [
         ("logistic", _logistic()),
+        ("deep_boosting", _with_both_views(Boosting(6, learning_rate=0.07))),
+        ("smooth_network", _with_both_views(Network(n_pieces=4))),
         ("shallow_boosting", Boosting(4, learning_rate=0.13)),
         ("kernel", Kernel(n_directions=4)),
-        ("deep_boosting", viewing(deep, arithmetic=_nested(), crosses=_crosses(max_extended=6))),
-        ("smooth_network", viewing(smooth, arithmetic=_nested(), crosses=_crosses(max_extended=6))),
         ("extra_trees", ExtraTreesClassifier(60, min_samples_leaf=0.0003)),
         ("additive", Boosting(1, learning_rate=0.3, max_samples=1500, max_rounds=600)),
     ]
@@ -45,16 +47,35 @@ def default() -> Members:
 
 def best() -> Members:
     LIGHTGBM.load()
-    wide = Network((96, 64), n_pieces=16, learning_rate=0.008, weight_decay=0.4)
-    members = dict(default()) | {
-        "extra_trees": ExtraTreesClassifier(100, min_samples_leaf=0.0003, max_features=0.3),
-        "wide_network": viewing(wide, arithmetic=_arithmetic()),
-        "lightgbm": viewing(LightGBM(), arithmetic=_arithmetic(), crosses=_crosses()),
-        "view_kernel": viewing(Kernel(), arithmetic=_arithmetic(), crosses=_crosses()),
-        "arithmetic_boosting": viewing(Boosting(4, learning_rate=0.12), arithmetic=_nested()),
-        "pair_boosting": Boosting(2, learning_rate=0.2),
-    }
-    return list(members.items())
+    lightgbm = partial(
+        LightGBM,
+        200,
+        max_depth=10,
+        min_samples_leaf=1,
+        l2_regularization=0.5,
+        learning_rate=0.022,
+        max_features=0.4,
+    )
+    network = partial(Network, (128, 128, 128), max_rounds=4000)
+    slow = viewing(
+        Boosting(6, learning_rate=0.04, max_rounds=3000),
+        arithmetic=_nested(max_features=48),
+        crosses=_crosses(max_features=96, max_crossed=20, max_extended=12),
+    )
+    return [
+        *default(),
+        ("lightgbm", _with_both_views(lightgbm())),
+        ("view_kernel", _with_both_views(Kernel())),
+        ("arithmetic_boosting", viewing(Boosting(4, learning_rate=0.12), arithmetic=_nested())),
+        ("wide_network", network(n_pieces=16, learning_rate=0.004, weight_decay=1.0)),
+        ("slow_boosting", slow),
+        ("plain_lightgbm", lightgbm()),
+        ("view_network", _with_both_views(network(learning_rate=0.006, weight_decay=1.5))),
+    ]
+
+
+def _with_both_views(model: BaseEstimator) -> Pipeline:
+    return viewing(model, arithmetic=_nested(), crosses=_crosses(max_extended=6))
 
 
 def _logistic() -> LogisticRegression:

@@ -20,6 +20,9 @@ class StagedLightGBMClassifier(StagedClassifier):
     Parameters
     ----------
     num_leaves : int, default=100
+    max_depth : int, default=None
+    min_samples_leaf : int, default=4
+    l2_regularization : float, default=2.0
     learning_rate : float, default=0.035
         The rate at 5,000 rows. It grows with their 0.4th power, up to 0.3.
     extra_trees : bool, default=False
@@ -51,6 +54,9 @@ class StagedLightGBMClassifier(StagedClassifier):
         self,
         num_leaves: int = 100,
         *,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 4,
+        l2_regularization: float = 2.0,
         learning_rate: float = 0.035,
         extra_trees: bool = False,
         max_features: float = 0.35,
@@ -59,6 +65,9 @@ class StagedLightGBMClassifier(StagedClassifier):
         random_state: Seed = None,
     ) -> None:
         self.num_leaves = num_leaves
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
         self.learning_rate = learning_rate
         self.extra_trees = extra_trees
         self.max_features = max_features
@@ -75,6 +84,8 @@ class StagedLightGBMClassifier(StagedClassifier):
         self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
     ) -> Iterator[Floats]:
         n_classes, lightgbm = len(self.classes_), LIGHTGBM.load()
+        # Columns that a whole tree leaves out cost no time, so trees and splits share the draw.
+        share = check_number(self.max_features, "max_features", 0, 1, "(]") ** 0.5
         params = {
             **LIGHTGBM.quiet,
             "objective": "binary" if n_classes == 2 else "multiclass",
@@ -82,11 +93,13 @@ class StagedLightGBMClassifier(StagedClassifier):
             "num_leaves": check_count(self.num_leaves, "num_leaves", least=2),
             "learning_rate": scaled_rate(self.learning_rate, len(rows.codes)),
             "extra_trees": self.extra_trees,
-            "feature_fraction_bynode": check_number(self.max_features, "max_features", 0, 1, "(]"),
+            "feature_fraction": share,
+            "feature_fraction_bynode": share,
             "bagging_fraction": 0.8,
             "bagging_freq": 1,
-            "min_data_in_leaf": 4,
-            "lambda_l2": 2,
+            "max_depth": -1 if self.max_depth is None else check_count(self.max_depth, "max_depth"),
+            "min_data_in_leaf": check_count(self.min_samples_leaf, "min_samples_leaf"),
+            "lambda_l2": check_number(self.l2_regularization, "l2_regularization"),
             "seed": next_seed(rng),
         }
         data = lightgbm.Dataset(rows.X, rows.codes, weight=rows.weights, params=params)
