@@ -56,7 +56,10 @@ def best() -> Members:
         learning_rate=0.022,
         max_features=0.4,
     )
-    network = partial(Network, (128, 128, 128), max_rounds=4000)
+    network = partial(Network, n_pieces=16, max_rounds=4000)
+    deep = network((128, 128, 128), learning_rate=0.004, weight_decay=1.0)
+    wide = network((256, 128, 128), learning_rate=0.003, weight_decay=0.5, dropout=0.3)
+    on_views = network((128, 128, 128), n_pieces=8, learning_rate=0.006, weight_decay=1.5)
     slow = viewing(
         Boosting(6, learning_rate=0.04, max_rounds=3000),
         arithmetic=_nested(max_features=48),
@@ -67,10 +70,11 @@ def best() -> Members:
         ("lightgbm", _with_both_views(lightgbm())),
         ("view_kernel", _with_both_views(Kernel())),
         ("arithmetic_boosting", viewing(Boosting(4, learning_rate=0.12), arithmetic=_nested())),
-        ("wide_network", network(n_pieces=16, learning_rate=0.004, weight_decay=1.0)),
+        ("deep_network", deep),
         ("slow_boosting", slow),
         ("plain_lightgbm", lightgbm()),
-        ("view_network", _with_both_views(network(learning_rate=0.006, weight_decay=1.5))),
+        ("view_network", _with_both_views(on_views)),
+        ("wide_network", wide),
     ]
 
 
