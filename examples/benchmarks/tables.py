@@ -1,6 +1,6 @@
 """The checks on tables: their false alarms, what they catch, and what they and the reading cost.
 
-Run it with the names of the parts to run: refusals, alarms, catches, checks, reading.
+Run it with the names of the parts to run: refusals, alarms, catches, checks, reading, text.
 """
 
 import json
@@ -15,6 +15,7 @@ import pandas as pd
 from common import DATA, cpu_seconds, load_set
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
 from hetens import HeterogeneousEnsembleClassifier
@@ -181,6 +182,25 @@ def reading(n_rows: int = 20_000) -> None:
         print(f"{style}: {sum(spent):.2f} s of {total:.2f} s, {sum(spent) / total:.1%}")
 
 
+def text() -> None:
+    """Print the test AUC and the time of "default" on the reviews, by what is in their texts."""
+    X = pd.read_csv(DATA / "reviews.csv.gz")
+    is_test, y = X.pop("is_test") == 1, X.pop("Recommended IND") == 0
+    texts, rng = X[["Title", "Review Text"]], np.random.default_rng(0)
+    is_silent = pd.Series(rng.random(len(X)) < 1 / 3)
+    tables = {
+        "as written": X,
+        "a third without comment": X.assign(**texts.mask(is_silent, "No comment", axis=0)),
+        "shuffled": X.assign(**texts.sample(frac=1, random_state=0, ignore_index=True)),
+        "dropped": X.drop(columns=texts.columns),
+    }
+    for name, table in tables.items():
+        model = HeterogeneousEnsembleClassifier("default", random_state=0)
+        seconds = cpu_seconds(lambda: model.fit(table[~is_test], y[~is_test]))  # noqa: B023
+        auc = roc_auc_score(y[is_test], model.predict_proba(table[is_test])[:, 1])
+        print(f"{name}: AUC {auc:.4f} in {seconds:.1f} s")
+
+
 def _timed(name: str, spent: list[float]):
     method = getattr(TableCleaner, name)
 
@@ -195,6 +215,6 @@ def _timed(name: str, spent: list[float]):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", DataWarning)
-    parts = {part.__name__: part for part in (refusals, alarms, catches, checks, reading)}
+    parts = {part.__name__: part for part in (refusals, alarms, catches, checks, reading, text)}
     for name in sys.argv[1:] or parts:
         parts[name]()

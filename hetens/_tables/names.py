@@ -54,8 +54,8 @@ _DATE = re.compile(
 )
 _OF_TIME = re.compile(r"date|\b(?:day|month|period|time|seen|yyyymm(?:dd)?)\b")
 _REMARK = re.compile(
-    r"(?:.* )?(?:text|note|notiz|[ck]omm?ent|remark|review|complain|feedback|message|verbatim"
-    r"|transcript)\w*(?: \d+)?"
+    r"(?:.* )?(?:text|note|comment|remark|review|complaint|feedback|message|memo|summary|verbatim"
+    r"|transcript|[ck]omm?enta[ir]\w*|notiz\w*)s?(?: \d+)?"
 )
 _PARTY = re.compile(
     r"(?:.* )?(?:\w*name|nome?|nombre|add?ress?e?|addr|street|company|employer|job(?: title)?)"

@@ -1,5 +1,6 @@
 """Make up rows, and ask the model for their risk: all that a distilled model learns from."""
 
+from collections import ChainMap
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ _MOST_ROWS, _MOST_CELLS, _PER_REAL_ROW = 80_000, 2_400_000, 40
 _NEAR_SHARE, _N_CANDIDATES = 0.6, 16
 _BLANKED_SHARE = 0.1  # of the made-up rows
 _N_PROBED, _LEAST_EFFECT = 500, 0.002
+_WORD = r"[^\s!-/:-@]{2,}"  # \w would break words at their combining marks
 
 
 class Teacher(NamedTuple):
@@ -73,6 +75,8 @@ def make_lessons(
     made_up = values[len(rows) :]
     made_up[rng.random(made_up.shape) < _BLANKED_SHARE / n_columns] = np.nan
     bags = {j: cells[sources[j]] for j, cells in table.bags.items()}
+    for j, cells in bags.items():
+        cells[np.isnan(values[:, j])] = b""
     lessons = CleanTable(values, table.cleaner, bags=bags)
     return score_texts(lessons, teacher.words), reader[1](lessons)[:, teacher.positive]
 
@@ -81,8 +85,9 @@ def find_words(model: BaseEstimator) -> dict[int, Floats]:
     """Return, by column, the weights of the terms, if an ensemble's encoder reads all for it."""
     if type(model) is not HeterogeneousEnsembleClassifier or sole_reader(model) is None:
         return {}
-    encoder = model.pool_.preprocessors[-1]
-    return encoder.word_weights_ if type(encoder) is TableEncoder else {}
+    found = [step.word_weights_ for step in model.pool_.preprocessors if type(step) is TableEncoder]
+    columns = {j: [words[j] for words in found if j in words] for j in ChainMap(*found)}
+    return {j: np.mean(of_folds, axis=0) for j, of_folds in columns.items()}
 
 
 def score_texts(table: CleanTable, words: dict[int, Floats]) -> Floats:
@@ -136,7 +141,7 @@ def learn_texts(
             lost.append(name)
             continue
         # Hashing keeps no word that a customer wrote.
-        reader = make_pipeline(HashingVectorizer(n_features=2**15), Ridge())
+        reader = make_pipeline(HashingVectorizer(n_features=2**15, token_pattern=_WORD), Ridge())
         models[name], scores[name] = reader.fit(texts, log_odds(risk[rows])), np.zeros(raw.n_rows)
         scores[name][rows] = cross_val_predict(reader, texts, log_odds(risk[rows]))
     if lost:

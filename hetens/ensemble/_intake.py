@@ -49,6 +49,7 @@ def fit_profile(
 
 
 def check_dates(ensemble: BaseEstimator, X: Table) -> None:
+    """Try out how far the fitted blend depends on its dates, and on its free texts."""
     if ensemble.profile_ is not None:
         predict = partial(_probe, ensemble, ensemble.blend_.selected)
         weigh_texts(ensemble.profile_, X, predict)

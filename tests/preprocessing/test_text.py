@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import logit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -26,7 +25,7 @@ from hetens.preprocessing import (
     TableCleaner,
     TableEncoder,
 )
-from hetens.preprocessing._encoding._text_scores import _PENALTY, _regress
+from hetens.preprocessing._encoding._text_scores import _regress
 
 # First letters and second ones. Hindi's and Tamil's words differ only in their vowel signs.
 SCRIPTS = {
@@ -117,6 +116,7 @@ def test_text_is_found_among_common_cells(filler, share):
 def test_a_name_vouches_for_short_notes_and_kinds_overrule():
     short = made_of(WORDS, WORDS, WORDS)
     assert (kind_of(short, "call_notes"), kind_of(short, "holder")) == ("text", "identifier")
+    assert kind_of(short, "reviewer") == "identifier"
     assert kind_of(made_of(*[WORDS] * 5), "full_name") == "identifier"
     assert kind_of(made_of(*[WORDS] * 6, [" ticket "], NUMBERS)) == "text"
     X, y = customers(100)
@@ -139,9 +139,10 @@ def test_terms_and_their_regression_are_those_of_scikit_learn():
 
     weights = np.random.default_rng(0).random(200)
     weights[y == 1] *= weights[y == 0].sum() / weights[y == 1].sum()  # so that no intercept is due
-    assert logit(np.average(y, weights=weights)) == pytest.approx(0)
-    exact = LogisticRegression(fit_intercept=False, tol=1e-8).fit(ours, y, weights / _PENALTY)
-    assert_allclose(_regress(ours, y, weights[:, None]).T, exact.coef_, atol=0.01)
+    parts = ours.toarray().T * weights * (2 * y - 1)
+    spreads = np.sqrt((2 + np.minimum(parts.sum(axis=1) ** 2 / (parts**2).sum(axis=1), 25)) / 3)
+    exact = LogisticRegression(fit_intercept=False, tol=1e-8).fit(ours * spreads, y, weights)
+    assert_allclose(_regress(ours, y, weights[:, None]).T, exact.coef_ * spreads, atol=0.01)
 
 
 def test_noise_and_a_customers_own_words_give_no_score():
@@ -226,6 +227,7 @@ def test_new_texts_are_no_shift_and_an_emptied_column_is_one_if_it_matters(model
         model.prune().predict_proba(X.assign(said=np.nan))
     blind = fit(X.assign(said=X.said.to_numpy()[::-1]), y)
     assert_allclose(blind.predict_proba(X.assign(said=None)), blind.predict_proba(X))
+    pytest.importorskip("sqlglot")
     assert "said" not in distill(blind, X, max_trees=5).to_sql("customers")
 
 

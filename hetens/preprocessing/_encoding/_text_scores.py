@@ -18,8 +18,9 @@ from hetens.preprocessing._encoding._encodings import Encoding
 from hetens.preprocessing._encoding._rates import Rates
 
 _MOST_TEXTS = 30_000
-_PENALTY = 0.7
-_LEAST_EVIDENCE = 2.5  # a z-score. With less, members would only learn noise from the score
+# A z-score, below which members would only learn noise. It is high, since two rows that score each
+# other count twice.
+_LEAST_EVIDENCE = 3.5
 
 
 def learn_text(table: CleanTable, j: int, rates: Rates) -> tuple[Encoding, Floats]:
@@ -51,24 +52,33 @@ def learn_text(table: CleanTable, j: int, rates: Rates) -> tuple[Encoding, Float
 def _regress(matrix: sparse.csr_array, target: Floats, weights: Floats) -> Floats:
     """Return the terms' coefficients for each column of row ``weights``, in one search for all.
 
-    The intercept stays at the usual log-odds, so a text of unknown words gives no shift.
+    The intercept stays at the usual rate, so a text of unknown words gives no shift. A term that is
+    telling by itself has a wider prior, or else a few such would drown among thousands of others.
     """
-    usual = logit((target @ weights + 0.5) / (weights.sum(axis=0) + 1))
-    shape, curvature = (matrix.shape[1], weights.shape[1]), np.zeros_like(weights)
+    usual, churn = (target @ weights + 0.5) / (weights.sum(axis=0) + 1), target[:, None]
+    by_chance = (matrix.power(2).T @ weights**2) * usual * (1 - usual)
+    chi_squares = (matrix.T @ (weights * (churn - usual))) ** 2 / (by_chance + 1e-12)
+    # The search is in units of the priors' spreads.
+    spreads, curvature = np.sqrt((2 + chi_squares.clip(max=25)) / 3), np.zeros_like(weights)
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        margins = usual + matrix @ flat.reshape(shape)
+    def forward(point: Floats) -> Floats:
+        check_deadline()
+        return matrix @ (spreads * point.reshape(spreads.shape))
+
+    def back(of_rows: Floats) -> Floats:
+        return (spreads * (matrix.T @ of_rows)).ravel()
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        margins = logit(usual) + forward(point)
         risks = expit(margins)
         curvature[:] = weights * risks * (1 - risks)
-        losses = weights * (np.logaddexp(0, margins) - target[:, None] * margins)
-        slopes = matrix.T @ (weights * (risks - target[:, None]))
-        return losses.sum() + _PENALTY / 2 * flat @ flat, slopes.ravel() + _PENALTY * flat
+        losses = weights * (np.logaddexp(0, margins) - churn * margins)
+        return losses.sum() + point @ point / 2, back(weights * (risks - churn)) + point
 
     def bend(_: Floats, step: Floats) -> Floats:
-        check_deadline()
-        return (matrix.T @ (curvature * (matrix @ step.reshape(shape)))).ravel() + _PENALTY * step
+        return back(curvature * forward(step)) + step
 
-    found = np.zeros(shape).ravel()
+    found = np.zeros(spreads.size)
     if matrix.nnz:
         found = minimize(loss, found, method="Newton-CG", jac=True, hessp=bend, tol=1e-3).x
-    return found.reshape(shape).astype(np.float32)
+    return (spreads * found.reshape(spreads.shape)).astype(np.float32)

@@ -25,7 +25,8 @@ class PaperPreprocessor(TableReader):
     A :class:`TableCleaner` reads the table. Then come :class:`MedianModeImputer`, which imputes
     where the paper deletes rows, :class:`DummyEncoder`, and ``SelectKBest`` on
     :func:`fisher_score`. Numbers keep their units, so a model that needs them scaled adds a scaler.
-    ``set_output(transform="pandas")`` hands the column names to the next step.
+    ``set_output(transform="pandas")`` hands the column names to the next step. Free text becomes
+    its number of words.
 
     Parameters
     ----------

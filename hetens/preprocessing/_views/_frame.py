@@ -19,7 +19,8 @@ class CategoryFrameEncoder(TableReader):
 
     LightGBM, XGBoost, CatBoost and scikit-learn's histogram boosting all take such columns
     natively. Blank numbers stay NaN. Categories are positions in ``cleaner_.categories_``, with
-    one more for blanks and for what ``fit`` never saw, since CatBoost refuses NaN there.
+    one more for blanks and for what ``fit`` never saw, since CatBoost refuses NaN there. Free
+    text becomes its number of words: :class:`TableEncoder` learns from the words themselves.
 
     Attributes
     ----------
