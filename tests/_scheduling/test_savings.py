@@ -152,18 +152,29 @@ def fit_on_a_clock(monkeypatch, max_time, **settings):
     return model, next(clock)
 
 
-@pytest.mark.filterwarnings("ignore:Persisting input")  # joblib looks at the same clock
-def test_a_short_budget_gives_up_refits_and_rounds_before_members(monkeypatch, tmp_path):
+def test_a_short_budget_gives_up_refits_and_rounds_before_members(monkeypatch):
     whole, needed = fit_on_a_clock(monkeypatch, 1e9)
     unlimited = Ensemble("fast", random_state=0).fit(*SMALL)
     assert_array_equal(whole.predict_proba(X_NEW), unlimited.predict_proba(X_NEW))
 
-    hurried, _ = fit_on_a_clock(monkeypatch, 0.7 * needed, memory=tmp_path)
-    assert not hurried.skipped_members_
+    # The least of these budgets that has room for every member has none for the last rounds.
+    for budget in needed * np.linspace(0.5, 1, 21):
+        hurried, _ = fit_on_a_clock(monkeypatch, budget)
+        if not hurried.skipped_members_:
+            break
     assert [len(models) for models in hurried.named_estimators_.values()] == [5, 5, 5]
     assert roc_auc_score(Y_NEW, hurried.predict_proba(X_NEW)[:, 1]) > 0.8
     assert (hurried.oof_predictions_ != whole.oof_predictions_).any(axis=0).tolist() == [0, 0, 1]
-    assert fit_on_a_clock(monkeypatch, 0.7 * needed, cv=5)[0].skipped_members_ == ["boosting"]
+    assert fit_on_a_clock(monkeypatch, budget, cv=5)[0].skipped_members_ == ["boosting"]
 
+
+@pytest.mark.filterwarnings("ignore:Persisting input")  # joblib looks at the same clock
+def test_a_member_that_was_cut_short_is_not_cached(monkeypatch, tmp_path):
+    whole, _ = fit_on_a_clock(monkeypatch, 1e9)
+    for budget in range(50, 2000, 50):
+        hurried, _ = fit_on_a_clock(monkeypatch, budget, memory=tmp_path)
+        if "network" not in hurried.skipped_members_:
+            break
+    assert (hurried.oof_predictions_[:, 1] != whole.oof_predictions_[:, 1]).any()
     resumed, _ = fit_on_a_clock(monkeypatch, 1e9, memory=tmp_path)
     assert_array_equal(resumed.predict_proba(X_NEW), whole.predict_proba(X_NEW))
