@@ -109,6 +109,7 @@ class PoolFitter:
             unfitted = [(name, member) for name, member in members if name not in fitted]
             schedule = self._schedule(unfitted, splits, needs_one=first not in fitted)
             outcomes |= self._train(schedule)
+            splits = schedule.splits
             if self._shared and (ready := schedule.prepared.get(self._shared)):
                 preprocessors = schedule.transformers(self._shared, ready)
         if not outcomes:
@@ -258,7 +259,7 @@ class PoolFitter:
         if not (scores and self._is_large):
             yield from schedule.refit(scores)
             return
-        used = np.sort(np.concatenate([fold.split[1] for fold in schedule.folds if fold.split]))
+        used = np.sort(np.concatenate([test for _, test in schedule.splits]))
         held_out = {name: of_member[used] for name, of_member in scores.items()}
         yield from schedule.refit(useful_members(held_out, self.rows.take(used)))
 
@@ -266,10 +267,9 @@ class PoolFitter:
         """Return each row's mean score in the folds that held it out."""
         totals = np.zeros((len(self.rows.codes), *member.done[0].scores.shape[1:]))
         counts = np.zeros(len(totals))
-        for number, fold in enumerate(schedule.folds):
-            if fold.split is not None:
-                totals[fold.split[1]] += member.done[number].scores
-                counts[fold.split[1]] += 1
+        for number, (_, test) in enumerate(schedule.splits):
+            totals[test] += member.done[number].scores
+            counts[test] += 1
         return (totals.T / np.maximum(counts, 1)).T
 
     def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:

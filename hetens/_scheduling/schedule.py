@@ -5,11 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from threading import Lock
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from hetens._scheduling.jobs import Fold, Inputs, Jobs, Output, Result, Step
+from hetens._utils.types import Split
 from hetens._utils.workers import Workers
 from hetens.preprocessing import CleanTable
+
+_VIEWS_SHARE = 0.4  # of the time that is left when they start
+_LEAST_OF_A_CLASS = 50  # held-out rows, however short the time
 
 
 @dataclass
@@ -48,7 +53,8 @@ class Schedule:
 
     After ``deadline``, or when it clearly cannot make that, a member is left out and the next one
     gets its chance. With ``needs_one``, the first member that does not fail has no deadline.
-    A member that ``can_spare_refit`` waits for it until ``refit`` is called, if ever.
+    A member that ``can_spare_refit`` waits for it until ``refit`` is called, if ever. If all
+    are such members, the later folds are dropped where their views would leave them no time.
     """
 
     def __init__(
@@ -69,6 +75,7 @@ class Schedule:
         self.deadline, self.needs_one, self.table = deadline, needs_one, table
         self.prepared: dict[Step | None, dict[int, Fold]] = {None: dict(enumerate(folds))}
         self._queue = list(self.members.values())
+        self._may_drop_folds = all(member.can_spare_refit for member, _ in members)
         self._lock = Lock()  # joblib asks for jobs from threads of its own
 
     def run(self) -> Iterator[Result]:
@@ -76,6 +83,9 @@ class Schedule:
         while unfinished := self._unfinished():
             # Without a deadline all views will be needed, and then no member waits for another's.
             for progress in unfinished if self.deadline is None else unfinished[:1]:
+                if self.deadline and self._may_drop_folds and len(progress.inputs) > 1:
+                    self._may_drop_folds = False
+                    self._keep_folds(self._affordable_folds(progress, self.deadline))
                 self._prepare_inputs(progress)
             for results in self.workers.run(self.jobs.fit, iter(self._next_job, None)):
                 with self._lock:
@@ -92,6 +102,10 @@ class Schedule:
             progress.wanted, progress.has_fold_models = [len(self.folds) - 1], True
             progress.is_late = self._would_be_late(progress)
         return self.run()
+
+    @property
+    def splits(self) -> list[Split]:
+        return [fold.split for fold in self.folds if fold.split is not None]
 
     def kept(self, numbers: Iterable[int]) -> list[int]:
         """Return those of these folds whose models will predict: the refit, or else all."""
@@ -113,6 +127,27 @@ class Schedule:
     def _deadline(self, progress: Progress) -> float | None:
         first = next(other for other in self.members.values() if not other.error)
         return None if self.needs_one and progress is first else self.deadline
+
+    def _affordable_folds(self, progress: Progress, deadline: float) -> int:
+        """Time a member's views in the first fold, and tell how many folds that allows."""
+        start = time.time()
+        self._prepare_inputs(replace(progress, wanted=[0]))
+        turns = _VIEWS_SHARE * (deadline - start) / max(time.time() - start, 1e-9)
+        rows = [fold.held_out_rows for fold in self.folds[:-1]]
+        counts = np.cumsum([np.bincount(r.codes, r.weights > 0, len(r.classes)) for r in rows], 0)
+        least = 1 + np.count_nonzero(counts.min(axis=1) < _LEAST_OF_A_CLASS)
+        return int(np.clip(1 + (turns - 1) * self.workers.n_jobs, least, len(rows)))
+
+    def _keep_folds(self, n_folds: int) -> None:
+        """Forget the later folds. Nothing has been done yet for the refit."""
+        self.folds = [*self.folds[:n_folds], self.folds[-1]]
+        for step, ready in self.prepared.items():
+            self.prepared[step] = {n: fold for n, fold in ready.items() if n < n_folds}
+        self.prepared[None] = dict(enumerate(self.folds))
+        for progress in self.members.values():
+            progress.wanted = progress.wanted[:n_folds]
+            progress.done = {n: output for n, output in progress.done.items() if n < n_folds}
+            progress.started = {*progress.done}
 
     def _prepare_inputs(self, progress: Progress) -> None:
         for step in progress.inputs:

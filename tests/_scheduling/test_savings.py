@@ -16,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.campaign import Offer, plan_campaign
 from hetens.inspection import cross_validate_blend
+from hetens.preprocessing import CrossEncoder
 
 
 def customers(n_rows, seed=0):
@@ -162,9 +163,10 @@ def test_a_short_budget_gives_up_refits_and_rounds_before_members(monkeypatch):
         hurried, _ = fit_on_a_clock(monkeypatch, budget)
         if not hurried.skipped_members_:
             break
-    assert [len(models) for models in hurried.named_estimators_.values()] == [5, 5, 5]
+    assert [*hurried.pool_.fold_preprocessors] == ["logistic", "network", "boosting"]
     assert roc_auc_score(Y_NEW, hurried.predict_proba(X_NEW)[:, 1]) > 0.8
-    assert (hurried.oof_predictions_ != whole.oof_predictions_).any(axis=0).tolist() == [0, 0, 1]
+    is_changed = (hurried.oof_predictions_ != whole.oof_predictions_)[held_out(hurried)]
+    assert is_changed.any(axis=0).tolist() == [False, False, True]
     assert fit_on_a_clock(monkeypatch, budget, cv=5)[0].skipped_members_ == ["boosting"]
 
 
@@ -178,3 +180,23 @@ def test_a_member_that_was_cut_short_is_not_cached(monkeypatch, tmp_path):
     assert (hurried.oof_predictions_[:, 1] != whole.oof_predictions_[:, 1]).any()
     resumed, _ = fit_on_a_clock(monkeypatch, 1e9, memory=tmp_path)
     assert_array_equal(resumed.predict_proba(X_NEW), whole.predict_proba(X_NEW))
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "max_time", "n_folds"),
+    [(1000, 1000, 5), (1000, 60, 2), (1000, 30, 1), (250, 45, 3)],
+    ids=["time for all", "for two", "for one", "few churners"],
+)
+def test_slow_views_get_fewer_folds_if_those_hold_enough(monkeypatch, n_rows, max_time, n_folds):
+    clock, learn = [1.0], CrossEncoder.fit_transform
+
+    def slowly(*args, **kwargs):
+        clock[0] += 10
+        return learn(*args, **kwargs)
+
+    monkeypatch.setattr(time, "time", lambda: clock[0])
+    monkeypatch.setattr(CrossEncoder, "fit_transform", slowly)
+    model = Ensemble("fast", max_time=max_time, random_state=0).fit(X[:n_rows], y[:n_rows])
+    assert not model.skipped_members_
+    assert held_out(model).mean() == pytest.approx(n_folds / 5)
+    assert roc_auc_score(Y_NEW, model.predict_proba(X_NEW)[:, 1]) > 0.8
