@@ -52,7 +52,12 @@ from hetens.ensemble._checks import (
 )
 from hetens.ensemble._composite import Composite
 from hetens.ensemble._html import MembersDisplayMixin
-from hetens.ensemble._intake import check_dates, checked_scores, fit_profile, shared_cleaner
+from hetens.ensemble._intake import (
+    checked_scores,
+    fit_profile,
+    shared_cleaner,
+    weigh_dates_and_texts,
+)
 
 # The share of `max_time` that is kept for a selector that searches until its time is up.
 _SEARCH_SHARE = 0.1
@@ -371,7 +376,7 @@ class HeterogeneousEnsembleClassifier(
         self.profile_, self._index = fit_profile(self, X, table, rows, members), hash_index(X)
         with shown.held_back():
             self._fit_blend(rows, blend, self.max_time and start + self.max_time)
-        check_dates(self, X)
+        weigh_dates_and_texts(self, X)
 
     def _churn(self, classes: np.ndarray) -> Label | None:
         return resolve_churn(classes, self.pos_label, self.selector, self.scoring)

@@ -48,7 +48,7 @@ def fit_profile(
     return TableProfile(X, table=table, groups=rows.groups, telling=telling)
 
 
-def check_dates(ensemble: BaseEstimator, X: Table) -> None:
+def weigh_dates_and_texts(ensemble: BaseEstimator, X: Table) -> None:
     """Try out how far the fitted blend depends on its dates, and on its free texts."""
     if ensemble.profile_ is not None:
         predict = partial(_probe, ensemble, ensemble.blend_.selected)

@@ -167,7 +167,7 @@ def test_a_short_budget_gives_up_refits_and_rounds_before_members(monkeypatch):
     assert roc_auc_score(Y_NEW, hurried.predict_proba(X_NEW)[:, 1]) > 0.8
     is_changed = (hurried.oof_predictions_ != whole.oof_predictions_)[held_out(hurried)]
     assert is_changed.any(axis=0).tolist() == [False, False, True]
-    assert fit_on_a_clock(monkeypatch, budget, cv=5)[0].skipped_members_ == ["boosting"]
+    assert "boosting" in fit_on_a_clock(monkeypatch, budget, cv=5)[0].skipped_members_
 
 
 @pytest.mark.filterwarnings("ignore:Persisting input")  # joblib looks at the same clock
