@@ -25,6 +25,7 @@ _OPERATIONS = {"minus": np.subtract, "over": np.divide, "times": np.multiply, "p
 # Trees in each stage. On few rows a longer fit learns a plain ratio by heart, and so hides it.
 _STAGES, _NESTED_STAGES = (12, 30), (30,)
 _NESTED_SHARE = 0.25  # of the pairs that a first stage may try
+_LEAST_PAIRS = 500
 _N_BINS = 16
 _QUICK_ROWS, _SHORTLIST = 800, 150
 _N_SUMS = 20
@@ -49,7 +50,8 @@ class ArithmeticEncoder(View):
         The most columns to derive.
     max_pairs : int, default=2500
         The most pairs of columns to try: all of them, up to 71 columns. Beyond, those of the most
-        useful columns and of the most correlated ones.
+        useful columns and of the most correlated ones. Of more than 500, a small table tries at
+        most one for every two rows.
     nested : bool, default=False
         Whether a third search may use the finds as columns, which gives formulas of up to four
         numbers, such as ``(rent_plus_loan)_over_income``.
@@ -117,14 +119,15 @@ class ArithmeticEncoder(View):
         if len(numbers) < 2:
             return chosen
         stages = _STAGES + _NESTED_STAGES * bool(self.nested)
+        n_pairs = min(self.max_pairs, max(len(table) // 2, _LEAST_PAIRS))
         for stage, n_trees in enumerate(stages):
             columns = np.vstack([table.T, *_evaluate(table, chosen)]).copy(order="C")
             booster = scout(columns.T, rows, rng, n_trees)
             if not stage:
-                formulas = _candidates(booster.bins, booster.gains, numbers, self.max_pairs)
+                formulas = _candidates(booster.bins, booster.gains, numbers, n_pairs)
             elif stage >= len(_STAGES):
                 usable = np.r_[numbers, table.shape[1] : len(columns)]
-                n_pairs = ceil(_NESTED_SHARE * self.max_pairs)
+                n_pairs = ceil(_NESTED_SHARE * n_pairs)
                 formulas = _candidates(booster.bins, booster.gains, usable, n_pairs)
             gradient, curvature = booster.derivatives()
             shortlist = formulas
