@@ -24,7 +24,8 @@ from hetens._utils.types import Floats, Indices, Mask, Reals
 MAX_DEPTH = 8  # a leaf's number fits in a byte
 
 # A tree sees 16 bins as one, from a random start: few thresholds each, and all of them in the end.
-_WIDTH, _WIDTH_ON_FEW_ROWS, _FEW_ROWS = 16, 32, 2500
+_WIDTH = 16
+_FEW_ROWS = 2500  # which bear out only half of the usual thresholds and columns
 _BUNCH_TREES, _BUNCH_CELLS = 15, 200_000  # trees times rows times drawn columns
 # A bunch's trees may all agree. So that it cannot overshoot, their rates sum to less than Newton's
 # whole step, and their leaves to a bounded change in the log-odds.
@@ -33,7 +34,7 @@ _LEAST_COLUMNS, _USUAL_COLUMNS = 5, 24
 _EXPLORATION, _MEMORY = 0.3, 0.99
 _BLOCK_CELLS = 2**18  # trees times rows, to stay in the processor's cache
 _MANY_ROWS = 2000
-_USUAL_ROWS, _RATE_POWER, _MAX_RATE = 5000, 0.4, 0.3
+USUAL_ROWS, _RATE_POWER, _MAX_RATE = 5000, 0.4, 0.3
 
 
 class Trees(NamedTuple):
@@ -134,10 +135,11 @@ class Booster:
         self.targets, self.base = targets_of(rows), base_margins(rows)
         self.margins = self.base.repeat(n_rows, axis=1).astype(np.float32)
         self.n_rows = min(max(n_rows / 2, 50), usual_rows * max(n_rows / 10_000, 1) ** 0.5)
-        wanted = min(round(column_share * n_columns), max(_USUAL_COLUMNS, n_columns // 8))
+        thrift = 2 if n_rows < _FEW_ROWS else 1
+        self.width, usual_columns = _WIDTH * thrift, _USUAL_COLUMNS // thrift
+        wanted = min(round(column_share * n_columns), max(usual_columns, n_columns // 8))
         self.n_columns = min(max(wanted, _LEAST_COLUMNS), n_columns)
         self.gains, self._recent_gains, self._recent_draws = np.zeros((3, n_columns))
-        self.width = _WIDTH_ON_FEW_ROWS if n_rows < _FEW_ROWS else _WIDTH
         room = min(_BUNCH_RATE / learning_rate, _BUNCH_CELLS / (n_rows * self.n_columns))
         self.n_trees = min(max(int(room), 1), _BUNCH_TREES)
         self._waiting: list[tuple[np.ndarray, ...]] = []
@@ -261,8 +263,7 @@ def _running_sum(n_bins: int) -> Reals:
     return np.vstack([np.kron(np.tri(n_bins), part) for part in np.eye(2)], dtype=np.float32)
 
 
-def scaled_rate(learning_rate: float, n_rows: int, power_below: float = _RATE_POWER) -> float:
+def scaled_rate(learning_rate: float, n_rows: int) -> float:
     """Return a booster's rate for this many rows, which keeps its rounds within bounds."""
     rate = check_number(learning_rate, "learning_rate", ends="()")
-    power = power_below if n_rows < _USUAL_ROWS else _RATE_POWER
-    return min(rate * (n_rows / _USUAL_ROWS) ** power, _MAX_RATE)
+    return min(rate * (n_rows / USUAL_ROWS) ** _RATE_POWER, _MAX_RATE)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hetens._boosting.bins import find_edges, to_bins
-from hetens._boosting.trees import MAX_DEPTH, Booster, Trees, scaled_rate, tree_margins
+from hetens._boosting.trees import MAX_DEPTH, USUAL_ROWS, Booster, Trees, scaled_rate, tree_margins
 from hetens._learners.staged import StagedClassifier
 from hetens._rows.labelled import NumericRows
 from hetens._utils.parameters import check_count, check_number
@@ -26,8 +26,8 @@ class SymmetricBoostingClassifier(StagedClassifier):
     depth : int, default=5
         Questions a tree, at most 8.
     learning_rate : float, default=0.1
-        The rate at 5,000 rows. More rows bear more: it follows their fifth root below that
-        number, and their 0.4th power above it, up to 0.3.
+        The rate at 3,000 to 5,000 rows. More rows bear more: outside that range it follows their
+        0.4th power, up to 0.3.
     n_rounds : int or "auto", default="auto"
         Trees. As a member of an ensemble, "auto" is the number with the least log loss on the
         held-out rows of all folds. Elsewhere a fifth of the rows decides, before a fit on all.
@@ -36,7 +36,8 @@ class SymmetricBoostingClassifier(StagedClassifier):
     l2_regularization : float, default=3.0
         The penalty on squared leaves.
     max_features : float, default=0.4
-        The share of the columns that a tree sees: at least 5, and at most 24 or an eighth.
+        The share of the columns that a tree sees: at least 5, and at most an eighth or 24 (under
+        2,500 rows, 12).
     max_samples : int, default=4000
         The rows that choose a tree's splits, up to half of all. Above 10,000 rows it grows with
         their square root.
@@ -87,13 +88,15 @@ class SymmetricBoostingClassifier(StagedClassifier):
     ) -> Iterator[Reals]:
         if check_count(self.depth, "depth") > MAX_DEPTH:
             raise ValueError(f"depth must be at most {MAX_DEPTH}, not {self.depth}.")
+        # Trees that grow in bunches bear the rate of a larger table.
+        n_rows = max(len(rows.codes), min(len(rows.codes) * 5 // 3, USUAL_ROWS))
         self.edges_ = find_edges(rows.X, rng)
         booster = Booster(
             to_bins(rows.X, self.edges_),
             rows,
             rng,
             depth=self.depth,
-            learning_rate=scaled_rate(self.learning_rate, len(rows.codes), power_below=0.2),
+            learning_rate=scaled_rate(self.learning_rate, n_rows),
             l2=check_number(self.l2_regularization, "l2_regularization", ends="()"),
             column_share=check_number(self.max_features, "max_features", 0, 1, "(]"),
             usual_rows=check_count(self.max_samples, "max_samples"),

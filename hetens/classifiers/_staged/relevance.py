@@ -13,7 +13,7 @@ from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
-_FULL_EFFORT_ROWS, _LEAST_EFFORT = 7000, 0.35
+_FULL_EFFORT_ROWS, _LEAST_EFFORT = 5500, 0.45
 _MOMENTUM, _SQUARES, _AVERAGED_SHARE = 0.8, 0.95, 0.2
 _SCALE_PRIOR, _DIRECTION_PRIOR = 4.0, 10.0  # precisions
 _LEAST_GROUPS = 100  # fewer are sites or periods rather than customers, and would starve a batch
