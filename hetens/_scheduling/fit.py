@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 import numpy as np
 import sklearn
 from joblib import Memory
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_memory
 
 import hetens
@@ -22,12 +21,13 @@ from hetens._members.recipe import prepare
 from hetens._members.routing import requested_as, takes_weights
 from hetens._members.scores import member_error, raw_scores, report_member, report_table
 from hetens._members.tuning import check_search
-from hetens._members.views import PASSTHROUGH, Parts, put_together, take_apart
+from hetens._members.views import PASSTHROUGH, take_apart
 from hetens._rows.folds import make_folds, time_order
 from hetens._rows.labelled import LabelledRows
 from hetens._rows.metadata import OWN_METADATA
 from hetens._rows.stopping import VALIDATION_ROWS
 from hetens._scheduling.jobs import Fold, Jobs, Result, Step
+from hetens._scheduling.outcomes import Outcome, behind_views, gather
 from hetens._scheduling.prefit import (
     check_fitted_member,
     check_fitted_preprocessor,
@@ -41,7 +41,7 @@ from hetens._utils.filters import warn
 from hetens._utils.fingerprint import fingerprint
 from hetens._utils.progress import progress
 from hetens._utils.seeds import seed_for
-from hetens._utils.types import Floats, Folds, Split, Table
+from hetens._utils.types import Folds, Split, Table
 from hetens._utils.workers import Workers
 from hetens.exceptions import FitFailedWarning, SettingWarning
 from hetens.pool import FittedPool, TunedClassifier
@@ -54,15 +54,6 @@ from hetens.preprocessing import (
 )
 
 _VIEWS = (ArithmeticEncoder, CategoryFrameEncoder, CrossEncoder)
-
-
-class _Outcome(NamedTuple):
-    """What a complete member has produced."""
-
-    scores: Floats
-    models: list[BaseEstimator]
-    seconds: float = 0.0
-    fold_preprocessors: list[BaseEstimator] | None = None  # if it went without its refit
 
 
 @dataclass
@@ -126,16 +117,15 @@ class PoolFitter:
 
     def _make_folds(self) -> list[Split]:
         is_auto = isinstance(self.cv, str) and self.cv == "auto"
-        folds = make_folds(
-            None if is_auto else self.cv, self.X, self.rows, seed_for(self.seed, "cv")
-        )
+        cv = None if is_auto else self.cv
+        folds = make_folds(cv, self.X, self.rows, seed_for(self.seed, "cv"))
         # Without a refit the fold models predict, so each fold matters.
         self._is_auto = is_auto and bool(self.refit)
         needed = needed_folds(folds, self.rows) if self._is_auto else folds
         self._is_large = len(needed) < len(folds)
         return needed
 
-    def _score_fitted(self, members: dict[str, Any]) -> dict[str, _Outcome]:
+    def _score_fitted(self, members: dict[str, Any]) -> dict[str, Outcome]:
         X, outcomes = self.X, {}
         if members and self.preprocessor is not None and not self.preset:
             X = self.preprocessor.transform(copy_table(X))
@@ -145,7 +135,7 @@ class PoolFitter:
                     self.columns[name] = columns
                 table = copy_table(pick_columns(X, columns))
                 scores = raw_scores(member, table, self.rows.classes, self.rows.positive)
-                outcomes[name] = _Outcome(scores, [member])
+                outcomes[name] = Outcome(scores, [member])
             except Exception as error:
                 self._fail(name, member_error(name, "to score the rows", error), error)
         return outcomes
@@ -237,7 +227,7 @@ class PoolFitter:
     def _key(self, *values: object) -> str:
         return "" if self.memory is None else fingerprint(*values)
 
-    def _train(self, schedule: Schedule) -> dict[str, _Outcome]:
+    def _train(self, schedule: Schedule) -> dict[str, Outcome]:
         n_jobs = len(schedule.members) * len(schedule.folds)
         for _ in progress(self._run(schedule), n_jobs, "Fitting members", self.verbose):
             pass
@@ -252,7 +242,7 @@ class PoolFitter:
         """Run all that must be, and then those of the other refits that are worth their time."""
         yield from schedule.run()
         scores = {
-            name: self._held_out(member, schedule)
+            name: self._outcome(member, schedule).scores
             for name, member in schedule.members.items()
             if member.member.can_spare_refit and member.can_predict
         }
@@ -263,42 +253,13 @@ class PoolFitter:
         held_out = {name: of_member[used] for name, of_member in scores.items()}
         yield from schedule.refit(useful_members(held_out, self.rows.take(used)))
 
-    def _held_out(self, member: Progress, schedule: Schedule) -> Floats:
-        """Return each row's mean score in the folds that held it out."""
-        totals = np.zeros((len(self.rows.codes), *member.done[0].scores.shape[1:]))
-        counts = np.zeros(len(totals))
-        for number, (_, test) in enumerate(schedule.splits):
-            totals[test] += member.done[number].scores
-            counts[test] += 1
-        return (totals.T / np.maximum(counts, 1)).T
-
-    def _outcome(self, member: Progress, schedule: Schedule) -> _Outcome:
-        models = [member.done[number].model for number in schedule.kept(member.done)]
-        if member.member.name in self._with_views:
-            models = self._behind_views(models, member, schedule)
-        seconds = sum(output.seconds for output in member.done.values())
-        outcome = _Outcome(self._held_out(member, schedule), models, seconds)
-        if len(member.done) == len(schedule.folds):
+    def _outcome(self, member: Progress, schedule: Schedule) -> Outcome:
+        outcome = gather(member, schedule, self._shared, len(self.rows.codes))
+        if (whole := self._with_views.get(member.member.name)) is None:
             return outcome
-        own = schedule.transformers(self._shared, member.done) if self._shared else []
-        return outcome._replace(fold_preprocessors=own)
-
-    def _behind_views(
-        self, models: list[BaseEstimator], member: Progress, schedule: Schedule
-    ) -> list[BaseEstimator]:
-        """Return whole pipelines. Where views look past the encoder, those take the raw table."""
-        whole = self._with_views[member.member.name]
-        names = [name for name, _ in cast(Parts, take_apart(whole)).views]
-        fitted = [
-            schedule.transformers(step, member.done)
-            if step and (step is not self._shared or self._views_read_table)
-            else [FunctionTransformer()] * len(models)
-            for step in member.inputs
-        ]
-        return [
-            put_together(whole, Parts(list(zip(names, views, strict=True)), model))
-            for model, *views in zip(models, *fitted, strict=True)
-        ]
+        # Where views look past the encoder, the pipelines hold it, and take the raw table.
+        outside = None if self._views_read_table else self._shared
+        return outcome._replace(models=behind_views(whole, member, schedule, outside))
 
     def _fail(self, name: str, failure: Exception, cause: Exception | None = None) -> None:
         if self.on_error == "raise":
@@ -308,7 +269,7 @@ class PoolFitter:
     def _collect(
         self,
         names: list[str],
-        found: dict[str, _Outcome],
+        found: dict[str, Outcome],
         steps: list[BaseEstimator],
         splits: list[Split],
     ) -> FittedPool:
