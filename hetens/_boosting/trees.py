@@ -25,8 +25,8 @@ MAX_DEPTH = 8  # a leaf's number fits in a byte
 
 # A tree sees 16 bins as one, from a random start: few thresholds each, and all of them in the end.
 _WIDTH = 16
-_FEW_ROWS = 2500  # which bear out only half of the usual thresholds and columns
-_BUNCH_TREES, _BUNCH_CELLS = 15, 200_000  # trees times rows times drawn columns
+_FEW_ROWS = 2500  # on fewer, a tree tries half of the usual thresholds and columns
+_BUNCH_TREES, _BUNCH_CELLS = 15, 200_000  # trees times margins times drawn columns
 # A bunch's trees may all agree. So that it cannot overshoot, their rates sum to less than Newton's
 # whole step, and their leaves to a bounded change in the log-odds.
 _BUNCH_RATE, _MAX_CHANGE = 0.95, 3.0
@@ -88,7 +88,7 @@ def sample_rows(
     Each further sample is drawn from another copy of the rows, whose positions count on.
     """
     chance = np.sqrt(reduce(np.add, gradient**2 + 0.1 * curvature))
-    chance *= n_wanted * 2**16 / max(chance.sum(), 1e-20)
+    chance *= n_wanted * 2**16 / max(chance.sum(), 1e-20)  # 16 random bits are quicker than a float
     size = n_samples * len(chance)
     draws = rng.bit_generator.random_raw(size // 4 + 1).view(np.uint16)[:size]
     places = np.flatnonzero(draws.reshape(n_samples, -1) < chance)
@@ -140,7 +140,7 @@ class Booster:
         wanted = min(round(column_share * n_columns), max(usual_columns, n_columns // 8))
         self.n_columns = min(max(wanted, _LEAST_COLUMNS), n_columns)
         self.gains, self._recent_gains, self._recent_draws = np.zeros((3, n_columns))
-        room = min(_BUNCH_RATE / learning_rate, _BUNCH_CELLS / (n_rows * self.n_columns))
+        room = min(_BUNCH_RATE / learning_rate, _BUNCH_CELLS / (self.margins.size * self.n_columns))
         self.n_trees = min(max(int(room), 1), _BUNCH_TREES)
         self._waiting: list[tuple[np.ndarray, ...]] = []
 
@@ -174,7 +174,7 @@ class Booster:
         sums = sum_by_cell(cells.T, paired(gradient, curvature), self.n_trees * n_leaves)
         leaves = (self.learning_rate * sums.real / (sums.imag + self.l2)).clip(-limit, limit)
         for of_tree in cells:
-            self.margins += leaves.take(of_tree, axis=1, mode="wrap")
+            self.margins += leaves.take(of_tree, axis=1, mode="wrap")  # quicker than a check
         return columns, thresholds, leaves.reshape(len(sums), -1, n_leaves).swapaxes(0, 1), gains
 
     def _draw_columns(self) -> Indices:

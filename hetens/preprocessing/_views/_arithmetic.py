@@ -4,6 +4,7 @@ from collections import Counter
 from math import ceil
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
 from hetens._boosting.bins import Bins
@@ -16,7 +17,7 @@ from hetens._utils.types import Floats, Indices, Seed
 from hetens.preprocessing._encoding._encodings import encode, learn_scale
 from hetens.preprocessing._views._base import View, as_table, scout, screened
 
-_SEARCHED_ROWS = 6000
+_SEARCHED_ROWS, _LEAST_PAIRS = 6000, 500
 
 # A formula is a row of three numbers: one of these, and the positions of its two columns.
 # Positions past the table's last column stand for the results of the formulas before it.
@@ -25,7 +26,6 @@ _OPERATIONS = {"minus": np.subtract, "over": np.divide, "times": np.multiply, "p
 # Trees in each stage. On few rows a longer fit learns a plain ratio by heart, and so hides it.
 _STAGES, _NESTED_STAGES = (12, 30), (30,)
 _NESTED_SHARE = 0.25  # of the pairs that a first stage may try
-_LEAST_PAIRS = 500
 _N_BINS = 16
 _QUICK_ROWS, _SHORTLIST = 800, 150
 _N_SUMS = 20
@@ -49,9 +49,8 @@ class ArithmeticEncoder(View):
     max_features : int, default=20
         The most columns to derive.
     max_pairs : int, default=2500
-        The most pairs of columns to try: all of them, up to 71 columns. Beyond, those of the most
-        useful columns and of the most correlated ones. Of more than 500, a small table tries at
-        most one for every two rows.
+        The most pairs of columns to try. Beyond 500, they are also at most half as many as the
+        rows. If there are more, it tries those of the most useful and most correlated columns.
     nested : bool, default=False
         Whether a third search may use the finds as columns, which gives formulas of up to four
         numbers, such as ``(rent_plus_loan)_over_income``.
@@ -92,9 +91,9 @@ class ArithmeticEncoder(View):
         self.with_table = with_table
         self.random_state = random_state
 
-    def _learn(self, table: CleanTable, rows: LabelledRows, rng: np.random.Generator) -> Floats:
+    def _learn(self, table: CleanTable, rows: LabelledRows, rng: Generator) -> Floats:
         check_count(self.max_features, "max_features")
-        check_count(self.max_pairs, "max_pairs")
+        n_pairs = min(check_count(self.max_pairs, "max_pairs"), max(len(table) // 2, _LEAST_PAIRS))
         if self.nested not in (True, False):
             raise ValueError(f"nested must be True or False, not {self.nested!r}.")
         drawn = screened(rows, _SEARCHED_ROWS, rng)
@@ -104,7 +103,7 @@ class ArithmeticEncoder(View):
             for j, kind in enumerate(table.kinds)
             if kind == "number" and np.isfinite(np.unique(sample[:, j])).sum() > 2
         ]
-        self._formulas = self._search(sample, np.array(numbers), rows, rng)
+        self._formulas = self._search(sample, np.array(numbers), n_pairs, rows, rng)
         self._scales = [
             learn_scale(np.where(np.isinf(values), np.nan, values), None) | {"flag_blanks": False}
             for values in _evaluate(sample, self._formulas)
@@ -112,14 +111,13 @@ class ArithmeticEncoder(View):
         return self._derive(table.values)
 
     def _search(
-        self, table: Floats, numbers: Indices, rows: LabelledRows, rng: np.random.Generator
+        self, table: Floats, numbers: Indices, n_pairs: int, rows: LabelledRows, rng: Generator
     ) -> Indices:
         """Return the best formulas of the columns at ``numbers``. Each stage builds on the last."""
         chosen = np.empty((0, 3), dtype=np.intp)
         if len(numbers) < 2:
             return chosen
         stages = _STAGES + _NESTED_STAGES * bool(self.nested)
-        n_pairs = min(self.max_pairs, max(len(table) // 2, _LEAST_PAIRS))
         for stage, n_trees in enumerate(stages):
             columns = np.vstack([table.T, *_evaluate(table, chosen)]).copy(order="C")
             booster = scout(columns.T, rows, rng, n_trees)
