@@ -13,7 +13,7 @@ from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
-_FULL_EFFORT_ROWS, _LEAST_EFFORT = 5500, 0.45
+_FULL_EFFORT_ROWS, _LEAST_EFFORT = 7000, 0.35
 _MOMENTUM, _SQUARES, _AVERAGED_SHARE = 0.8, 0.95, 0.2
 _SCALE_PRIOR, _DIRECTION_PRIOR = 4.0, 10.0  # precisions
 _LEAST_GROUPS = 100  # fewer are sites or periods rather than customers, and would starve a batch
@@ -84,12 +84,12 @@ def learn_space(
     # The logarithms of the amplitude, the noise and the scales, and then the directions.
     values = np.r_[0, -0.7, np.zeros(n_columns), rng.normal(0, 0.3, n_columns * n_directions)]
     average, (momentum, squares) = values.copy(), np.zeros((2, len(values)))
-    # A small table gets fewer and longer steps, on smaller batches.
+    # A small table gets fewer and longer steps, of which the first, rough ones need fewer rows.
     effort = np.clip(len(table) / _FULL_EFFORT_ROWS, _LEAST_EFFORT, 1)
     memory, long_memory = _MOMENTUM ** (1 / effort), _SQUARES ** (1 / effort)
-    for step in range(1, round(effort * _N_STEPS) + 1):
+    for step, share in enumerate(np.linspace(effort, 1, round(effort * _N_STEPS)), start=1):
         check_deadline()
-        rows = draw(chances, round(effort**0.5 * _BATCH_ROWS), rng, groups)
+        rows = draw(chances, round(share * _BATCH_ROWS), rng, groups)
         batch, (scales, directions, amplitude, noise) = table[rows], unpack(values)
         places = place(batch, scales, directions)
         by_variances, by_place = _evidence_gradient(places, centred[rows], amplitude, noise)
@@ -103,7 +103,7 @@ def learn_space(
         momentum += (1 - memory) * (gradient - momentum)
         squares += (1 - long_memory) * (gradient**2 - squares)
         unbias = (1 - long_memory**step) ** 0.5 / (1 - memory**step)
-        values += _STEP_SIZE / effort * unbias * momentum / (np.sqrt(squares) + 1e-6)
+        values += _STEP_SIZE / effort**0.85 * unbias * momentum / (np.sqrt(squares) + 1e-6)
         average += (values - average) / (1 + _AVERAGED_SHARE * step)
     return unpack(average)
 
