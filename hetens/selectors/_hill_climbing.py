@@ -5,7 +5,7 @@ import numpy as np
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Indices, Label, Scoring
 from hetens.selectors._base import SeedOrGenerator
-from hetens.selectors._search import BaseSearchSelector, Search
+from hetens.selectors._search import BaseSearchSelector, Search, beats, first_best
 
 
 class BestMemberSelector(BaseSearchSelector):
@@ -66,7 +66,7 @@ class GreedySelector(BaseSearchSelector):
         additions = np.eye(search.n_members)
         counts = np.zeros(search.n_members)
         for _ in range(self.n_iterations):
-            counts[search.score(counts + additions).argmax()] += 1
+            counts[first_best(search.score(counts + additions))] += 1
             search.end_iteration()
 
 
@@ -124,11 +124,11 @@ class BaggedHillClimbingSelector(BaseSearchSelector):
 
     def _climb(self, search: Search, bag: Indices, scores: Floats) -> Floats:
         additions = np.eye(search.n_members)[bag]
-        counts, height = additions[scores.argmax()], scores.max()
+        counts, height = additions[first_best(scores)], scores.max()
         for _ in range(self.max_steps - 1):
             candidates = counts + additions
             scores = search.score(candidates)
-            if scores.max() <= height:
+            if not beats(scores.max(), height):
                 break
-            counts, height = candidates[scores.argmax()], scores.max()
+            counts, height = candidates[first_best(scores)], scores.max()
         return counts / counts.sum()

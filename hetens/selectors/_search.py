@@ -17,6 +17,17 @@ from hetens.selectors._base import BaseSelector, SeedOrGenerator, make_generator
 # would lose all spread there, and could never take that member back.
 BOX = (-1, 1)
 _CANDIDATES_PER_CLOCK_CHECK = 32
+_ROUNDING = 1e-12  # Sums in another order can part equal scores by up to this share of them.
+
+
+def beats(score: float, other: float) -> bool:
+    """Tell whether a score is higher than another by more than rounding."""
+    return score > other and not math.isclose(score, other, rel_tol=_ROUNDING)
+
+
+def first_best(scores: Floats) -> int:
+    """Return the position of the first score that no other beats. Scores may be infinite."""
+    return int(np.isclose(scores, scores.max(), rtol=_ROUNDING, atol=0).argmax())
 
 
 class StopSearch(Exception):
@@ -97,7 +108,7 @@ class Search:
         """Score each member and the plain average, whatever the budget; then impose the limits."""
         deadline = None if max_time is None else monotonic() + max_time
         scores = self.score(np.vstack([np.eye(self.n_members), np.ones(self.n_members)]))
-        self._best_member = int(scores[:-1].argmax())
+        self._best_member = first_best(scores[:-1])
         self._record()
         self._min_weight, self._max_evals = min_weight, max_evals
         self._deadline, self._patience = deadline, patience
@@ -126,8 +137,8 @@ class Search:
             raise StopSearch
         scores = self._objective(weights[:room])
         self.n_evals += len(scores)
-        best = scores.argmax()
-        if scores[best] > self.best_score:
+        if beats(scores.max(), self.best_score):
+            best = first_best(scores)
             self.best_score, self.best_weights = float(scores[best]), weights[best].copy()
         if room < len(weights):
             raise StopSearch

@@ -39,3 +39,25 @@ def test_bagging_averages_climbs_on_bootstrap_samples_of_the_members(make_pool):
     selector = get_selector("hces_bag", n_bags=4, scoring="neg_log_loss", random_state=0)
     assert_allclose(selector.fit(P, y).weights_, np.mean(summits, axis=0))
     assert len(selector.history_) == 4
+
+
+@pytest.mark.parametrize("scoring", ["roc_auc", "lift", "empc"])
+@pytest.mark.parametrize("name", ["best", "greedy", "hces_bag", "ga"])
+def test_rounding_breaks_no_tie_between_perfect_members(name, scoring):
+    y = np.arange(97) % 3 == 0
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        P = 0.7 * y[:, None] + 0.3 * rng.random((97, 4))
+        selector = get_selector(name, scoring=scoring, random_state=0)
+        selector.set_params(**{"n_generations": 2} if name == "ga" else {})
+        unweighted = selector.fit(P, y).weights_
+        assert_array_equal(selector.fit(P, y, sample_weight=rng.random(97)).weights_, unweighted)
+
+
+@pytest.mark.parametrize("worst", [-np.inf, -1e30])
+def test_a_small_lead_counts_however_bad_another_member_is(worst):
+    def scoring(model, X, y):
+        return {0.1: worst, 0.2: 1.0, 0.3: 1 + 1e-10}[X[0, 0]]
+
+    selector = get_selector("best", scoring=scoring).fit([[0.1, 0.2, 0.3]] * 2, [0, 1])
+    assert_array_equal(selector.weights_, [0, 0, 1])
