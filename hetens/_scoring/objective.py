@@ -108,7 +108,7 @@ def has_fast_path(scorer: ScorerLike) -> TypeGuard[Scorer]:
     """Tell whether this is one of our scorers, with no setting that the fast path lacks."""
     if type(scorer) is not Scorer:
         return False
-    if scorer.metric in _KERNELS:
+    if scorer.metric in list(_KERNELS):  # a user's metric need not be hashable
         return scorer.greater_is_better and is_ranking(scorer)
     usual = (get_scorer(name) for name, (metric, _) in USUAL.items() if metric is scorer.metric)
     settings = ("params", "response_method", "greater_is_better", "symmetric")

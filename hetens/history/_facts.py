@@ -88,7 +88,7 @@ def _by_customer(
     codes, ids = tidy_ids(cells, title)
     table = table.set_axis(codes)[codes >= 0]
     if not table.index.is_unique:  # rows that an export has merely repeated are no conflict
-        table = table[~table.astype(str).reset_index(names="_").duplicated().to_numpy()]
+        table = table[~table.astype(str).reset_index(allow_duplicates=True).duplicated().to_numpy()]
     if len(repeated := table.index[table.index.duplicated()].unique()):
         raise ValueError(
             f"There are several rows in {title} for {quote(ids[repeated].tolist(), 3)}. {advice}"

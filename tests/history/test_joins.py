@@ -124,3 +124,10 @@ def test_names_that_clash(history_of, orders, customers):
 def test_a_stale_log_is_warned_of(history_of, orders):
     with pytest.warns(DataWarning, match="collapses at the end of the log 'logins'"):
         history_of(orders).join(orders[orders.date < "2024-12-01"], name="logins", time="date")
+
+
+def test_a_repeated_row_is_no_conflict_whatever_the_columns_are_called(
+    history_of, orders, customers
+):
+    history, facts = history_of(orders), customers.assign(_=1, index=2, level_0=3)
+    assert_frame_equal(history.join(pd.concat([facts, facts])).table(), history.join(facts).table())

@@ -282,3 +282,15 @@ def test_is_ranking():
     assert all(map(is_ranking, [*ranking, metrics.empc_scorer, sk.get_scorer("roc_auc_ovr")]))
     others = ["f1", "accuracy", "neg_log_loss", "profit", sk.get_scorer("f1"), second_column]
     assert not any(map(is_ranking, others))
+
+
+def test_a_metric_need_not_be_hashable():
+    class Error:
+        __hash__ = None
+
+        def __call__(self, y, p):
+            return np.abs(y - p).mean()
+
+    scorer = Scorer(Error(), greater_is_better=False)
+    scores = score_blends([[0.25, 0.5], [0.75, 0.5]], [0, 1], np.eye(2), scorer)
+    assert scores.tolist() == [-0.25, -0.5]
