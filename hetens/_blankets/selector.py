@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hetens._blankets.independence import IndependenceTests
 from hetens._blankets.ipc_mb import ipc_mb
 from hetens._blankets.literal import LiteralTableEstimator, learn_states, state_codes
 from hetens._rows.alignment import check_same_order
-from hetens._rows.labels import encode_labels
-from hetens._rows.metadata import as_counts, check_sample_weight
+from hetens._rows.labelled import read_rows
+from hetens._rows.metadata import as_counts
 from hetens._utils.filters import warn
 from hetens._utils.parameters import check_count, check_number
 from hetens._utils.types import Mask, Table
@@ -61,21 +61,17 @@ class BlanketEstimator(LiteralTableEstimator):
         """Return tests on the columns and then the target, the columns' states, and the classes."""
         self._check_settings()
         table = self._read(X, reset=True)
-        classes, labels = encode_labels(y)
         check_same_order(X=X, y=y, sample_weight=sample_weight)
-        check_consistent_length(table, labels)
-        weights = check_sample_weight(sample_weight, len(labels))
-        if weights is None:
-            weights = np.ones(len(labels))
-        used = weights > 0
-        table, labels, weights = table[used], labels[used], weights[used]
+        rows = read_rows(y, len(table), sample_weight=sample_weight)
+        used = rows.weights > 0
+        table, labels = table[used], rows.codes[used]
         # Weights that sum to 1 would count as one row, in which no test finds anything.
-        weights = as_counts(weights)
+        weights = as_counts(rows.weights[used])
 
         states = [learn_states(table[name], weights, self.n_bins, self.strategy) for name in table]
         tests = IndependenceTests(
             [*(state_codes(table[s.name], s) for s in states), labels],
-            [*map(len, states), len(classes)],
+            [*map(len, states), len(rows.classes)],
             weights,
             test=self.test,
             alpha=self.alpha,
@@ -89,7 +85,7 @@ class BlanketEstimator(LiteralTableEstimator):
                 "and are left out. Drop identifiers, group rare categories, and convert numbers "
                 "held as text with pandas.to_numeric."
             )
-        return tests, states, classes
+        return tests, states, rows.classes
 
 
 class MarkovBlanketSelector(SelectorMixin, BlanketEstimator):
@@ -109,9 +105,9 @@ class MarkovBlanketSelector(SelectorMixin, BlanketEstimator):
     n_bins : int, default=5
         Bins per numeric column. A column with no more distinct values keeps them.
     strategy : {"uniform", "quantile"}, default="uniform"
-        Bins of equal width, or of equal frequency.
+        Bins of equal width, or of equal frequency, which suit skewed columns.
     test : {"chi2", "g2"}, default="chi2"
-        Pearson's chi-square, or the likelihood ratio.
+        The independence test: Pearson's chi-square, or the likelihood ratio.
     alpha : float, default=0.05
         Significance level of each test. A lower one gives a smaller blanket.
     max_condition_size : int, default=3

@@ -35,20 +35,11 @@ class BayesianNetworkClassifier(MostProbableMixin, BlanketEstimator):
 
     Parameters
     ----------
-    n_bins : int, default=5
-        Bins per numeric column. A column with no more distinct values keeps them.
-    strategy : {"uniform", "quantile"}, default="uniform"
-        Bins of equal width, or of equal frequency, which suit skewed columns.
-    test : {"chi2", "g2"}, default="chi2"
-        The independence test: Pearson's chi-square, or the likelihood ratio.
-    alpha : float, default=0.05
-        Significance level of each test. A lower one gives a sparser network.
+    n_bins, strategy, test, alpha, max_condition_size, max_tests
+        As in :class:`hetens.preprocessing.MarkovBlanketSelector`, with the same defaults. A lower
+        ``alpha`` gives a sparser network.
     prior_strength : float, default=2.0
         Imaginary rows spread evenly over each table's cells. More of them smooth it more.
-    max_condition_size : int, default=3
-        The most variables with which to try to separate two others.
-    max_tests : int, default=200_000
-        A search that needs more tests, each one pass over the rows, raises a ``ValueError``.
     max_table_size : int, default=1_000_000
         A table with more cells, in the network or in summing out one row's missing values,
         raises a ``ValueError`` before it is built.
@@ -67,10 +58,8 @@ class BayesianNetworkClassifier(MostProbableMixin, BlanketEstimator):
     probability_tables_ : dict of str to DataFrame
         For the target and each member of its blanket, a table with one row per combination of
         the parents' states and one column per state of its own. Each row sums to one.
-    n_features_in_ : int
-        Number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if they had any. Otherwise they are called x0, x1, ...
+    n_features_in_, feature_names_in_
+        The number of columns seen in ``fit``, and their names. Unnamed ones are called x0, x1, ...
 
     See Also
     --------
@@ -94,12 +83,6 @@ class BayesianNetworkClassifier(MostProbableMixin, BlanketEstimator):
     >>> network.predict_proba(new)[:, 1].round(2)
     array([0.59, 0.34, 0.34])
     """
-
-    classes_: np.ndarray
-    target_name_: str
-    markov_blanket_: list[str]
-    edges_: list[tuple[str, str]]
-    probability_tables_: dict[str, pd.DataFrame]
 
     def __init__(
         self,
@@ -176,18 +159,7 @@ class BayesianNetworkClassifier(MostProbableMixin, BlanketEstimator):
         return pd.DataFrame(counts / counts.sum(axis=1, keepdims=True), index=index, columns=own)
 
     def predict_proba(self, X: Table) -> Floats:
-        """Return each class's probability, given what is known of each row.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_samples, n_features)
-            The columns seen in ``fit``.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            Probabilities, in the order of ``classes_``.
-        """
+        """Return the probabilities of ``classes_`` given what is known of each row of ``X``."""
         check_is_fitted(self, "probability_tables_")
         columns = self._read(X, reset=False)
         tables = self.probability_tables_
