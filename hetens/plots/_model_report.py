@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
+from hetens._blending.prediction import remembering
 from hetens._rows.churn_column import check_classifier, churn_column, churn_label
 from hetens._rows.metadata import check_per_row
 from hetens._tables.containers import as_table, check_table, count_rows
@@ -26,6 +27,7 @@ from hetens._utils.seeds import draw_generator
 from hetens._utils.text import as_text, html_page, html_table
 from hetens._utils.types import Classifier, Floats, Label, Params, Scoring, Seed, Table
 from hetens._utils.wrappers import unwrap
+from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.inspection import evaluate, explain
 from hetens.plots._curves import GainsCurveDisplay, LiftCurveDisplay
 from hetens.plots._inspection import DriversDisplay
@@ -144,6 +146,8 @@ def model_report(
     check_classifier(model, "model_report")
     churn = churn_label(model, pos_label, "model_report") if len(model.classes_) == 2 else None
     X, inner = check_table(X), unwrap(model)[0]
+    if isinstance(model, HeterogeneousEnsembleClassifier):
+        model = remembering(model, X)  # so that no member scores the rows twice
     rows: Params = {"pos_label": churn, "sample_weight": sample_weight}
     score = partial(evaluate, scoring=scoring, groups=groups, clv=clv, random_state=random_state)
     with DistinctWarnings().held_back():

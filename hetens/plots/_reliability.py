@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from hetens._blending.prediction import remembering
 from hetens._rows.alignment import in_same_order
 from hetens._rows.churn_column import churn_column, churn_label
 from hetens._rows.labelled import LabelledRows
@@ -16,6 +17,7 @@ from hetens._scoring.inputs import check_probabilities, check_scores, read_churn
 from hetens._utils.parameters import check_count
 from hetens._utils.types import Floats, Label, Params, Table
 from hetens._utils.wrappers import unwrap
+from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.plots._drawing import GUIDE_LINE, Axes, Display, add_legend, as_percent
 
 Curve = tuple[Floats, Floats]
@@ -94,6 +96,8 @@ class ReliabilityDisplay(Display):
         ReliabilityDisplay
         """
         churn = churn_label(estimator, pos_label, cls.__name__)
+        if isinstance(estimator, HeterogeneousEnsembleClassifier):
+            estimator = remembering(estimator, X)  # so that no member scores the rows twice
         model, table = unwrap(estimator, X)
         before, after = {}, {}
         if hasattr(model, "member_probabilities"):

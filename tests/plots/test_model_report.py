@@ -15,9 +15,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from hetens import HeterogeneousEnsembleClassifier as Ensemble
 from hetens.exceptions import DataWarning, LeakageWarning
-from hetens.plots import model_report
+from hetens.plots import ReliabilityDisplay, model_report
 from hetens.preprocessing import TableEncoder
-from tests.spies import make_data, members
+from tests.spies import Spy, make_data, members
 
 FEE, RISKY = "<i>$fee_$</i>", "<script>$a_$ é"
 
@@ -133,3 +133,13 @@ def test_the_columns_are_the_users_where_a_pipeline_encodes_them():
     pipeline = make_pipeline(TableEncoder(), ensemble).fit(X, y)
     found = model_report(pipeline, X[:200], y[:200], scoring="roc_auc")
     assert found.tables["How each column was read"].index.tolist() == list(X)
+
+
+@pytest.mark.parametrize("show", [ReliabilityDisplay.from_estimator, model_report])
+def test_each_member_scores_the_rows_once(show):
+    A, b = make_data(433)
+    spies = [("a", Spy("a")), ("b", Spy("b", [0]))]
+    model = Ensemble(spies, cv=2, calibrator="sigmoid", selector="avgs").fit(A[:200], b[:200])
+    Spy.predictions.clear()
+    show(model, A[200:], b[200:], **{"by": A[200:, -1] > 0} if show is model_report else {})
+    assert [call["tag"] for call in Spy.predictions if len(call["X"]) == 233] == ["a", "b"]
