@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from hetens._utils.grouping import Grouping, read_groups
-from hetens._utils.parameters import check_count
+from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import draw_seed
 from hetens._utils.text import as_html, as_text
 from hetens._utils.types import Seed
@@ -200,6 +200,7 @@ def make_report(
     >>> make_report(auc).best.loc["score", "all"]
     'forest'
     """
+    check_number(alpha, "alpha", 0, 1, "()")
     tidy = as_tidy(scores)
     tidy["metric"] = tidy["metric"].replace("", "score")
     tables, notes = close_gaps(read_tables(tidy, lower_is_better), on_missing)
@@ -269,7 +270,8 @@ def _report_of_one(
         columns = {"score": mean, "low": mean - half, "high": mean + half}
         scores[table.metric] = pd.DataFrame(columns)
     over = "folds, corrected for their overlap" if len(datasets) == 1 else "data sets"
-    note = f"One model, so nothing is tested. Its {1 - alpha:.0%} t-intervals are over the {over}."
+    level = f"{100 * (1 - alpha):g}%"
+    note = f"One model, so nothing is tested. Its {level} t-intervals are over the {over}."
     return ComparisonReport(
         ranks=pd.DataFrame(1.0, models, pd.MultiIndex.from_product([[*scores], ["rank"]])),
         family_ranks=None,

@@ -100,3 +100,10 @@ def test_identical_models_leave_no_nan(tidy):
     report = make_report(tidy.assign(score=0.5), sectors=SECTORS)
     assert "NaN" not in repr(report)
     assert report.best.loc["empc", "all"] == ", ".join(MODELS)
+
+
+def test_one_model_gets_intervals_at_the_level_that_the_note_names():
+    scores = {"a": [0.8, 0.9, 0.7]}
+    assert "Its 99.9% t-intervals" in make_report(scores, alpha=0.001).notes[-1]
+    with pytest.raises(ValueError, match="alpha"):
+        make_report(scores, alpha=5)
