@@ -42,7 +42,7 @@ def adjust_pvalues(
     array([0.06, 0.03, 0.06])
     """
     check_number(alpha, "alpha", 0, 1, "()")
-    p = pd.Series(p) if isinstance(p, dict) else p
+    p = pd.Series(p) if isinstance(p, Mapping) else p
     values = np.asarray(p, dtype=np.float64)
     if values.ndim != 1 or not ((values >= 0) & (values <= 1)).all():
         raise ValueError("p must be a vector of numbers from 0 to 1, none of them missing.")

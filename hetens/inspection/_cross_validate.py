@@ -1,6 +1,6 @@
 """An honest score for a blend, from the held-out scores that the ensemble already has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -22,7 +22,7 @@ from hetens.metrics import get_scorer
 from hetens.selectors import SELECTORS
 
 Selector: TypeAlias = str | BaseEstimator
-Selectors: TypeAlias = Selector | Sequence[Selector] | Mapping[str, Selector]
+Selectors: TypeAlias = Selector | Collection[Selector] | Mapping[str, Selector]
 
 _N_RESAMPLES, _N_PROBED = 1000, 500
 _COLUMNS = ("score", "low", "high", "n_members", "lead", "lead_low", "lead_high")
@@ -141,10 +141,10 @@ def cross_validate_blend(
 
 
 def _name_selectors(selectors: Selectors) -> Mapping[str, Selector]:
-    if isinstance(selectors, str) and selectors == "all":
-        selectors = [*SELECTORS]
+    if isinstance(selectors, str):
+        selectors = [*SELECTORS] if selectors == "all" else [selectors]
     if not isinstance(selectors, Mapping):
-        items = selectors if isinstance(selectors, list | tuple) else [selectors]
+        items = [*selectors] if isinstance(selectors, Collection) else [selectors]
         names = [_name(item) for item in items]
         selectors = {
             name if names.count(name) == 1 else f"{name}-{names[: i + 1].count(name)}": item

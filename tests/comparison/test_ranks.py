@@ -1,4 +1,5 @@
 from math import comb
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -218,3 +219,4 @@ def test_bad_input_names_the_cause(call, message):
 
 def test_named_pvalues_keep_their_names():
     assert adjust_pvalues({"a": 0.04, "b": 0.01}, "holm").to_dict() == {"a": 0.04, "b": 0.02}
+    assert adjust_pvalues(MappingProxyType({"a": 0.04})).to_dict() == {"a": 0.04}

@@ -117,6 +117,7 @@ def test_no_member_is_refitted_and_wrappers_are_seen_through():
     table = cross_validate_blend(search, [stack, "greedy", stack], scoring="neg_log_loss", n_jobs=1)
     assert table.index.tolist() == ["stack-1", "greedy", "stack-2"]
     assert table.score.between(-0.7, -0.3).all()
+    assert cross_validate_blend(search, pd.Index(["avgs"])).index.tolist() == ["avgs"]
     assert not Spy.fits
 
 
