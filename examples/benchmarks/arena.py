@@ -14,14 +14,13 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from common import DATA
+from common import ARENA, load_arena
 from sklearn.metrics import log_loss, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.pool import make_pool, make_preprocessor
 
-ARENA = DATA.parent / "arena"
 SETS = json.loads((ARENA / "sets.json").read_text())
 PUBLISHED = pd.read_csv(ARENA / "published.csv")
 DROPPED = {
@@ -42,10 +41,7 @@ def make_system(name):
         model = HeterogeneousEnsembleClassifier(make_pool("fast"), preprocessor=make_preprocessor())
         drops = {f"boosting__views__{view}": "drop" for view in DROPPED[name]}
         return model.set_params(random_state=0, **drops)
-    preset, _, seconds = name.partition(", ")
-    return HeterogeneousEnsembleClassifier(
-        preset, max_time=int(seconds or 0) or None, random_state=0
-    )
+    return HeterogeneousEnsembleClassifier(name, random_state=0)
 
 
 def measure(system, name):
@@ -53,21 +49,14 @@ def measure(system, name):
     if system == "autogluon":
         row = runpy.run_path(ARENA / "score.py")["score_set"](system, name)
         return row.get("auc", row.get("log_loss")), row["seconds"]
-    spec = SETS[name]
-    X = pd.read_csv(ARENA / f"{name}.csv.gz").astype(dict.fromkeys(spec["categorical"], "category"))
-    is_test, y = X.pop("is_test").astype(bool), X.pop(spec["target"])
-    y = (
-        y.astype("category").cat.codes
-        if spec["pos_label"] is None
-        else 1 * (y == spec["pos_label"])
-    )
+    X, X_test, y, y_test = load_arena(name)
     start = time.process_time()
     with threadpool_limits(1):
-        proba = make_system(system).fit(X[~is_test], y[~is_test]).predict_proba(X[is_test])
+        proba = make_system(system).fit(X, y).predict_proba(X_test)
     seconds = time.process_time() - start
-    if spec["pos_label"] is None:
-        return log_loss(y[is_test], proba), seconds
-    return roc_auc_score(y[is_test], proba[:, 1]), seconds
+    if SETS[name]["pos_label"] is None:
+        return log_loss(y_test, proba), seconds
+    return roc_auc_score(y_test, proba[:, 1]), seconds
 
 
 def share_ahead(name, score):

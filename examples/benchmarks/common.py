@@ -13,6 +13,7 @@ from sklearn.model_selection import StratifiedKFold
 from hetens import HeterogeneousEnsembleClassifier
 
 DATA = Path(__file__).parents[3] / "shared" / "data"
+ARENA = DATA.parent / "arena"
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 SETS = ["telco", "mlc", "bank", "iranian", "creditcard"]
 SYSTEMS = ["fast", "default", "best"]
@@ -25,6 +26,18 @@ def load_set(name: str, folder: Path = DATA) -> tuple[pd.DataFrame, np.ndarray]:
     if spec["drop_duplicates"]:
         table = table.drop_duplicates().reset_index(drop=True)
     return table, (table.pop(spec["target"]) == spec["pos_label"]).to_numpy().astype(int)
+
+
+def load_arena(name: str) -> list:
+    """Return a TabArena set's first split, in the order of ``train_test_split``."""
+    folder = ARENA / "large" if name == "airline" else ARENA
+    spec = json.loads((folder / "sets.json").read_text())[name]
+    X = pd.read_csv(folder / f"{name}.csv.gz").astype(
+        dict.fromkeys(spec["categorical"], "category")
+    )
+    is_test, y = X.pop("is_test").astype(bool), X.pop(spec["target"])
+    y = pd.factorize(y, sort=True)[0] if spec["pos_label"] is None else 1 * (y == spec["pos_label"])
+    return [X[~is_test], X[is_test], y[~is_test], y[is_test]]
 
 
 def make_system(name: str) -> BaseEstimator:

@@ -15,7 +15,7 @@ import joblib
 import numpy as np
 import onnxruntime
 import pandas as pd
-from common import DATA, SETS, cpu_seconds, load_set, make_system
+from common import DATA, SETS, cpu_seconds, load_arena, load_set, make_system
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -34,10 +34,7 @@ def split(name):
     if name in SETS:
         X, y = load_set(name)
         return train_test_split(X, y, test_size=1 / 3, stratify=y, random_state=0)
-    spec = SPECS[name]
-    X = pd.read_csv(ARENA / f"{name}.csv.gz").astype(dict.fromkeys(spec["categorical"], "category"))
-    is_test, y = X.pop("is_test").astype(bool), 1 * (X.pop(spec["target"]) == spec["pos_label"])
-    return X[~is_test], X[is_test], y[~is_test], y[is_test]
+    return load_arena(name)
 
 
 def plain_risk(X, y, X_test):

@@ -1,6 +1,6 @@
 """What a fit and a prediction cost, and how that grows.
 
-    python examples/benchmarks/engine.py [greedy] [stages] [deploy] [rows] [jobs] [paper]
+    python examples/benchmarks/engine.py [greedy] [stages] [deploy] [rows] [large] [jobs] [paper]
 
 "greedy" and "deploy" need AutoGluon, "rows" needs 8 GB, and "jobs" needs two idle cores.
 """
@@ -16,7 +16,7 @@ from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
-from common import DATA, FOLDS, SETS, cpu_seconds, load_set, make_system
+from common import DATA, FOLDS, SETS, cpu_seconds, load_arena, load_set, make_system
 from scipy.special import expit
 from sklearn.datasets import make_classification
 from sklearn.metrics import roc_auc_score
@@ -87,13 +87,26 @@ def rows():
         print(f"{shape}: {seconds:.1f} s, {peak:.2f} GB", flush=True)
 
 
+def large():
+    """Each preset's test AUC on airline, and the time of its fit."""
+    X, X_test, y, y_test = load_arena("airline")
+    for preset in ("fast", "default", "best"):
+        model = make_system(preset)
+        seconds = cpu_seconds(partial(model.fit, X, y))
+        auc = roc_auc_score(y_test, model.predict_proba(X_test)[:, 1])
+        print(f"{preset}: {auc:.5f} in {seconds:.1f} s", flush=True)
+
+
 def jobs():
-    """The wall-clock time of a default fit of cell2cell on one core and on two."""
-    X, y = first_fold("cell2cell")
-    for n_jobs in (1, 2):
+    """The wall-clock time of a default fit of airline on one core, and twice on two."""
+    X, _, y, _ = load_arena("airline")
+    for n_jobs in (1, 2, 2):  # the last finds its workers running
         start = time.perf_counter()
-        make_system("default").set_params(n_jobs=n_jobs).fit(X, y)
-        print(f"n_jobs={n_jobs}: {time.perf_counter() - start:.1f} s", flush=True)
+        model = make_system("default").set_params(n_jobs=n_jobs).fit(X, y)
+        seconds, members = time.perf_counter() - start, model.summary()["fit_time"]
+        print(f"n_jobs={n_jobs}: {seconds:.1f} s", flush=True)
+        if n_jobs == 1:
+            print(f"With a core for each member: {seconds - members.sum() + members.max():.1f} s")
 
 
 def paper():
@@ -117,7 +130,7 @@ def fit_rows(n, k):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (greedy, stages, deploy, rows, jobs, paper)}
+    parts = {part.__name__: part for part in (greedy, stages, deploy, rows, large, jobs, paper)}
     for part in sys.argv[1:] or parts:
         print(parts[part].__doc__)
         with threadpool_limits(1):

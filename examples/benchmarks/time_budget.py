@@ -1,32 +1,33 @@
-"""How closely each preset keeps to `max_time`, on synthetic customers.
+"""How closely each preset keeps to `max_time`, and what a short one costs.
 
-python examples/benchmarks/time_budget.py --presets fast default --rows 5000 --budgets 2 5
+python examples/benchmarks/time_budget.py [overruns] [quality]
 """
 
-import argparse
+import json
+import sys
 import time
 import warnings
 from itertools import product
+
+import pandas as pd
+from common import ARENA, SYSTEMS, load_arena, make_system
+from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.datasets import make_churn
 from hetens.exceptions import FitFailedWarning
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--presets", nargs="+", default=["fast", "default", "best", "paper"])
-    parser.add_argument("--rows", nargs="+", type=int, default=[5000, 50_000])
-    parser.add_argument("--budgets", nargs="+", type=float, default=[2, 5, 15])
-    parser.add_argument("--n-jobs", type=int)
-    args = parser.parse_args()
+def overruns():
+    """The time of each preset's fit of synthetic customers, beside what its budget allows."""
     warnings.simplefilter("ignore", FitFailedWarning)  # the paper's SVM refuses 50,000 rows
 
     print("preset     rows  budget  seconds  allowed  fitted  skipped")
-    for preset, n_rows, budget in product(args.presets, args.rows, args.budgets):
+    for preset, n_rows, budget in product([*SYSTEMS, "paper"], [5000, 50_000], [2, 5, 15]):
         X, y, _ = make_churn(n_rows, random_state=0)
         model = HeterogeneousEnsembleClassifier(
-            preset, max_time=budget, on_error="drop", n_jobs=args.n_jobs, random_state=0
+            preset, max_time=budget, on_error="drop", random_state=0
         )
         start = time.perf_counter()
         model.fit(X, y)
@@ -41,5 +42,29 @@ def main():
         )
 
 
+def quality():
+    """The lead in test AUC over "fast", with a budget of some times the time that "fast" takes."""
+    specs, leads = json.loads((ARENA / "sets.json").read_text()), {}
+    for name in (name for name, spec in specs.items() if spec["pos_label"] is not None):
+        X, X_test, y, y_test = load_arena(name)
+        start = time.perf_counter()
+        models = {("fast", 1): make_system("fast").fit(X, y)}
+        seconds = time.perf_counter() - start
+        for preset, times in product(["default", "best"], [1, 2, 4]):
+            model = make_system(preset).set_params(max_time=times * seconds)
+            models[preset, times] = model.fit(X, y)
+        auc = {
+            key: roc_auc_score(y_test, m.predict_proba(X_test)[:, 1]) for key, m in models.items()
+        }
+        leads[name] = pd.Series(auc).drop(("fast", 1)) - auc["fast", 1]
+    table = pd.DataFrame(leads).T
+    table.loc["mean"] = table.mean()
+    print(table.round(4).to_string())
+
+
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (overruns, quality)}
+    for part in sys.argv[1:] or parts:
+        print(parts[part].__doc__)
+        with threadpool_limits(1):
+            parts[part]()
