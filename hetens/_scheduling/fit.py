@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from os import PathLike, fspath
 from typing import Any
 
@@ -229,7 +230,8 @@ class PoolFitter:
 
     def _train(self, schedule: Schedule) -> dict[str, Outcome]:
         n_jobs = len(schedule.members) * len(schedule.folds)
-        for _ in progress(self._run(schedule), n_jobs, "Fitting members", self.verbose):
+        jobs = zip_longest(self._run(schedule), range(n_jobs))  # those left out count as done
+        for _ in progress(jobs, n_jobs, "Fitting members", self.verbose):
             pass
         self.failures |= {name: p.error for name, p in schedule.members.items() if p.error}
         return {

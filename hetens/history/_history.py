@@ -96,7 +96,10 @@ class History:
         self._customer, self._spans = customer, Spans(horizon, active)
         self._log = log = Log(events, customer, time, value, self._spans)
         last = log.daily.index[-1]
-        self._end = int(last + 1 if end is None else read_dates("end", end, log.zone)[0])
+        day, *more = [last + 1] if end is None else read_dates("end", end, log.zone)
+        if more:
+            raise ValueError(f"end must be one date, not {end!r}.")
+        self._end = int(day)
         self.end = pd.Timestamp(stamp(self._end))
         self.horizon = pd.Timedelta(days=self._spans.horizon)
         self.active = pd.Timedelta(days=self._spans.active)
@@ -145,6 +148,8 @@ class History:
             joined._joined = [*self._joined, (log, match_ids(main.ids, log.ids, log.title))]
             warn_of_holes(log, self._end)
             return joined
+        if value is not None:
+            raise ValueError(f"value={value!r} is for a log. Also give its time, or leave it out.")
 
         facts = read_facts(table, customer, main).add_prefix(f"{name}_" if name else "")
         # Dates are judged on all days that could be trained on, so that today's table, which every

@@ -200,3 +200,8 @@ def test_slow_views_get_fewer_folds_if_those_hold_enough(monkeypatch, n_rows, ma
     assert not model.skipped_members_
     assert held_out(model).mean() == pytest.approx(n_folds / 5)
     assert roc_auc_score(Y_NEW, model.predict_proba(X_NEW)[:, 1]) > 0.8
+
+
+def test_the_progress_bar_ends_full(large, capsys):
+    clone(large).set_params(verbose=1).fit(X, y)
+    assert "9/9" in capsys.readouterr().err

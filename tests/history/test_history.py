@@ -119,6 +119,7 @@ def test_a_history_pickles(history_of, orders, tickets):
         ({"value": "price"}, "value must name a column"),
         ({"value": "channel"}, "'channel' holds no amounts"),
         ({"end": "2020-01-01"}, "end must follow the log's start"),
+        ({"end": ["2024-09-01", "2024-10-01"]}, "end must be one date"),
         ({"end": "soon"}, "'end' cannot be read as dates"),
     ],
 )

@@ -131,3 +131,8 @@ def test_a_repeated_row_is_no_conflict_whatever_the_columns_are_called(
 ):
     history, facts = history_of(orders), customers.assign(_=1, index=2, level_0=3)
     assert_frame_equal(history.join(pd.concat([facts, facts])).table(), history.join(facts).table())
+
+
+def test_a_value_needs_a_time(history_of, orders, customers):
+    with pytest.raises(ValueError, match="Also give its time"):
+        history_of(orders).join(customers, value="amount")
