@@ -65,12 +65,7 @@ class Encoder(TableReader):
     def transform(self, X: Table) -> Floats:
         """Return ``X``, with the columns that ``fit`` saw, as shape (n_samples, n_features_out)."""
         check_is_fitted(self, "cleaner_")
-        table = self.cleaner_.read(X)
-        features = self._encode(table.values)
-        # A view's output starts with that of its own TableEncoder, if it has one.
-        if table.bags and isinstance(plain := getattr(self, "encoder_", self), TableEncoder):
-            plain._add_words(features, table)
-        return features
+        return self._encode(self.cleaner_.read(X))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the output columns, of shape (n_features_out,)."""
@@ -82,7 +77,7 @@ class Encoder(TableReader):
         """Learn from the table, labels and checked metadata, and return the training rows."""
         raise NotImplementedError
 
-    def _encode(self, values: Floats) -> Floats:
+    def _encode(self, table: CleanTable) -> Floats:
         raise NotImplementedError
 
     def _names(self, stems: list[str]) -> list[str]:
@@ -114,14 +109,9 @@ class TableEncoder(Encoder):
     kinds : dict, default=None
         Column name (position, for an array) to "number", "date", "category", "text", "drop", or
         "identifier" for the customer's ID.
-    decimal : {".", ","}, default=None
-        The decimal mark in text such as "1,234". None infers it.
-    dayfirst : bool, default=None
-        Whether "01/02/2024" is in February. None infers it, or raises.
-    as_of : str or int, default=None
-        The column that holds each row's snapshot date, from which other dates are measured. None
-        finds it where it is plain: one date throughout, or dates that behave as snapshots
-        under a name that says so.
+    decimal, dayfirst, as_of : default=None
+        The decimal mark, whether "01/02/2024" is in February, and the column of snapshot dates, as
+        for :class:`TableCleaner`. None infers each.
 
     Attributes
     ----------
@@ -189,7 +179,6 @@ class TableEncoder(Encoder):
             elif y is not None and j in table.bags:
                 rates = rates or _rates(read_rows(y, len(table), **given))
                 encoding, block = learn_text(table, j, rates)
-                encoding["start"] = sum(map(len, blocks))
             else:
                 encoding = learn_encoding(values, labels, given.get("sample_weight"), most)
                 block = encode(values, encoding)
@@ -200,15 +189,12 @@ class TableEncoder(Encoder):
     def _columns(self, values: Floats) -> list[Floats]:
         return [*values.T, *derive(values, self._calendar)]
 
-    def _encode(self, values: Floats) -> Floats:
-        blocks = list(map(encode, self._columns(values), self._encodings))
-        return np.vstack(blocks, dtype=np.float64).T
-
-    def _add_words(self, features: Floats, table: CleanTable) -> None:
+    def _encode(self, table: CleanTable) -> Floats:
+        blocks = list(map(encode, self._columns(table.values), self._encodings))
         for j, weights in self.word_weights_.items():
-            scores = weigh_words(table.bags[j], table.cleaner.idf_[table.names[j]], weights)
-            start = self._encodings[j]["start"]
-            features[:, start : start + scores.shape[1]] += scores
+            idf = table.cleaner.idf_[table.names[j]]
+            blocks[j] = blocks[j] + weigh_words(table.bags[j], idf, weights).T
+        return np.vstack(blocks, dtype=np.float64).T
 
     def _names(self, stems: list[str]) -> list[str]:
         pairs = zip(stems + feature_names(stems, self._calendar), self._encodings, strict=True)

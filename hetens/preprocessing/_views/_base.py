@@ -30,10 +30,10 @@ class View(Encoder):
             return derived
         return np.hstack([self.encoder_.fit_transform(table, y, **given), derived])
 
-    def _encode(self, values: Floats) -> Floats:
+    def _encode(self, table: CleanTable) -> Floats:
         if self.encoder_ is None:
-            return self._derive(values)
-        return np.hstack([self.encoder_._encode(values), self._derive(values)])
+            return self._derive(table.values)
+        return np.hstack([self.encoder_._encode(table), self._derive(table.values)])
 
     def _names(self, stems: list[str]) -> list[str]:
         plain = [] if self.encoder_ is None else self.encoder_._names(stems)
