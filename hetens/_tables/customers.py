@@ -40,12 +40,9 @@ def number_customers(ids: pd.Index) -> Customers:
         keys = ids.astype(str).str.strip().str.removesuffix(".0")
         lower = keys.str.lower()
         # Case tells IDs apart only where they mix it by design, as Salesforce's do.
-        is_cased = (
-            keys[sample_rows(len(keys), FEW)].str.contains("[a-z]\\w*[A-Z]", na=False).mean() > 0.5
-        )
-        keys = (keys if is_cased else lower).where(
-            ~(ids.isna() | lower.isin(BLANKS | PLACEHOLDERS))
-        )
+        is_mixed = keys[sample_rows(len(keys), FEW)].str.contains(r"[a-z]\w*[A-Z]", na=False)
+        is_blank = ids.isna() | lower.isin(BLANKS | PLACEHOLDERS)
+        keys = (keys if is_mixed.mean() > 0.5 else lower).where(~is_blank)
     codes = pd.factorize(keys, sort=not keys.is_unique)[0]
     counts = np.bincount(codes[codes >= 0], minlength=1)
     is_anonymous = (codes < 0) | is_stand_in(counts)[codes]

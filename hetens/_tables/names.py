@@ -55,7 +55,8 @@ _DATE = re.compile(
 _OF_TIME = re.compile(r"date|\b(?:day|month|period|time|seen|yyyymm(?:dd)?)\b")
 _REMARK = re.compile(
     r"(?:.* )?(?:text|note|comment|remark|review|complaint|feedback|message|memo|summary|verbatim"
-    r"|transcript|[ck]omm?enta[ir]\w*|notiz\w*)s?(?: \d+)?"
+    r"|transcript|[ck]omm?enta[ir]\w*|notiz\w*|bemerkung\w*|opmerking\w*|observacione)s?"
+    r"(?: \d+| body| (?:on|about|from) .*)?|why .*"
 )
 _PARTY = re.compile(
     r"(?:.* )?(?:\w*name|nome?|nombre|add?ress?e?|addr|street|company|employer|job(?: title)?)"

@@ -25,7 +25,7 @@ from hetens._tables.summary import (
     tolerated,
 )
 from hetens._tables.survey import MAX_SURVEYED_COLUMNS, survey_table
-from hetens._tables.table import CleanTable
+from hetens._tables.table import CleanTable, find_keys
 from hetens._utils.types import Floats, Indices, Table
 
 _N_SUMMARISED, _N_CHECKED = 50_000, 2000
@@ -168,7 +168,7 @@ class TableProfile(Versioned):
         """Return a copy of ``X`` in which one column is drawn anew from the values of training."""
         table = self.read(X)[0]
         cells = draw(self._summaries[position], len(table), table.snapshots)
-        return with_column(X, table.names[position], cells)
+        return with_column(X, find_keys(RawTable(X), table)[table.names[position]], cells)
 
     @cached_property
     def _moving(self) -> dict[int, Key]:

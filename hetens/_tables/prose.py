@@ -23,7 +23,7 @@ def is_free_text(name: Hashable, cells: Cells, codes: Indices, counts: Indices) 
     is_remark = names_a_remark(name)
     are_many = len(counts) > (_MOST_REMARKS if is_remark else _MOST_LABELS)
     is_varied = len(counts) >= _LEAST_TEXTS and (are_many or np.median(counts) == 1)
-    if not is_varied or names_a_party(name):
+    if not is_varied or (names_a_party(name) and not is_remark):  # as "notes_on_company" is
         return False
     firsts = np.flatnonzero(~pd.Index(codes).duplicated() & (codes >= 0))
     sample = cells[firsts[sample_rows(len(firsts), _N_SAMPLED)]]

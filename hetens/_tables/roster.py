@@ -119,10 +119,8 @@ class Roster:
 
     def _refuse_accident(self, given: pd.Index, name: str, rows: Indices, own: pd.Index) -> None:
         """Refuse row numbers that were matched to other labels, which they only happen to fit."""
-        is_numbered, is_in_order = (
-            numbers_the_rows(own),
-            np.array_equal(rows, np.arange(len(given))),
-        )
+        is_numbered = numbers_the_rows(own)
+        is_in_order = np.array_equal(rows, np.arange(len(given)))
         if is_in_order or (is_numbered and _pairs_off(rows, len(given))):
             return
         if is_unlabelled(given) and (not is_numbered or len(given) == len(own)):

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from hetens._tables.kinds import READ_KINDS
-from hetens._tables.raw import Key
+from hetens._tables.raw import Key, RawTable
 from hetens._utils.types import Floats, Indices
 
 
@@ -96,3 +96,10 @@ class CleanTable:
         ]
         frame = pd.DataFrame(dict(enumerate(columns)))
         return frame.set_axis(self.cleaner.get_feature_names_out(), axis="columns")
+
+
+def find_keys(raw: RawTable, table: CleanTable) -> dict[Key, Key]:
+    """Return each column's key in ``raw``, by that in fit. Where one had no names, they differ."""
+    if raw.names is not None and {*table.names} <= {*raw.names}:
+        return {key: key for key in raw.keys}
+    return dict(zip(table.cleaner.kinds_, raw.keys, strict=False))

@@ -1,7 +1,7 @@
 """Read free text as bags of terms: its words, and its pairs of neighbouring words.
 
 A term is known by its hash alone, and only if several texts hold it, so a model keeps nothing that
-one customer wrote. A bag is the bytes of its terms' positions in that vocabulary. Thus each text is
+only one text says. A bag is the bytes of its terms' positions in that vocabulary. Thus each text is
 taken apart once for all folds, and bags are small, and are sliced and compared as other cells are.
 """
 

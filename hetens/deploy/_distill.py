@@ -105,7 +105,7 @@ def distill(
     table = small.profile_.cleaner.read(X, [])
 
     positive = positive_index(small.classes_, small.pos_label_)
-    small._words = find_words(model)
+    small._words = find_words(model, table.cleaner)
     teacher = Teacher(model, positive, X, table, takes_records, small._words)
     risk, (rows, held_out) = teacher.risk(X), _hold_out(X, model, rng)
     with unchecked():

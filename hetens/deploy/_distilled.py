@@ -16,7 +16,6 @@ from hetens._rows.most_probable import MostProbableMixin
 from hetens._stored.state import Estimator
 from hetens._tables.containers import as_table, check_table
 from hetens._tables.notes import warn_of
-from hetens._tables.raw import RawTable
 from hetens._tables.verdict import check_on_shift, check_shifts
 from hetens._utils.optional import import_extra
 from hetens._utils.types import Floats, Table
@@ -139,7 +138,7 @@ class DistilledClassifier(MostProbableMixin, Estimator):
 
     def _predict(self, X: Table, table: CleanTable | None = None) -> Floats:
         table = self.profile_.cleaner.read(X, []) if table is None else table
-        texts = [reader.predict(read_texts(RawTable(X), n)) for n, reader in self._texts.items()]
+        texts = [reader.predict(read_texts(X, table, n)) for n, reader in self._texts.items()]
         values = np.column_stack([score_texts(table, self._words), *texts]).clip(*self._limits)
         risk = expit(self.booster_.predict(to_bins(self._features, values)))
         return as_probabilities(risk, positive_index(self.classes_, self.pos_label_))

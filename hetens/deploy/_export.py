@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from hetens._rows.labels import require_pos_label
 from hetens._tables.kinds import READ_KINDS
 from hetens._tables.raw import RawTable
+from hetens._tables.table import find_keys
 from hetens._utils.filters import warn
 from hetens._utils.types import Floats, Table
 from hetens.deploy._binning import N_BINS, Feature
-from hetens.deploy._lessons import find_keys
 from hetens.exceptions import DataWarning
 from hetens.preprocessing import CleanTable, TableCleaner
 

@@ -18,13 +18,14 @@ from hetens._scoring.inputs import check_probabilities
 from hetens._tables.cells import quote, spell
 from hetens._tables.mixing import Mixable, as_records, mix
 from hetens._tables.raw import RawTable
-from hetens._tables.table import CleanTable
+from hetens._tables.table import CleanTable, find_keys
 from hetens._tables.words import weigh_words
 from hetens._utils.filters import warn
-from hetens._utils.types import Floats, Indices
+from hetens._utils.types import Floats, Indices, Table
+from hetens._utils.wrappers import steps
 from hetens.ensemble import HeterogeneousEnsembleClassifier
 from hetens.exceptions import DataWarning
-from hetens.preprocessing import TableEncoder
+from hetens.preprocessing import TableCleaner, TableEncoder
 
 _MOST_ROWS, _MOST_CELLS, _PER_REAL_ROW = 80_000, 2_400_000, 40
 _NEAR_SHARE, _N_CANDIDATES = 0.6, 16
@@ -81,13 +82,22 @@ def make_lessons(
     return score_texts(lessons, teacher.words), reader[1](lessons)[:, teacher.positive]
 
 
-def find_words(model: BaseEstimator) -> dict[int, Floats]:
-    """Return, by column, the weights of the terms, if an ensemble's encoder reads all for it."""
-    if type(model) is not HeterogeneousEnsembleClassifier or sole_reader(model) is None:
-        return {}
-    found = [step.word_weights_ for step in model.pool_.preprocessors if type(step) is TableEncoder]
+def find_words(model: BaseEstimator, cleaner: TableCleaner) -> dict[int, Floats]:
+    """Return, by column, the weights of the cleaner's terms, if an encoder reads all for it."""
+    reads_once = type(model) is HeterogeneousEnsembleClassifier and sole_reader(model) is not None
+    firsts = [steps(part)[0] for part in (model.pool_.preprocessors if reads_once else [model])]
+    encoders = [getattr(step, "encoder_", step) for step in firsts]  # a view has its own
+    found = [
+        encoder.word_weights_
+        for encoder in encoders
+        if type(encoder) is TableEncoder and _vocabulary(encoder.cleaner_) == _vocabulary(cleaner)
+    ]
     columns = {j: [words[j] for words in found if j in words] for j in ChainMap(*found)}
     return {j: np.mean(of_folds, axis=0) for j, of_folds in columns.items()}
+
+
+def _vocabulary(cleaner: TableCleaner) -> tuple[object, ...]:
+    return [*cleaner.kinds_.values()], [idf.tobytes() for idf in cleaner.idf_.values()]
 
 
 def score_texts(table: CleanTable, words: dict[int, Floats]) -> Floats:
@@ -104,7 +114,7 @@ def _draw_parents(
     table: CleanTable, rows: Indices, rng: np.random.Generator
 ) -> tuple[Indices, Indices, Floats]:
     """Return two rows for each lesson, and the share of cells from the second: none at first."""
-    size = min(_MOST_ROWS, _MOST_CELLS // table.shape[1], _PER_REAL_ROW * len(rows))
+    size = min(_MOST_ROWS, _MOST_CELLS // max(table.shape[1], 1), _PER_REAL_ROW * len(rows))
     first, second = rng.integers(len(rows), size=(2, size))
     share = rng.uniform(0, 0.5, size)
     # Mixtures of like rows keep related columns in step, as real customers do.
@@ -135,7 +145,7 @@ def learn_texts(
         sources[raw.keys[key]] = rng.permutation(probed)
         if np.abs(teacher.risk(mix(teacher.X, sources)) - risk[probed]).mean() < _LEAST_EFFECT:
             continue
-        texts = read_texts(raw, key)[rows]
+        texts = read_texts(teacher.X, table, name)[rows]
         is_text = is_text or np.mean([len(t.split()) > 1 for t in texts if t]) >= 0.5
         if name == cleaner.id_column_ or not is_text:
             lost.append(name)
@@ -154,15 +164,9 @@ def learn_texts(
     return models, scores
 
 
-def find_keys(raw: RawTable, table: CleanTable) -> dict[Hashable, Hashable]:
-    """Return each column's key in ``raw``, by that in fit. Where one had no names, they differ."""
-    if raw.names is not None and {*table.names} <= {*raw.names}:
-        return {key: key for key in raw.keys}
-    return dict(zip(table.cleaner.kinds_, raw.keys, strict=False))
-
-
-def read_texts(raw: RawTable, name: Hashable) -> np.ndarray:
-    if name not in raw.keys:
+def read_texts(X: Table, table: CleanTable, name: Hashable) -> np.ndarray:
+    raw = RawTable(X)
+    if name not in (keys := find_keys(raw, table)):
         raise ValueError(f"X lacks the column {name!r}. Give it under the name that it had in fit.")
-    cells = pd.Series(raw.cells(name), dtype=object)
+    cells = pd.Series(raw.cells(keys[name]), dtype=object)
     return cells.map(spell, na_action="ignore").fillna("").to_numpy(dtype=object)

@@ -183,3 +183,17 @@ def test_current_customers_lack_what_only_churners_had(n_rows):
     for current in (LATER[:100], LATER[LATER.fee > 70], LATER[LATER.plan == "Pro"]):
         with pytest.raises(ShiftError, match="'cancelled'"):
             model.predict(current.assign(cancelled=None))
+
+
+@pytest.mark.parametrize("is_named_in_fit", [True, False])
+def test_a_shift_is_weighed_where_only_one_table_has_names(is_named_in_fit):
+    warnings.filterwarnings("ignore", "X .*feature names")
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    X = pd.DataFrame({"used": rng.normal(50 + y), "unused": rng.normal(50, size=400)})
+    in_fit, later = (pd.DataFrame, np.asarray) if is_named_in_fit else (np.asarray, pd.DataFrame)
+    member = make_pipeline(make_column_transformer(("passthrough", [0])), LogisticRegression())
+    model = Ensemble([member], cv=2).fit(in_fit(X), y)
+    assert_allclose(model.predict_proba(later(X * [1, 100])), model.predict_proba(in_fit(X)))
+    with pytest.raises(ShiftError):
+        model.predict_proba(later(X * [100, 1]))

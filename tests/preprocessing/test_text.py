@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -116,7 +117,10 @@ def test_text_is_found_among_common_cells(filler, share):
 def test_a_name_vouches_for_short_notes_and_kinds_overrule():
     short = made_of(WORDS, WORDS, WORDS)
     assert (kind_of(short, "call_notes"), kind_of(short, "holder")) == ("text", "identifier")
-    assert kind_of(short, "reviewer") == "identifier"
+    for name in ("feedback_on_company", "why_did_you_leave_the_company", "comment_body"):
+        assert kind_of(short, name) == "text"
+    for name in ("reviewer", "review_company", "comment_by"):
+        assert kind_of(short, name) == "identifier"
     assert kind_of(made_of(*[WORDS] * 5), "full_name") == "identifier"
     assert kind_of(made_of(*[WORDS] * 6, [" ticket "], NUMBERS)) == "text"
     X, y = customers(100)
@@ -265,3 +269,24 @@ def test_a_distilled_model_reads_text_as_its_ensemble_does(model):
         small.predict_proba(X.assign(said=None))
     with pytest.raises(ValueError, match=r"'said' holds free text.*'drop'"):
         small.to_sql("customers")
+
+
+@pytest.mark.parametrize("encoder", [TableEncoder(), CrossEncoder(random_state=0)])
+def test_distilling_takes_the_score_of_any_encoder_that_has_the_same_terms(encoder):
+    (X, y), later = customers(), customers(seed=1)[0]
+    pipeline = make_pipeline(encoder, LogisticRegression()).fit(X, y)
+    ensemble = HeterogeneousEnsembleClassifier([LogisticRegression()], preprocessor=encoder, cv=2)
+    cases = (pipeline, X, 0.01), (ensemble.fit(X, y), X, 0.01), (pipeline, later, 0.1)
+    for model, rows, most in cases:
+        small = distill(model, rows, max_trees=30, random_state=0)
+        risk = small.predict_proba(later)
+        assert np.abs(risk - model.predict_proba(later)).mean() < most
+        assert_allclose(small.predict_proba(later.to_numpy()), risk)
+
+
+def test_a_model_of_nothing_but_its_own_text_is_distilled():
+    y = np.arange(200) % 2
+    X = pd.DataFrame({"x": [f"{['fine', 'dreadful'][k]} w{i}x" for i, k in enumerate(y)]})
+    words = make_column_transformer((TfidfVectorizer(), "x"))
+    model = make_pipeline(words, LogisticRegression()).fit(X, y)
+    assert distill(model, X, max_trees=10, random_state=0).fidelity_["mean_gap"] < 0.01
