@@ -1,6 +1,7 @@
 """Kernel logistic regression in a learnt space."""
 
 from collections.abc import Iterator
+from math import isqrt
 from typing import Self
 
 import numpy as np
@@ -44,8 +45,8 @@ class LearnedKernelClassifier(ScalingClassifier):
     Parameters
     ----------
     n_landmarks : int, default=600
-        At most, and no more than half of the rows. Each is the mean of three near rows, so the
-        model holds no row as it was given, unless three are the same.
+        At most, and no more than half of the rows or ten times their square root. Each is the mean
+        of three near rows, so the model holds no row as it was given, unless three are the same.
     n_directions : int, default=0
         Learnt weighted sums of the columns that also count in the distance.
     n_rounds : int or "auto", default="auto"
@@ -163,7 +164,7 @@ class LearnedKernelClassifier(ScalingClassifier):
 
 
 def _local_means(places: Floats, chances: Floats, size: int, rng: np.random.Generator) -> Floats:
-    seeds = places[draw(chances, min(size, len(places) // 2), rng)]
+    seeds = places[draw(chances, min(size, len(places) // 2, isqrt(100 * len(places))), rng)]
     others = places[draw(chances, _SEARCHED_ROWS, rng)]
     count = min(_ROWS_A_LANDMARK, len(others))
     nearest = np.argpartition(-similarity(seeds, others), count - 1, axis=1)[:, :count]
