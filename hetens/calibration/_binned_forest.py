@@ -4,9 +4,9 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import logit
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.utils import check_random_state
 
 from hetens._utils.parameters import check_count
-from hetens._utils.seeds import draw_generator
 from hetens._utils.types import Floats, Indices, Seed
 from hetens.calibration._base import BaseCalibrator
 from hetens.calibration._sigmoid import SigmoidCalibrator, to_probability
@@ -93,7 +93,7 @@ class BinnedForestCalibrator(BaseCalibrator):
             self.forest_ = forest.fit(mean_scores[:, None], observed)
             return
 
-        leaves = _leaves(self.n_bins_, n_trees, draw_generator(self.random_state))
+        leaves = _leaves(self.n_bins_, n_trees, self.random_state)
         # The forest draws each bin towards its neighbours, which would flatten both ends of the
         # map. Drawing the knot's own place along with it cancels that.
         smooth, places = observed[leaves].mean(axis=0), expected[leaves].mean(axis=0)
@@ -119,12 +119,14 @@ class BinnedForestCalibrator(BaseCalibrator):
         return np.unique((middles * n_bins / total).astype(int), return_index=True)[1]
 
 
-def _leaves(n_bins: int, n_trees: int, rng: np.random.Generator) -> Indices:
+def _leaves(n_bins: int, n_trees: int, random_state: Seed) -> Indices:
     """Return the bin whose rate each tree of a forest on the bins' ranks gives to each bin.
 
     A full tree on one column predicts by the nearest point of its sample, so none need be grown.
+    The samples are those of scikit-learn's forest, with which stored models were calibrated.
     """
-    samples = np.sort(rng.integers(n_bins, size=(n_trees, n_bins)))
+    seeds = check_random_state(random_state).randint(2**31 - 1, size=n_trees)
+    samples = np.sort([np.random.RandomState(seed).randint(n_bins, size=n_bins) for seed in seeds])
     cuts = (samples[:, 1:] + samples[:, :-1]) / 2
     return np.take_along_axis(samples, np.array([c.searchsorted(range(n_bins)) for c in cuts]), 1)
 

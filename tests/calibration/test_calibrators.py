@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.isotonic import IsotonicRegression
-from sklearn.tree import DecisionTreeRegressor
 
 from hetens.calibration import (
     CALIBRATORS,
@@ -131,11 +131,10 @@ def test_bins_follow_the_sample_and_give_way_to_a_sigmoid():
 
 
 @pytest.mark.parametrize("n_bins", [4, 9, 100])
-def test_leaves_are_those_of_scikit_learns_trees(n_bins):
-    ranks = np.arange(n_bins)[:, None]
-    samples = np.random.default_rng(0).integers(n_bins, size=(5, n_bins))
-    expected = [DecisionTreeRegressor().fit(ranks[s], s).predict(ranks) for s in samples]
-    assert_allclose(_leaves(n_bins, 5, np.random.default_rng(0)), expected)
+def test_leaves_are_those_of_scikit_learns_forest(n_bins):
+    ranks, rates = np.arange(n_bins)[:, None], np.random.default_rng(0).random(n_bins)
+    expected = RandomForestRegressor(5, random_state=3).fit(ranks, rates).predict(ranks)
+    assert_allclose(rates[_leaves(n_bins, 5, 3)].mean(axis=0), expected)
 
 
 def test_the_papers_step_function():
