@@ -103,7 +103,7 @@ def learn_space(
         momentum += (1 - memory) * (gradient - momentum)
         squares += (1 - long_memory) * (gradient**2 - squares)
         unbias = (1 - long_memory**step) ** 0.5 / (1 - memory**step)
-        values += _STEP_SIZE / effort**0.85 * unbias * momentum / (np.sqrt(squares) + 1e-6)
+        values += _STEP_SIZE / effort * unbias * momentum / (np.sqrt(squares) + 1e-6)
         average += (values - average) / (1 + _AVERAGED_SHARE * step)
     return unpack(average)
 
