@@ -65,14 +65,6 @@ def test_what_is_planted_is_found_and_the_plain_table_misses_it(view, make, name
     assert any(found.startswith(name) for found in clone(view).fit(X, y).get_feature_names_out())
 
 
-def test_a_small_wide_table_tries_fewer_pairs_and_still_finds_a_ratio():
-    X, y = ratio_table(600)
-    X = X.join(pd.DataFrame(np.random.default_rng(1).lognormal(size=(600, 40))).add_prefix("more"))
-    usual, fewest = (clone(VIEWS[0]).set_params(max_pairs=n).fit(X, y) for n in (2500, 500))
-    assert_array_equal(usual.get_feature_names_out(), fewest.get_feature_names_out())
-    assert "income_over_debt" in usual.get_feature_names_out()
-
-
 def test_a_planted_formula_of_three_numbers_is_found_and_named():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.lognormal(size=(4000, 5)), columns=["rent", "loan", "a", "b", "income"])

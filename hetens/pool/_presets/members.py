@@ -40,7 +40,7 @@ def default() -> Members:
         ("smooth_network", _with_both_views(Network(n_pieces=4))),
         ("shallow_boosting", Boosting(4, learning_rate=0.13)),
         ("kernel", Kernel(n_directions=4)),
-        ("extra_trees", ExtraTreesClassifier(60, min_samples_leaf=0.0003)),
+        ("extra_trees", ExtraTreesClassifier(25, min_samples_leaf=0.0003)),
         ("additive", Boosting(1, learning_rate=0.3, max_samples=1500, max_rounds=600)),
     ]
 

@@ -4,7 +4,6 @@ from collections import Counter
 from math import ceil
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from hetens._boosting.bins import Bins
@@ -17,7 +16,7 @@ from hetens._utils.types import Floats, Indices, Seed
 from hetens.preprocessing._encoding._encodings import encode, learn_scale
 from hetens.preprocessing._views._base import View, as_table, scout, screened
 
-_SEARCHED_ROWS, _LEAST_PAIRS = 6000, 500
+_SEARCHED_ROWS = 6000
 
 # A formula is a row of three numbers: one of these, and the positions of its two columns.
 # Positions past the table's last column stand for the results of the formulas before it.
@@ -49,8 +48,8 @@ class ArithmeticEncoder(View):
     max_features : int, default=20
         The most columns to derive.
     max_pairs : int, default=2500
-        The most pairs of columns to try. Beyond 500, they are also at most half as many as the
-        rows. If there are more, it tries those of the most useful and most correlated columns.
+        The most pairs of columns to try: all of them, up to 71 columns. Beyond, those of the most
+        useful columns and of the most correlated ones.
     nested : bool, default=False
         Whether a third search may use the finds as columns, which gives formulas of up to four
         numbers, such as ``(rent_plus_loan)_over_income``.
@@ -91,9 +90,9 @@ class ArithmeticEncoder(View):
         self.with_table = with_table
         self.random_state = random_state
 
-    def _learn(self, table: CleanTable, rows: LabelledRows, rng: Generator) -> Floats:
+    def _learn(self, table: CleanTable, rows: LabelledRows, rng: np.random.Generator) -> Floats:
         check_count(self.max_features, "max_features")
-        n_pairs = min(check_count(self.max_pairs, "max_pairs"), max(len(table) // 2, _LEAST_PAIRS))
+        check_count(self.max_pairs, "max_pairs")
         if self.nested not in (True, False):
             raise ValueError(f"nested must be True or False, not {self.nested!r}.")
         drawn = screened(rows, _SEARCHED_ROWS, rng)
@@ -103,7 +102,7 @@ class ArithmeticEncoder(View):
             for j, kind in enumerate(table.kinds)
             if kind == "number" and np.isfinite(np.unique(sample[:, j])).sum() > 2
         ]
-        self._formulas = self._search(sample, np.array(numbers), n_pairs, rows, rng)
+        self._formulas = self._search(sample, np.array(numbers), rows, rng)
         self._scales = [
             learn_scale(np.where(np.isinf(values), np.nan, values), None) | {"flag_blanks": False}
             for values in _evaluate(sample, self._formulas)
@@ -111,7 +110,7 @@ class ArithmeticEncoder(View):
         return self._derive(table.values)
 
     def _search(
-        self, table: Floats, numbers: Indices, n_pairs: int, rows: LabelledRows, rng: Generator
+        self, table: Floats, numbers: Indices, rows: LabelledRows, rng: np.random.Generator
     ) -> Indices:
         """Return the best formulas of the columns at ``numbers``. Each stage builds on the last."""
         chosen = np.empty((0, 3), dtype=np.intp)
@@ -122,10 +121,10 @@ class ArithmeticEncoder(View):
             columns = np.vstack([table.T, *_evaluate(table, chosen)]).copy(order="C")
             booster = scout(columns.T, rows, rng, n_trees)
             if not stage:
-                formulas = _candidates(booster.bins, booster.gains, numbers, n_pairs)
+                formulas = _candidates(booster.bins, booster.gains, numbers, self.max_pairs)
             elif stage >= len(_STAGES):
                 usable = np.r_[numbers, table.shape[1] : len(columns)]
-                n_pairs = ceil(_NESTED_SHARE * n_pairs)
+                n_pairs = ceil(_NESTED_SHARE * self.max_pairs)
                 formulas = _candidates(booster.bins, booster.gains, usable, n_pairs)
             gradient, curvature = booster.derivatives()
             shortlist = formulas
