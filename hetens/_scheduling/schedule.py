@@ -186,7 +186,9 @@ class Schedule:
     def _next_job(self) -> tuple[Step, dict[int, Inputs], bool, float | None] | None:
         """Return the arguments of the first job that can start, or None if all must wait."""
         with self._lock:
-            for progress in self._unfinished()[: self.workers.n_jobs + 1]:
+            # Under a deadline, later members must not take the time that earlier ones need.
+            in_turn = None if self.deadline is None else self.workers.n_jobs + 1
+            for progress in self._unfinished()[:in_turn]:
                 if not all(self._is_ready(step, progress) for step in progress.inputs):
                     break
                 member = progress.member
