@@ -13,7 +13,7 @@ from hetens._utils.deadline import check_deadline
 from hetens._utils.types import Floats, Indices, Reals
 
 _BATCH_ROWS, _N_STEPS, _STEP_SIZE = 400, 40, 0.15
-_FULL_EFFORT_ROWS, _LEAST_EFFORT = 7000, 0.35
+_EFFORT_ROWS, _EFFORTS = (2000, 3000), (0.35, 1)
 _MOMENTUM, _SQUARES, _AVERAGED_SHARE = 0.8, 0.95, 0.2
 _SCALE_PRIOR, _DIRECTION_PRIOR = 4.0, 10.0  # precisions
 _LEAST_GROUPS = 100  # fewer are sites or periods rather than customers, and would starve a batch
@@ -85,7 +85,7 @@ def learn_space(
     values = np.r_[0, -0.7, np.zeros(n_columns), rng.normal(0, 0.3, n_columns * n_directions)]
     average, (momentum, squares) = values.copy(), np.zeros((2, len(values)))
     # A small table gets fewer and longer steps, of which the first, rough ones need fewer rows.
-    effort = np.clip(len(table) / _FULL_EFFORT_ROWS, _LEAST_EFFORT, 1)
+    effort = float(np.interp(len(table), _EFFORT_ROWS, _EFFORTS))
     memory, long_memory = _MOMENTUM ** (1 / effort), _SQUARES ** (1 / effort)
     for step, share in enumerate(np.linspace(effort, 1, round(effort * _N_STEPS)), start=1):
         check_deadline()
