@@ -13,6 +13,8 @@ from hetens._utils.parameters import check_count, check_number
 from hetens._utils.seeds import next_seed
 from hetens._utils.types import Floats, Seed
 
+_LEAST_COLUMNS = 5
+
 
 class StagedLightGBMClassifier(StagedClassifier):
     """Deep trees from LightGBM, on one thread. Needs the ``boosting`` extra.
@@ -84,8 +86,9 @@ class StagedLightGBMClassifier(StagedClassifier):
         self, rows: NumericRows, watched: Floats, steps: list[int], rng: np.random.Generator
     ) -> Iterator[Floats]:
         n_classes, lightgbm = len(self.classes_), LIGHTGBM.load()
-        # Columns that a whole tree leaves out cost no time, so trees and splits share the draw.
-        share = check_number(self.max_features, "max_features", 0, 1, "(]") ** 0.5
+        share = check_number(self.max_features, "max_features", 0, 1, "(]")
+        # Columns that a whole tree leaves out cost no time, but it needs a few for interactions.
+        of_tree = min(max(share**0.5, _LEAST_COLUMNS / rows.X.shape[1]), 1)
         params = {
             **LIGHTGBM.quiet,
             "objective": "binary" if n_classes == 2 else "multiclass",
@@ -93,8 +96,8 @@ class StagedLightGBMClassifier(StagedClassifier):
             "num_leaves": check_count(self.num_leaves, "num_leaves", least=2),
             "learning_rate": scaled_rate(self.learning_rate, len(rows.codes)),
             "extra_trees": self.extra_trees,
-            "feature_fraction": share,
-            "feature_fraction_bynode": share,
+            "feature_fraction": of_tree,
+            "feature_fraction_bynode": min(share / of_tree, 1),
             "bagging_fraction": 0.8,
             "bagging_freq": 1,
             "max_depth": -1 if self.max_depth is None else check_count(self.max_depth, "max_depth"),
