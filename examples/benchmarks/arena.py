@@ -97,11 +97,11 @@ def plot(ours, folder):
     )
     for system, row in pd.concat([here, published.loc[[*NAMED]]]).iterrows():
         place = row.seconds, row.ahead
-        is_left = system in ("fast", "default") or system.startswith(("AutoGluon", "CAT"))
+        is_left = system in PRESETS or system.startswith(("AutoGluon", "CAT"))
         offset, side = ((-6, -3), "right") if is_left else ((6, -3), "left")
         ax.annotate(labels[system], place, offset, textcoords="offset points", ha=side)
     ax.set(xscale="log", xlabel="Seconds, summed over 11 sets", ylim=(1, 0))
-    ax.set_xlim(left=2)  # room for the first label
+    ax.set_xlim(left=0.8)  # room for the first label
     ax.set_ylabel("Share of published methods that do better")
     ax.grid(alpha=0.3)
     ax.legend(loc="lower center")

@@ -16,7 +16,7 @@ from xgboost import XGBClassifier
 from hetens import HeterogeneousEnsembleClassifier
 from hetens.datasets import make_churn
 from hetens.exceptions import ShiftWarning
-from hetens.pool import make_pool, make_preprocessor
+from hetens.pool import StagedLightGBMClassifier, make_pool, make_preprocessor
 
 pytestmark = pytest.mark.filterwarnings("error")
 PRESETS = ["fast", "default"]
@@ -148,3 +148,19 @@ def test_only_best_and_paper_need_the_extra(monkeypatch):
     assert all(make_pool(preset) for preset in PRESETS)
     with pytest.raises(ImportError, match=r"\[boosting\]"):
         make_pool("best")
+
+
+@pytest.mark.parametrize(
+    ("settings", "learns"),
+    [
+        ({}, True),
+        ({"max_depth": 1}, False),
+        ({"min_samples_leaf": 300}, False),
+    ],
+    ids=str,
+)
+def test_lightgbm_learns_an_interaction_of_two_columns_unless_its_trees_cannot(settings, learns):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    y = X[:, 0] * X[:, 1] > 0
+    model = StagedLightGBMClassifier(n_rounds=100, random_state=0, **settings).fit(X[:800], y[:800])
+    assert (model.score(X[800:], y[800:]) > 0.9) == learns
