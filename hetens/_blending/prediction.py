@@ -65,6 +65,8 @@ def sole_reader(
 def remembering(ensemble: BaseEstimator, X: Table) -> BaseEstimator:
     """Return a copy in which each member scores ``X`` once, for it and all made from it."""
     other, pool = copy(ensemble), ensemble.pool_
+    if isinstance(pool, _RememberingPool) and X is pool.X:
+        return other
     other.pool_ = _RememberingPool(
         **{f.name: getattr(pool, f.name) for f in fields(FittedPool)}, X=X
     )

@@ -48,7 +48,6 @@ from hetens._utils.wrappers import model_attribute, unwrap
 from hetens.exceptions import DataWarning, LeakageWarning
 from hetens.inspection._arguments import tails
 from hetens.inspection._by_segment import find_segments
-from hetens.pool import FittedPool
 
 _OWN_COLUMNS = ("score", "low", "high")
 _LEAD_COLUMNS = ("lead", "lead_low", "lead_high")
@@ -330,7 +329,7 @@ def _predict_with_members(model: Classifier, X: Table) -> dict[str, Floats]:
     inner, table = unwrap(model, X)
     if not hasattr(inner, "member_probabilities"):
         return {type(inner).__name__: _predict(model, X)}
-    if inner is model and type(model.pool_) is FittedPool:  # else it remembers already
+    if inner is model:
         model = inner = remembering(model, X)  # so that no member scores the rows twice
     members = inner.member_probabilities(table)
     return {"(blend)" if "blend" in members else "blend": _predict(model, X)} | members
