@@ -28,7 +28,7 @@ from hetens._rows.labelled import LabelledRows
 from hetens._rows.metadata import OWN_METADATA
 from hetens._rows.stopping import VALIDATION_ROWS
 from hetens._scheduling.jobs import Fold, Jobs, Result, Step
-from hetens._scheduling.outcomes import Outcome, behind_views, gather
+from hetens._scheduling.outcomes import Outcome, behind_views, gather, held_out_scores
 from hetens._scheduling.prefit import (
     check_fitted_member,
     check_fitted_preprocessor,
@@ -243,17 +243,19 @@ class PoolFitter:
     def _run(self, schedule: Schedule) -> Iterator[Result]:
         """Run all that must be, and then those of the other refits that are worth their time."""
         yield from schedule.run()
-        scores = {
-            name: self._outcome(member, schedule).scores
+        names = [
+            name
             for name, member in schedule.members.items()
             if member.member.can_spare_refit and member.can_predict
-        }
-        if not (scores and self._is_large):
-            yield from schedule.refit(scores)
-            return
-        used = np.sort(np.concatenate([test for _, test in schedule.splits]))
-        held_out = {name: of_member[used] for name, of_member in scores.items()}
-        yield from schedule.refit(useful_members(held_out, self.rows.take(used)))
+        ]
+        if names and self._is_large:
+            n_rows = len(self.rows.codes)
+            used = np.sort(np.concatenate([test for _, test in schedule.splits]))
+            scores = {
+                n: held_out_scores(schedule.members[n], schedule, n_rows)[used] for n in names
+            }
+            names = useful_members(scores, self.rows.take(used))
+        yield from schedule.refit(names)
 
     def _outcome(self, member: Progress, schedule: Schedule) -> Outcome:
         outcome = gather(member, schedule, self._shared, len(self.rows.codes))

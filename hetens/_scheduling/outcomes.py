@@ -22,15 +22,19 @@ class Outcome(NamedTuple):
     fold_preprocessors: list[BaseEstimator] | None = None
 
 
-def gather(member: Progress, schedule: Schedule, shared: Step | None, n_rows: int) -> Outcome:
-    """Return a member's outcome, with each row's mean score in the folds that held it out."""
+def held_out_scores(member: Progress, schedule: Schedule, n_rows: int) -> Floats:
+    """Return each row's mean score in the folds that held it out."""
     totals, counts = np.zeros((n_rows, *member.done[0].scores.shape[1:])), np.zeros(n_rows)
     for number, (_, test) in enumerate(schedule.splits):
         totals[test] += member.done[number].scores
         counts[test] += 1
+    return (totals.T / np.maximum(counts, 1)).T
+
+
+def gather(member: Progress, schedule: Schedule, shared: Step | None, n_rows: int) -> Outcome:
     models = [member.done[number].model for number in schedule.kept(member.done)]
     seconds = sum(output.seconds for output in member.done.values())
-    outcome = Outcome((totals.T / np.maximum(counts, 1)).T, models, seconds)
+    outcome = Outcome(held_out_scores(member, schedule, n_rows), models, seconds)
     if len(member.done) == len(schedule.folds):
         return outcome
     own = schedule.transformers(shared, member.done) if shared else []
